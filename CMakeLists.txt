@@ -1,0 +1,33 @@
+cmake_minimum_required(VERSION 3.21)
+
+file(STRINGS include/weft.h weft_version REGEX "^#define WEFT_VERSION_")
+string(REGEX MATCHALL "[0-9]+" weft_version "${weft_version}")
+list(JOIN weft_version . weft_version)
+project(weft VERSION ${weft_version} DESCRIPTION "Neural network inference on CPUs" LANGUAGES C CXX)
+
+option(WEFT_BUILD_TFLITE "Build the TFLite reader and the LiteRT delegate" ${PROJECT_IS_TOP_LEVEL})
+option(WEFT_BUILD_PROGRAM "Build the weft program" ${PROJECT_IS_TOP_LEVEL})
+option(WEFT_BUILD_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
+option(WEFT_BUILD_BENCHMARKS "Build the benchmarks" OFF)
+option(WEFT_WERROR "Treat warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+include(cmake/settings.cmake)
+include(cmake/dependencies.cmake)
+
+add_subdirectory(src)
+if(WEFT_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(test)
+endif()
+foreach(part src/tflite src/xnnpack src/cli examples bench)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
+    add_subdirectory(${part})
+  endif()
+endforeach()

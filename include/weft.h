@@ -1,0 +1,491 @@
+/* Weft runs neural networks on CPUs. This header is C99 and also compiles as C++.
+ *
+ * Life cycle: create a subgraph, define its tensors and nodes, create a runtime, set up the external buffers, invoke.
+ *
+ * Rules that hold for every call:
+ * - A handle comes first, results come last, and a count stands before its array.
+ * - Zero in a struct field selects the usual default. Start every struct zeroed and name the fields you set: later
+ *   releases add fields. A null pointer to an options struct means all defaults.
+ * - Structs, arrays and strings are read during the call and not kept, unless their description says otherwise.
+ * - A call that fails changes nothing, and weft_last_error() names the cause.
+ * - Tensors are dense and row-major. Images are NHWC: [batch, height, width, channels]. A buffer needs only the
+ *   alignment of its element type, and no byte outside it is read or written.
+ * - Use a handle from one thread at a time. Different handles are independent. No initialisation call is needed.
+ * - Deleting a null handle does nothing.
+ */
+#ifndef WEFT_H_
+#define WEFT_H_
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define WEFT_VERSION_MAJOR 0
+#define WEFT_VERSION_MINOR 1
+#define WEFT_VERSION_PATCH 0
+
+#define WEFT_API __attribute__((visibility("default")))
+
+#ifdef __cplusplus
+/* A C caller can store any int in an enum. The fixed type keeps reading such a value defined in C++. */
+#define WEFT_INT_ENUM : int
+#define WEFT_NOEXCEPT noexcept
+extern "C" {
+#else
+#define WEFT_INT_ENUM
+#define WEFT_NOEXCEPT
+#endif
+
+/* ---- Status --------------------------------------------------------------------------------------------------- */
+
+typedef enum WEFT_INT_ENUM {
+  WEFT_OK = 0,
+  WEFT_INVALID_ARGUMENT = 1, /* A wrong id, shape, type or parameter. */
+  WEFT_UNSUPPORTED = 2,      /* Meaningful, but not something Weft does, or past one of its limits. */
+  WEFT_INVALID_STATE = 3,    /* A call out of order. */
+  WEFT_OUT_OF_MEMORY = 4,
+  WEFT_INVALID_DATA = 5 /* A tensor's contents are wrong, such as an index out of range. */
+} weft_status;
+
+/* The sentence that describes this thread's latest failure, or "". Valid until its next failure. */
+WEFT_API const char* weft_last_error(void) WEFT_NOEXCEPT;
+
+/* A static name such as "invalid argument". */
+WEFT_API const char* weft_status_name(weft_status status) WEFT_NOEXCEPT;
+
+/* The library's version as a static string, "major.minor.patch". */
+WEFT_API const char* weft_version(void) WEFT_NOEXCEPT;
+
+/* ---- Tensors -------------------------------------------------------------------------------------------------- */
+
+#define WEFT_MAX_RANK 6
+
+/* As an input's rank: its shape comes later, from weft_reshape_input(). Shape checks wait until then. */
+#define WEFT_UNKNOWN_RANK SIZE_MAX
+
+/* Rank 0 is a scalar. A dimension may be 0, and is at most 2^31 - 1. */
+typedef struct weft_shape {
+  size_t rank;
+  size_t dims[WEFT_MAX_RANK];
+} weft_shape;
+
+typedef enum WEFT_INT_ENUM {
+  WEFT_F32 = 0,
+  WEFT_F16 = 1, /* The 16-bit floats may stand wherever WEFT_F32 may. Arithmetic on them is done in fp32. */
+  WEFT_BF16 = 2,
+  WEFT_I32 = 3,
+  WEFT_I64 = 4,
+  WEFT_I8 = 5,
+  WEFT_U8 = 6,
+  WEFT_BOOL = 7, /* One byte; any value but 0 is true. */
+  WEFT_QI8 = 8,  /* The quantised types: real value = scale * (code - zero point). */
+  WEFT_QU8 = 9,
+  /* Constant filters of fully connected nodes only. Two codes to a byte, the even one in the low nibble; each run of
+   * the last dimension is padded to a whole byte. */
+  WEFT_QI4 = 10, /* Two's complement, zero point 0. */
+  WEFT_QU4 = 11  /* Unsigned, zero point 8. */
+} weft_type;
+
+/* For the quantised types. Every scale is positive and finite. */
+typedef struct weft_quantization {
+  float scale; /* For the whole tensor, when `scales` is null. */
+  int32_t zero_point;
+  /* Constants only: one scale for each index of `axis`. With a block size, one for each block of each row of a
+   * [rows, columns] matrix, in row-major order. */
+  size_t scale_count;
+  const void* scales;
+  weft_type scale_type; /* Of `scales`: WEFT_F32, WEFT_F16 or WEFT_BF16. */
+  size_t axis;
+  size_t block_size; /* 4-bit types: a multiple of 32 that divides the columns. */
+} weft_quantization;
+
+typedef enum WEFT_INT_ENUM {
+  WEFT_INTERNAL = 0,    /* Lives in the workspace, if it is stored at all. */
+  WEFT_CONSTANT = 1,    /* Has `data`. */
+  WEFT_INPUT = 2,       /* The external roles: the caller binds a buffer at setup. */
+  WEFT_OUTPUT = 3,      /* Later nodes may read it too. */
+  WEFT_INPUT_OUTPUT = 4 /* Holds a value before invoke, and nodes may overwrite it. */
+} weft_role;
+
+typedef struct weft_tensor {
+  weft_type type;
+  weft_shape shape; /* Of a constant or an input. All other shapes are inferred, and this field is ignored. */
+  weft_role role;
+  /* A constant's elements. They stay valid and unchanged until the last weft_create_runtime() on this subgraph has
+   * returned, and are never read after that. */
+  const void* data;
+  weft_quantization quantization;
+  const char* name; /* Optional, for messages. */
+} weft_tensor;
+
+/* Ids count up from 0 in the order of definition, and name the same tensors in the subgraph's runtimes. */
+typedef uint32_t weft_id;
+
+/* Stands for an optional input that is left out. Trailing ones can be dropped from the count instead. */
+#define WEFT_NO_ID UINT32_MAX
+
+/* A static name such as "f32". */
+WEFT_API const char* weft_type_name(weft_type type) WEFT_NOEXCEPT;
+
+/* The size of a dense buffer of this type and shape. */
+WEFT_API weft_status weft_get_byte_size(weft_type type, const weft_shape* shape, size_t* bytes) WEFT_NOEXCEPT;
+
+/* ---- Nodes ---------------------------------------------------------------------------------------------------- */
+
+/* Each entry gives (inputs) -> outputs, with ? after an optional input, and the weft_node fields that it reads. There
+ * is one output where none is given. A negative axis counts from the last. An input marked "known" is a vector of
+ * integers that is constant or computed from constants and WEFT_OP_SHAPE alone; it replaces the field of its name.
+ * docs/operators.md has the types, limits, error bounds and the rules for NaN. */
+typedef enum WEFT_INT_ENUM {
+  /* (x), element by element. `bounds`. */
+  WEFT_OP_ABS = 100,
+  WEFT_OP_NEGATE,
+  WEFT_OP_SQUARE,
+  WEFT_OP_SQRT,
+  WEFT_OP_RSQRT,
+  WEFT_OP_FLOOR,
+  WEFT_OP_CEIL,
+  WEFT_OP_ROUND, /* Ties to even. */
+  WEFT_OP_TRUNCATE,
+  WEFT_OP_SIGN,
+  WEFT_OP_EXP,
+  WEFT_OP_LOG,
+  WEFT_OP_SIN,
+  WEFT_OP_COS,
+  WEFT_OP_TANH,
+  WEFT_OP_SIGMOID,
+  WEFT_OP_ELU,        /* `alpha`; 0 means 1. */
+  WEFT_OP_LEAKY_RELU, /* `alpha` is the slope below zero. */
+  WEFT_OP_GELU,
+  WEFT_OP_GELU_TANH,
+  WEFT_OP_SILU,
+  WEFT_OP_HARD_SWISH,
+  WEFT_OP_CLAMP, /* Applies `bounds` and nothing else. */
+  WEFT_OP_LOGICAL_NOT,
+  WEFT_OP_CONVERT, /* The nearest real value in the output's type: quantise, dequantise, requantise, widen, narrow. */
+  WEFT_OP_CAST,    /* As C converts, but saturating. A quantised tensor stands for its codes. */
+
+  /* (a, b), element by element, broadcast as in NumPy. `bounds`, unless the result is WEFT_BOOL. */
+  WEFT_OP_ADD = 200,
+  WEFT_OP_SUBTRACT,
+  WEFT_OP_MULTIPLY,
+  WEFT_OP_DIVIDE,
+  WEFT_OP_MINIMUM,
+  WEFT_OP_MAXIMUM,
+  WEFT_OP_SQUARED_DIFFERENCE,
+  WEFT_OP_POWER,
+  WEFT_OP_COPY_SIGN,
+  WEFT_OP_FLOOR_DIVIDE,
+  WEFT_OP_PRELU, /* (x, slope) */
+  WEFT_OP_EQUAL,
+  WEFT_OP_NOT_EQUAL,
+  WEFT_OP_LESS,
+  WEFT_OP_LESS_EQUAL,
+  WEFT_OP_GREATER,
+  WEFT_OP_GREATER_EQUAL,
+  WEFT_OP_LOGICAL_AND,
+  WEFT_OP_LOGICAL_OR,
+  WEFT_OP_SELECT, /* (condition, if true, if false), all broadcast. */
+
+  /* (x), reduced over `axes`; an empty list means all of them. `keep_dims`, `bounds`. */
+  WEFT_OP_REDUCE_SUM = 300,
+  WEFT_OP_REDUCE_MEAN, /* Over axes 1 and 2, this is global average pooling. */
+  WEFT_OP_REDUCE_PRODUCT,
+  WEFT_OP_REDUCE_MIN,
+  WEFT_OP_REDUCE_MAX,
+  WEFT_OP_REDUCE_SUM_OF_SQUARES,
+  WEFT_OP_REDUCE_MEAN_OF_SQUARES,
+  /* The row-major position among the reduced elements, as WEFT_I32 or WEFT_I64. The first of equals wins. */
+  WEFT_OP_ARG_MIN,
+  WEFT_OP_ARG_MAX,
+
+  /* (x), along the one axis in `axes`; an empty list means the last. `beta` scales x first; 0 means 1. */
+  WEFT_OP_SOFTMAX = 400,
+  WEFT_OP_LOG_SOFTMAX,
+  /* (x, scale?, shift?), along the last axis, with `epsilon` added under the root. Scale and shift are [channels]. */
+  WEFT_OP_LAYER_NORM,
+  WEFT_OP_RMS_NORM,
+  WEFT_OP_L2_NORM, /* (x): x / max(length of x, `epsilon`) along the last axis. */
+
+  /* (x, filter [out, height, width, in / groups], bias [out]?). Filter and bias are constant. The bias is a float, or
+   * for a quantised x WEFT_I32 in units of x's scale times the filter's. `window`, `groups`, `bounds`,
+   * `dequantize_filter`. */
+  WEFT_OP_CONVOLUTION_2D = 500,
+  WEFT_OP_DEPTHWISE_CONVOLUTION_2D, /* The same, with filter [1, height, width, in * multiplier] and no `groups`. */
+  /* (x, filter, bias?, known size [height, width]?), laid out as for a convolution. Explicit padding crops the result
+   * and `window.adjustment` extends it; SAME gives the input's size times the stride. A size sets it outright. */
+  WEFT_OP_TRANSPOSED_CONVOLUTION_2D,
+  /* (x [..., in], filter [out, in], bias [out]?) -> [..., out]. With `transpose_b` the filter is [in, out]. A float
+   * filter and bias need not be constant. `bounds`, `dequantize_filter`. */
+  WEFT_OP_FULLY_CONNECTED,
+  /* (a [..., m, k], b [..., k, n]) -> [..., m, n], leading dimensions broadcast. `transpose_a`, `transpose_b`,
+   * `bounds`, `dequantize_filter`. */
+  WEFT_OP_MATRIX_MULTIPLY,
+  /* (query [..., heads, m, d], key [..., kv heads, n, d], value [..., kv heads, n, e], mask?, length?)
+   * -> [..., heads, m, e]. Consecutive heads share a kv head. The mask broadcasts to [..., heads, m, n]: a float is
+   * added to the scores, and a false bool hides its key. `length`, one WEFT_I32, is how many keys are in use. A query
+   * that sees no key gives zeros. `attention`. */
+  WEFT_OP_ATTENTION,
+  /* (x [..., tokens, heads, d], table [positions, d], position?). A row of the table is d / 2 cosines, then d / 2
+   * sines. `position`, one WEFT_I32, is the first token's row. Channel i turns with channel i + d / 2, or with
+   * `interleaved` channel 2i with 2i + 1. */
+  WEFT_OP_ROTARY_EMBEDDING,
+
+  /* (x). `window`, `bounds`. Padding takes no part, not even in the average's divisor. */
+  WEFT_OP_MAX_POOLING_2D = 600,
+  WEFT_OP_AVERAGE_POOLING_2D,
+  /* (x) -> maxima, WEFT_I32 positions (row * window width + column) of the first maximum. The stride defaults to the
+   * window's size. `window`. */
+  WEFT_OP_ARGMAX_POOLING_2D,
+  /* (values, positions): each value at its position in a window of zeros; explicit padding crops the result. The
+   * stride is the window's size. `window`. */
+  WEFT_OP_UNPOOLING_2D,
+  /* (x, known size?). `resize`; bilinear also `bounds`. */
+  WEFT_OP_RESIZE_BILINEAR_2D,
+  WEFT_OP_RESIZE_NEAREST_2D,
+
+  /* Data movement, on tensors of any type. */
+  WEFT_OP_COPY = 700,      /* (x) */
+  WEFT_OP_RESHAPE,         /* (x, known dims?). `dims` may hold one -1; it replaces the run of `axes`, or all. */
+  WEFT_OP_SQUEEZE,         /* (x). Drops `axes`, or with none given every dimension of 1. */
+  WEFT_OP_EXPAND_DIMS,     /* (x). Adds dimensions of 1 at the output's `axes`. */
+  WEFT_OP_SHAPE,           /* (x) -> x's dimensions as WEFT_I32 or WEFT_I64. */
+  WEFT_OP_TRANSPOSE,       /* (x). Output axis i is input axis `axes`[i]. */
+  WEFT_OP_SLICE,           /* (x, known begin?, known end?). `slice`. */
+  WEFT_OP_BROADCAST,       /* (x, known dims?). To `dims`, aligned at the end, where -1 keeps x's dimension. */
+  WEFT_OP_CONCATENATE,     /* (x, ...) along `axis`. `bounds`. */
+  WEFT_OP_SPLIT,           /* (x, known sizes?) -> parts along `axis`: equal, or of those sizes with at most one -1. */
+  WEFT_OP_STACK,           /* (x, ...) along the new `axis`. */
+  WEFT_OP_UNSTACK,         /* (x) -> one output for each index of `axis`, which is dropped. */
+  WEFT_OP_PAD,             /* (x). `pad`. */
+  WEFT_OP_GATHER,          /* (x, indices) along `axis`. `batch_dims`. */
+  WEFT_OP_GATHER_ND,       /* (x, indices [..., depth]): each row of indices addresses x's first axes. */
+  WEFT_OP_UPDATE_SLICE,    /* (x, update, start [rank]): x with the update at that offset. In place if x is output. */
+  WEFT_OP_DEPTH_TO_SPACE,  /* (x). `block_size`. Channels are ordered [block row, block column, channel]. */
+  WEFT_OP_SPACE_TO_DEPTH,  /* (x). The inverse. */
+  WEFT_OP_CHANNEL_SHUFFLE, /* (x). The last axis, seen as [`groups`, n], is transposed. */
+
+  /* (boxes [n, 4] as two opposite corners, scores [n]) -> WEFT_I32 indices [max_boxes] by falling score, WEFT_I32
+   * count []. Unused entries are 0. `suppression`. */
+  WEFT_OP_NON_MAX_SUPPRESSION = 800,
+  /* (scores [batch, height, width, a], deltas [batch, height, width, 4a], anchors [a, 4] as x1, y1, x2, y2)
+   * -> boxes [batch, max_boxes, 4], scores [batch, max_boxes], WEFT_I32 counts [batch]. Unused entries are 0.
+   * `proposals`, `suppression`. */
+  WEFT_OP_REGION_PROPOSALS
+} weft_op;
+
+/* Clamps a result to [min, max], in real values. Either may be infinite, and they may be equal. */
+typedef struct weft_bounds {
+  bool enabled;
+  float min, max;
+} weft_bounds;
+
+typedef enum WEFT_INT_ENUM {
+  WEFT_PADDING_EXPLICIT = 0,
+  WEFT_PADDING_SAME = 1 /* The output is the input over the stride, rounded up. An odd cell goes at the end. */
+} weft_padding;
+
+/* A sliding window. Each pair is {vertical, horizontal}. */
+typedef struct weft_window {
+  uint32_t size[2];     /* Pooling only; a convolution's comes from its filter. */
+  uint32_t stride[2];   /* 0 means 1. */
+  uint32_t dilation[2]; /* 0 means 1. */
+  weft_padding padding;
+  uint32_t pad_before[2], pad_after[2];
+  uint32_t adjustment[2]; /* Transposed convolution only. */
+  bool ceil_mode;         /* Pooling only: a last, partial window counts unless it starts in the trailing padding. */
+} weft_window;
+
+typedef struct weft_list {
+  size_t count;
+  int64_t values[WEFT_MAX_RANK];
+} weft_list;
+
+/* Slices the first `count` axes as Python does: negative positions count from the end, and positions past either end
+ * (INT64_MAX, INT64_MIN) are clipped. */
+typedef struct weft_slice {
+  size_t count;
+  int64_t begin[WEFT_MAX_RANK], end[WEFT_MAX_RANK];
+  int64_t stride[WEFT_MAX_RANK]; /* 0 means 1. May be negative. */
+} weft_slice;
+
+typedef enum WEFT_INT_ENUM {
+  WEFT_PAD_CONSTANT = 0,
+  WEFT_PAD_REFLECT = 1,  /* abc becomes cb|abc|ba. */
+  WEFT_PAD_SYMMETRIC = 2 /* abc becomes ba|abc|cb. */
+} weft_pad_mode;
+
+typedef struct weft_pad {
+  uint32_t before[WEFT_MAX_RANK], after[WEFT_MAX_RANK];
+  weft_pad_mode mode;
+  float value; /* A real value, converted to the tensor's type. */
+} weft_pad;
+
+/* Where output cell i samples an input that is r times as long. */
+typedef enum WEFT_INT_ENUM {
+  WEFT_SAMPLING_HALF_PIXEL = 0,    /* (i + 0.5) * r - 0.5 */
+  WEFT_SAMPLING_ALIGN_CORNERS = 1, /* The first and last cells coincide. */
+  WEFT_SAMPLING_PLAIN = 2          /* i * r; nearest resize rounds this one down. */
+} weft_sampling;
+
+typedef struct weft_resize {
+  uint32_t size[2]; /* The output's height and width. */
+  weft_sampling sampling;
+} weft_resize;
+
+typedef struct weft_attention {
+  float scale; /* Of the scores; 0 means 1 / sqrt(d). */
+  bool causal; /* The last query sees all keys in use, and each earlier one sees one fewer. */
+} weft_attention;
+
+typedef struct weft_suppression {
+  uint32_t max_boxes;
+  float iou_threshold;      /* A box is dropped if it overlaps a kept one by more than this. */
+  bool has_score_threshold; /* Then only boxes that score above the threshold take part. */
+  float score_threshold;
+} weft_suppression;
+
+typedef struct weft_proposals {
+  float image_size[2];    /* Height and width that boxes are clipped to. */
+  float anchor_stride[2]; /* Image pixels between rows, and between columns, of the feature map. */
+  float min_size;         /* Boxes with a shorter side are dropped. */
+  uint32_t candidates;    /* How many of the best boxes enter suppression; 0 means all. */
+  bool nchw;              /* Scores are [batch, a, height, width], and deltas likewise. */
+  bool inclusive_corners; /* A side is x2 - x1 + 1 long, as in the original Faster R-CNN. */
+} weft_proposals;
+
+/* One operation and its parameters. Fields that the operation does not read are ignored, except that `bounds` is
+ * refused where it does not apply. */
+typedef struct weft_node {
+  weft_op op;
+  const char* name; /* Optional, for messages and profiles. */
+  weft_bounds bounds;
+  weft_window window;
+  uint32_t groups; /* 0 means 1. */
+  bool transpose_a, transpose_b;
+  /* A float x that meets a quantised filter is quantised to 8 bits at run time, by row or by image. With this flag the
+   * filter is expanded to floats at create instead, which is more precise, larger and slower. */
+  bool dequantize_filter;
+  int32_t axis;
+  weft_list axes;
+  bool keep_dims;
+  weft_list dims;
+  float alpha, beta, epsilon;
+  uint32_t block_size;
+  uint32_t batch_dims;
+  bool interleaved;
+  weft_slice slice;
+  weft_pad pad;
+  weft_resize resize;
+  weft_attention attention;
+  weft_suppression suppression;
+  weft_proposals proposals;
+} weft_node;
+
+/* A static name such as "convolution_2d". */
+WEFT_API const char* weft_op_name(weft_op op) WEFT_NOEXCEPT;
+
+/* ---- Subgraphs ------------------------------------------------------------------------------------------------ */
+
+typedef struct weft_subgraph weft_subgraph;
+
+WEFT_API weft_status weft_create_subgraph(weft_subgraph** subgraph) WEFT_NOEXCEPT;
+WEFT_API void weft_delete_subgraph(weft_subgraph* subgraph) WEFT_NOEXCEPT;
+
+WEFT_API weft_status weft_define_tensor(weft_subgraph* subgraph, const weft_tensor* tensor, weft_id* id) WEFT_NOEXCEPT;
+
+/* Appends a node and infers its outputs' shapes. Nodes take effect in the order of definition, so each input is a
+ * constant, an input, or written by an earlier node. A tensor may be written more than once; a read sees the latest
+ * earlier write, and an external tensor keeps its size. */
+WEFT_API weft_status weft_define_node(weft_subgraph* subgraph, const weft_node* node, size_t input_count,
+                                      const weft_id* inputs, size_t output_count, const weft_id* outputs) WEFT_NOEXCEPT;
+
+/* A tensor's declared or inferred shape. The rank is WEFT_UNKNOWN_RANK if it cannot be told yet. */
+WEFT_API weft_status weft_get_subgraph_shape(const weft_subgraph* subgraph, weft_id id,
+                                             weft_shape* shape) WEFT_NOEXCEPT;
+
+/* ---- Runtimes ------------------------------------------------------------------------------------------------- */
+
+typedef struct weft_runtime weft_runtime;
+
+/* Optimisations that can be switched off, as bits. */
+enum {
+  WEFT_OPTIMIZE_REWRITES = 1, /* Dead nodes, constant folding and all fusion of nodes. */
+  WEFT_OPTIMIZE_WINOGRAD = 2,
+  WEFT_OPTIMIZE_CHAINS = 4,
+  WEFT_OPTIMIZE_ALL = 0x7FFFFFFF
+};
+
+struct pthreadpool;
+
+typedef struct weft_runtime_options {
+  /* A pthreadpool_t that outlives the runtime, or null to compute on the calling thread. The results have the same
+   * bits for any number of threads. */
+  struct pthreadpool* threadpool;
+  /* The highest instruction set to use: "scalar", "sse2", "avx2" or "neon". The variable WEFT_ISA caps the choice in
+   * the same way, and the lower cap holds. */
+  const char* max_isa;
+  uint32_t disabled_optimizations; /* WEFT_OPTIMIZE_ bits. */
+  bool profile;                    /* Time each operator; see weft_get_operator_profile(). */
+} weft_runtime_options;
+
+/* Packs or copies every constant and plans the work for the declared shapes. Afterwards the runtime needs neither the
+ * subgraph nor its constants. */
+WEFT_API weft_status weft_create_runtime(const weft_subgraph* subgraph, const weft_runtime_options* options,
+                                         weft_runtime** runtime) WEFT_NOEXCEPT;
+WEFT_API void weft_delete_runtime(weft_runtime* runtime) WEFT_NOEXCEPT;
+
+/* Gives an input a new shape, which takes effect at weft_reshape_runtime(). If it differs from the present one, setup
+ * and invoke are refused until then. */
+WEFT_API weft_status weft_reshape_input(weft_runtime* runtime, weft_id id, const weft_shape* shape) WEFT_NOEXCEPT;
+
+/* Plans for the new input shapes, with the weights as packed at create. If no shape changed, it does nothing.
+ * Otherwise every external tensor must be bound again. */
+WEFT_API weft_status weft_reshape_runtime(weft_runtime* runtime) WEFT_NOEXCEPT;
+
+/* The present shape of an external tensor. */
+WEFT_API weft_status weft_get_runtime_shape(const weft_runtime* runtime, weft_id id, weft_shape* shape) WEFT_NOEXCEPT;
+
+typedef struct weft_binding {
+  weft_id id;
+  void* data; /* Valid during every invoke until it is replaced. May be null for an empty tensor. */
+} weft_binding;
+
+/* Binds buffers to external tensors; the others keep theirs. Buffers may overlap, and nodes then take effect in their
+ * order, but one node's output may overlap its own input only if the node is elementwise and they coincide. */
+WEFT_API weft_status weft_setup_runtime(weft_runtime* runtime, size_t binding_count,
+                                        const weft_binding* bindings) WEFT_NOEXCEPT;
+
+/* Computes the outputs and allocates nothing. Denormal floats count as zero meanwhile; each thread's floating-point
+ * mode is restored. After a failure the outputs are unspecified and the runtime is still usable. */
+WEFT_API weft_status weft_invoke_runtime(weft_runtime* runtime) WEFT_NOEXCEPT;
+
+typedef struct weft_runtime_info {
+  const char* isa; /* Static. */
+  size_t thread_count;
+  size_t operator_count;
+  size_t workspace_bytes; /* Internal tensors, and scratch for every thread. */
+  size_t weight_bytes;    /* Packed and copied constants. */
+} weft_runtime_info;
+
+WEFT_API weft_status weft_get_runtime_info(const weft_runtime* runtime, weft_runtime_info* info) WEFT_NOEXCEPT;
+
+/* The strings last until the runtime is reshaped or deleted. */
+typedef struct weft_operator_profile {
+  const char* name; /* The operation, what was fused into it, and the node's name if it has one. */
+  const char* kernel;
+  weft_shape output_shape;
+  uint64_t multiply_adds; /* By the operation's definition, whatever the algorithm. */
+  size_t tile_count;      /* The pieces that threads share. */
+  uint64_t nanoseconds;   /* In the latest invoke; 0 without the `profile` option. */
+} weft_operator_profile;
+
+/* Describes an operator of the present plan, in the order they run. `index` is below `operator_count`. */
+WEFT_API weft_status weft_get_operator_profile(const weft_runtime* runtime, size_t index,
+                                               weft_operator_profile* profile) WEFT_NOEXCEPT;
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* WEFT_H_ */

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "base/shape.h"
+
+namespace weft {
+
+constexpr bool is_valid_type(weft_type type) { return type >= WEFT_F32 && type <= WEFT_QU4; }
+constexpr bool is_half(weft_type type) { return type == WEFT_F16 || type == WEFT_BF16; }
+constexpr bool is_float(weft_type type) { return type == WEFT_F32 || is_half(type); }
+constexpr bool is_index(weft_type type) { return type == WEFT_I32 || type == WEFT_I64; }
+constexpr bool is_quantized8(weft_type type) { return type == WEFT_QI8 || type == WEFT_QU8; }
+constexpr bool is_quantized4(weft_type type) { return type == WEFT_QI4 || type == WEFT_QU4; }
+constexpr bool is_quantized(weft_type type) { return is_quantized8(type) || is_quantized4(type); }
+
+// In bytes; 1 for the 4-bit types.
+constexpr size_t element_size(weft_type type) {
+  if (type == WEFT_I64) return 8;
+  if (type == WEFT_F32 || type == WEFT_I32) return 4;
+  return is_half(type) ? 2 : 1;
+}
+
+struct Quantization {
+  float scale = 1;
+  int32_t zero_point = 0;
+  std::shared_ptr<const std::vector<float>> scales;  // By channel or block; null when `scale` serves all.
+  size_t axis = 0;
+  size_t block_size = 0;
+
+  friend bool operator==(const Quantization&, const Quantization&) = default;
+};
+
+// All that an operator is told about a tensor before it runs.
+struct TensorInfo {
+  weft_type type = WEFT_F32;
+  Shape shape;
+  Quantization quantization;
+  size_t pixel_stride = 0;  // In elements; 0 for a dense tensor.
+
+  bool dense() const { return pixel_stride == 0 || pixel_stride == shape.channels(); }
+  size_t pixel_bytes() const { return (pixel_stride ? pixel_stride : shape.channels()) * element_size(type); }
+  // From the first element to the end of the last.
+  size_t bytes() const;
+};
+
+// Whether equal bytes mean equal values.
+inline bool same_encoding(const TensorInfo& a, const TensorInfo& b) {
+  return a.type == b.type && a.quantization == b.quantization;
+}
+
+// Validates and copies a caller's description. `shape` matters only for scales by channel or block.
+Result<Quantization> make_quantization(weft_type type, const Shape& shape, const weft_quantization& given);
+
+struct CodeRange {
+  int32_t min, max;
+};
+
+// The codes of an 8-bit quantised type.
+constexpr CodeRange code_range(weft_type type) { return type == WEFT_QU8 ? CodeRange{0, 255} : CodeRange{-128, 127}; }
+
+// The code nearest to a real value, ties to even, saturating. NaN gives the zero point.
+int32_t quantize(float real, const TensorInfo& tensor);
+
+// Output bounds; infinite where there are none.
+struct Bounds {
+  float min = -__builtin_inff(), max = __builtin_inff();
+
+  static Bounds of(const weft_bounds& given) { return given.enabled ? Bounds{given.min, given.max} : Bounds{}; }
+  CodeRange codes(const TensorInfo& tensor) const { return {quantize(min, tensor), quantize(max, tensor)}; }
+};
+
+// Copies elements [first, first + count) of an array of any float type.
+void widen_floats(weft_type type, const void* data, size_t first, size_t count, float* widened);
+
+}  // namespace weft

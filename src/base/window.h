@@ -1,0 +1,46 @@
+#pragma once
+
+#include <array>
+
+#include "base/arithmetic.h"
+#include "base/shape.h"
+
+namespace weft {
+
+// A sliding window along one axis, with defaults and padding worked out for a concrete input.
+struct WindowAxis {
+  size_t input = 1, output = 1;
+  size_t size = 1, stride = 1, dilation = 1;
+  ptrdiff_t pad_before = 0;
+
+  size_t span() const { return (size - 1) * dilation + 1; }
+  // Where tap 0 of an output cell falls. May be outside the input.
+  ptrdiff_t origin(size_t cell) const { return static_cast<ptrdiff_t>(cell * stride) - pad_before; }
+  // The taps of an output cell that fall inside the input. May be empty.
+  Range taps(size_t cell) const;
+  // The input cells under some output cells.
+  Range reads(Range cells) const;
+  // The output cells whose taps all fall inside the input. May be empty.
+  Range interior() const;
+};
+
+// The window of an NHWC operator.
+struct Window {
+  size_t batch = 1;
+  WindowAxis y, x;
+
+  size_t taps() const { return y.size * x.size; }
+  size_t input_pixels() const { return batch * y.input * x.input; }
+  size_t output_pixels() const { return batch * y.output * x.output; }
+  Shape output_shape(size_t channels) const { return {batch, y.output, x.output, channels}; }
+  // The input pixels, in whole image rows, under a non-empty run of output pixels.
+  Range reads(Range pixels) const;
+};
+
+// Checks what does not depend on the input's shape.
+Status check_window(const weft_window& window, std::array<size_t, 2> size);
+
+// Places a checked window of `size` on an NHWC input.
+Result<Window> resolve_window(const weft_window& window, std::array<size_t, 2> size, const Shape& input);
+
+}  // namespace weft

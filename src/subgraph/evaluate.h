@@ -1,0 +1,10 @@
+#pragma once
+
+#include "subgraph/node_kind.h"
+
+namespace weft {
+
+// Runs one inferred node now, on inputs whose contents are known, and keeps the results in its output values.
+Status evaluate_node(Graph& graph, const Node& node, const Target& target);
+
+}  // namespace weft

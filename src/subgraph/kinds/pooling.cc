@@ -1,0 +1,7 @@
+#include "subgraph/node_kind.h"
+
+namespace weft {
+
+extern const NodeKind kPoolingKind = {};
+
+}  // namespace weft

@@ -1,0 +1,9 @@
+#include "ukernels/winograd.h"
+
+#include "ukernels/simd/simd.h"
+
+namespace weft {
+
+extern const WinogradKernels WEFT_EXPORTED(winograd) = {};
+
+}  // namespace weft

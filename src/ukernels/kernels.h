@@ -1,0 +1,35 @@
+#pragma once
+
+namespace weft {
+
+// Each family is declared in ukernels/NAME.h and written once, in ukernels/families/NAME.cc, which is compiled for
+// every level.
+#define WEFT_KERNEL_FAMILIES(X)       \
+  X(BinaryKernels, binary)            \
+  X(ConvertKernels, convert)          \
+  X(DepthwiseKernels, depthwise)      \
+  X(GemmKernels, gemm)                \
+  X(IntegerGemmKernels, integer_gemm) \
+  X(MovementKernels, movement)        \
+  X(NormalizeKernels, normalize)      \
+  X(PoolingKernels, pooling)          \
+  X(ReduceKernels, reduce)            \
+  X(ResizeKernels, resize)            \
+  X(TransformerKernels, transformer)  \
+  X(UnaryKernels, unary)              \
+  X(WinogradKernels, winograd)
+
+#define WEFT_DECLARE_FAMILY(Family, name) struct Family;
+WEFT_KERNEL_FAMILIES(WEFT_DECLARE_FAMILY)
+#undef WEFT_DECLARE_FAMILY
+
+// The one constant table that a level exports.
+struct Kernels {
+  const char* isa;
+  unsigned lanes;                                             // Floats in a vector.
+#define WEFT_FAMILY_MEMBER(Family, name) const Family& name;  // NOLINT(bugprone-macro-parentheses): a declaration
+  WEFT_KERNEL_FAMILIES(WEFT_FAMILY_MEMBER)
+#undef WEFT_FAMILY_MEMBER
+};
+
+}  // namespace weft

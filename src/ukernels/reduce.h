@@ -1,0 +1,7 @@
+#pragma once
+
+namespace weft {
+
+struct ReduceKernels {};
+
+}  // namespace weft

@@ -1,0 +1,7 @@
+#pragma once
+
+namespace weft {
+
+struct ResizeKernels {};
+
+}  // namespace weft

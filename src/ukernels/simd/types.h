@@ -1,0 +1,72 @@
+#pragma once
+
+// A level's wrapper defines WEFT_VECTOR_BYTES and includes this. The types are the compiler's own vectors, so
+// arithmetic, comparison, `mask ? a : b` and indexing need no wrapping.
+
+#include <cstddef>
+#include <cstdint>
+
+#define WEFT_INLINE [[gnu::always_inline]] inline
+#define WEFT_INLINE_LAMBDA __attribute__((always_inline))
+// GCC keeps an array of vectors in memory unless every loop over it is unrolled early.
+#define WEFT_UNROLL _Pragma("GCC unroll 32")
+
+namespace weft {
+namespace {
+
+constexpr size_t kVectorBytes = WEFT_VECTOR_BYTES;
+constexpr size_t kLanes = kVectorBytes / 4;
+
+using Floats = float __attribute__((vector_size(kVectorBytes)));
+using Ints = int32_t __attribute__((vector_size(kVectorBytes)));
+using Uints = uint32_t __attribute__((vector_size(kVectorBytes)));
+using Shorts = int16_t __attribute__((vector_size(kVectorBytes)));
+using Ushorts = uint16_t __attribute__((vector_size(kVectorBytes)));
+using Bytes = uint8_t __attribute__((vector_size(kVectorBytes)));
+
+template <class To, class From>
+WEFT_INLINE To bits_as(From from) {
+  return __builtin_bit_cast(To, from);
+}
+
+// Unaligned, and free of aliasing rules. Also serves scalars.
+template <class Vector>
+WEFT_INLINE Vector load_as(const void* from) {
+  Vector vector;
+  __builtin_memcpy(&vector, from, sizeof vector);
+  return vector;
+}
+
+template <class Vector>
+WEFT_INLINE void store(void* to, Vector vector) {
+  __builtin_memcpy(to, &vector, sizeof vector);
+}
+
+// Copies fewer than 2 * kLargest bytes, in pieces of fixed size so that no call is made.
+template <size_t kLargest>
+WEFT_INLINE void copy_few_bytes(void* to, const void* from, size_t count) {
+  size_t done = 0;
+  WEFT_UNROLL
+  for (size_t piece = kLargest; piece > 0; piece /= 2) {
+    if (count & piece) {
+      __builtin_memcpy(static_cast<char*>(to) + done, static_cast<const char*>(from) + done, piece);
+      done += piece;
+    }
+  }
+}
+
+// The first `bytes` bytes, fewer than a whole vector; the rest are zero.
+template <class Vector>
+WEFT_INLINE Vector load_bytes(const void* from, size_t bytes) {
+  Vector vector{};
+  copy_few_bytes<sizeof vector / 2>(&vector, from, bytes);
+  return vector;
+}
+
+template <class Vector>
+WEFT_INLINE void store_bytes(void* to, Vector vector, size_t bytes) {
+  copy_few_bytes<sizeof vector / 2>(to, &vector, bytes);
+}
+
+}  // namespace
+}  // namespace weft

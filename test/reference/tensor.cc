@@ -1,0 +1,171 @@
+#include "reference/tensor.h"
+
+#include <fp16.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <limits>
+
+namespace weft::test {
+namespace {
+
+bool has_nibbles(weft_type type) { return type == WEFT_QI4 || type == WEFT_QU4; }
+
+template <class T>
+T read_element(const Tensor& tensor, size_t i) {
+  T element;
+  std::memcpy(&element, &tensor.bytes.at(i * sizeof(T)), sizeof(T));
+  return element;
+}
+
+template <class T>
+void write_element(Tensor& tensor, size_t i, T element) {
+  std::memcpy(&tensor.bytes.at(i * sizeof(T)), &element, sizeof(T));
+}
+
+template <class T>
+void write_saturated(Tensor& tensor, size_t i, int64_t code) {
+  using Limits = std::numeric_limits<T>;
+  write_element(tensor, i, static_cast<T>(std::clamp<int64_t>(code, Limits::min(), Limits::max())));
+}
+
+// Counts in nibbles, with each row padded to a whole byte.
+size_t nibble_position(const Tensor& tensor, size_t i) {
+  const size_t row = tensor.dims.back();
+  return i / row * (row + row % 2) + i % row;
+}
+
+uint16_t to_bf16(float x) {
+  const auto bits = std::bit_cast<uint32_t>(x);
+  return std::isnan(x) ? 0x7FC0 : (bits + 0x7FFF + (bits >> 16 & 1)) >> 16;
+}
+
+}  // namespace
+
+size_t count_of(const Dims& dims) {
+  size_t count = 1;
+  for (const size_t size : dims) count *= size;
+  return count;
+}
+
+size_t Tensor::element_bytes() const {
+  return type == WEFT_I64 ? 8 : type == WEFT_F32 || type == WEFT_I32 ? 4 : is_float() ? 2 : 1;
+}
+
+Tensor& Tensor::resize(Dims new_dims) {
+  dims = std::move(new_dims);
+  bytes.assign(has_nibbles(type) && size() ? nibble_position(*this, size()) / 2 : size() * element_bytes(), 0);
+  return *this;
+}
+
+int64_t Tensor::code(size_t i) const {
+  if (has_nibbles(type)) {
+    const size_t at = nibble_position(*this, i);
+    const int nibble = bytes.at(at / 2) >> (at % 2 * 4) & 15;
+    return type == WEFT_QI4 && nibble >= 8 ? nibble - 16 : nibble;
+  }
+  switch (type) {
+    case WEFT_I64: return read_element<int64_t>(*this, i);
+    case WEFT_I32: return read_element<int32_t>(*this, i);
+    case WEFT_I8:
+    case WEFT_QI8: return read_element<int8_t>(*this, i);
+    case WEFT_BOOL: return bytes.at(i) != 0;
+    default: return bytes.at(i);
+  }
+}
+
+void Tensor::set_code(size_t i, int64_t code) {
+  if (has_nibbles(type)) {
+    const size_t at = nibble_position(*this, i), shift = at % 2 * 4;
+    const int64_t least = type == WEFT_QI4 ? -8 : 0, nibble = std::clamp(code, least, least + 15) & 15;
+    bytes.at(at / 2) = (bytes.at(at / 2) & ~(15 << shift)) | nibble << shift;
+    return;
+  }
+  switch (type) {
+    case WEFT_I64: return write_element(*this, i, code);
+    case WEFT_I32: return write_saturated<int32_t>(*this, i, code);
+    case WEFT_I8:
+    case WEFT_QI8: return write_saturated<int8_t>(*this, i, code);
+    case WEFT_BOOL: return write_saturated<uint8_t>(*this, i, code != 0);
+    default: return write_saturated<uint8_t>(*this, i, code);
+  }
+}
+
+float Tensor::scale_at(size_t i) const {
+  if (scales.empty()) return scale;
+  if (block_size) return scales.at(i / block_size);
+  for (size_t axis = dims.size() - 1; axis > scale_axis; --axis) i /= dims[axis];
+  return scales.at(i % dims[scale_axis]);
+}
+
+double Tensor::get(size_t i) const {
+  if (type == WEFT_F32) return read_element<float>(*this, i);
+  if (type == WEFT_F16) return fp16_ieee_to_fp32_value(read_element<uint16_t>(*this, i));
+  if (type == WEFT_BF16) return std::bit_cast<float>(uint32_t{read_element<uint16_t>(*this, i)} << 16);
+  return is_quantized() ? static_cast<double>(code(i) - zero_point) * scale_at(i) : static_cast<double>(code(i));
+}
+
+void Tensor::set(size_t i, double real) {
+  if (type == WEFT_F32) return write_element(*this, i, static_cast<float>(real));
+  if (type == WEFT_F16) return write_element(*this, i, fp16_ieee_from_fp32_value(static_cast<float>(real)));
+  if (type == WEFT_BF16) return write_element(*this, i, to_bf16(static_cast<float>(real)));
+  const double steps = std::isnan(real) ? 0 : std::nearbyint(is_quantized() ? real / scale_at(i) : real);
+  set_code(i, static_cast<int64_t>(std::clamp(steps, -0x1p62, 0x1p62)) + zero_point);
+}
+
+std::vector<double> Tensor::values() const {
+  std::vector<double> all(size());
+  for (size_t i = 0; i < all.size(); ++i) all[i] = get(i);
+  return all;
+}
+
+size_t Tensor::offset(const Dims& index) const {
+  size_t position = 0;
+  for (size_t axis = 0; axis < dims.size(); ++axis) position = position * dims[axis] + index.at(axis);
+  return position;
+}
+
+Dims Tensor::index(size_t offset) const {
+  Dims index(dims.size());
+  for (size_t axis = dims.size(); axis-- > 0; offset /= dims[axis]) index[axis] = offset % dims[axis];
+  return index;
+}
+
+size_t Tensor::broadcast_offset(const Dims& index) const {
+  size_t position = 0;
+  for (size_t axis = 0; axis < dims.size(); ++axis) {
+    position = position * dims[axis] + (dims[axis] == 1 ? 0 : index.at(index.size() - dims.size() + axis));
+  }
+  return position;
+}
+
+weft_tensor Tensor::describe(weft_role role) const {
+  return {.type = type,
+          .shape = to_shape(dims),
+          .role = role,
+          .data = role == WEFT_CONSTANT ? bytes.data() : nullptr,
+          .quantization = {.scale = scale,
+                           .zero_point = zero_point,
+                           .scale_count = scales.size(),
+                           .scales = scales.empty() ? nullptr : scales.data(),
+                           .axis = scale_axis,
+                           .block_size = block_size}};
+}
+
+Tensor make_tensor(const Dims& dims, const std::vector<double>& values, Tensor model) {
+  model.resize(dims);
+  for (size_t i = 0; i < model.size(); ++i) model.set(i, values.at(i));
+  return model;
+}
+
+weft_shape to_shape(const Dims& dims) {
+  weft_shape shape{dims.size(), {}};
+  std::copy_n(dims.begin(), std::min<size_t>(dims.size(), WEFT_MAX_RANK), shape.dims);
+  return shape;
+}
+
+Dims to_dims(const weft_shape& shape) { return {shape.dims, shape.dims + shape.rank}; }
+
+}  // namespace weft::test
