@@ -10,7 +10,10 @@
  * - A call that fails changes nothing, and weft_last_error() names the cause.
  * - Tensors are dense and row-major. Images are NHWC: [batch, height, width, channels]. A buffer needs only the
  *   alignment of its element type, and no byte outside it is read or written.
- * - Use a handle from one thread at a time. Different handles are independent. No initialisation call is needed.
+ * - Use a handle from one thread at a time, unless a call says otherwise. Different handles are independent. No
+ *   initialisation call is needed.
+ * - A callback returns normally: it neither throws nor jumps. One that fails may give its reason to
+ *   weft_set_last_error(), and its status becomes that of the call it served.
  * - Deleting a null handle does nothing.
  */
 #ifndef WEFT_H_
@@ -44,11 +47,17 @@ typedef enum WEFT_INT_ENUM {
   WEFT_UNSUPPORTED = 2,      /* Meaningful, but not something Weft does, or past one of its limits. */
   WEFT_INVALID_STATE = 3,    /* A call out of order. */
   WEFT_OUT_OF_MEMORY = 4,
-  WEFT_INVALID_DATA = 5 /* A tensor's contents are wrong, such as an index out of range. */
+  WEFT_INVALID_DATA = 5, /* A tensor's contents are wrong, such as an index out of range. */
+  WEFT_CANCELLED = 6,
+  WEFT_DEADLINE_EXCEEDED = 7,
+  WEFT_STILL_RUNNING = 8 /* A wait timed out. The invoke goes on. */
 } weft_status;
 
 /* The sentence that describes this thread's latest failure, or "". Valid until its next failure. */
 WEFT_API const char* weft_last_error(void) WEFT_NOEXCEPT;
+
+/* Lets a callback or a front end report through weft_last_error(). The text is copied, and may be cut short. */
+WEFT_API void weft_set_last_error(const char* message) WEFT_NOEXCEPT;
 
 /* A static name such as "invalid argument". */
 WEFT_API const char* weft_status_name(weft_status status) WEFT_NOEXCEPT;
@@ -100,22 +109,37 @@ typedef struct weft_quantization {
 } weft_quantization;
 
 typedef enum WEFT_INT_ENUM {
-  WEFT_INTERNAL = 0,    /* Lives in the workspace, if it is stored at all. */
-  WEFT_CONSTANT = 1,    /* Has `data`. */
-  WEFT_INPUT = 2,       /* The external roles: the caller binds a buffer at setup. */
-  WEFT_OUTPUT = 3,      /* Later nodes may read it too. */
-  WEFT_INPUT_OUTPUT = 4 /* Holds a value before invoke, and nodes may overwrite it. */
+  WEFT_INTERNAL = 0,     /* Lives in the workspace, if it is stored at all. */
+  WEFT_CONSTANT = 1,     /* Has `data` or a `loader`. */
+  WEFT_INPUT = 2,        /* The external roles: the caller binds a buffer at setup. */
+  WEFT_OUTPUT = 3,       /* Later nodes may read it too. */
+  WEFT_INPUT_OUTPUT = 4, /* Holds a value before invoke, and nodes may overwrite it. */
+  WEFT_STATE = 5 /* The same, in a buffer that each runtime owns and keeps between invokes. It starts as real zeros. */
 } weft_role;
+
+/* Supplies a constant's elements when weft_create_runtime() first needs them, into a block that is freed once they are
+ * packed. It is called at most once in each create, on the calling thread. */
+typedef struct weft_loader {
+  weft_status (*load)(void* context, void* destination, size_t bytes);
+  void* context;
+} weft_loader;
 
 typedef struct weft_tensor {
   weft_type type;
-  weft_shape shape; /* Of a constant or an input. All other shapes are inferred, and this field is ignored. */
+  weft_shape shape; /* Of a constant, an input or state. Other shapes are inferred, and this field is ignored. */
   weft_role role;
   /* A constant's elements. They stay valid and unchanged until the last weft_create_runtime() on this subgraph has
    * returned, and are never read after that. */
   const void* data;
   weft_quantization quantization;
   const char* name; /* Optional, for messages. */
+  /* Promises that `data` stays valid and unchanged until every runtime made from it is deleted. A constant that is used
+   * unpacked is then not copied. */
+  bool persistent;
+  weft_loader loader; /* In place of `data`, except for a "known" input. */
+  /* Stand-alone operators only, and not their constants: the elements from one run of the last dimension to the next.
+   * 0 means dense. The elements in between are not touched. */
+  size_t pixel_stride;
 } weft_tensor;
 
 /* Ids count up from 0 in the order of definition, and name the same tensors in the subgraph's runtimes. */
@@ -271,7 +295,9 @@ typedef enum WEFT_INT_ENUM {
   /* (scores [batch, height, width, a], deltas [batch, height, width, 4a], anchors [a, 4] as x1, y1, x2, y2)
    * -> boxes [batch, max_boxes, 4], scores [batch, max_boxes], WEFT_I32 counts [batch]. Unused entries are 0.
    * `proposals`, `suppression`. */
-  WEFT_OP_REGION_PROPOSALS
+  WEFT_OP_REGION_PROPOSALS,
+
+  WEFT_OP_CUSTOM = 900 /* (any inputs) -> one or more outputs, computed by the host. `custom`. */
 } weft_op;
 
 /* Clamps a result to [min, max], in real values. Either may be infinite, and they may be equal. */
@@ -354,6 +380,28 @@ typedef struct weft_proposals {
   bool inclusive_corners; /* A side is x2 - x1 + 1 long, as in the original Faster R-CNN. */
 } weft_proposals;
 
+/* The dense operands of a custom node. No output overlaps another operand, unless the caller's buffers do. */
+typedef struct weft_custom_call {
+  size_t input_count;
+  const weft_shape* input_shapes;
+  const void* const* inputs;
+  size_t output_count;
+  const weft_shape* output_shapes;
+  void* const* outputs;
+} weft_custom_call;
+
+/* A step that the host computes. `context` outlives the subgraph and its runtimes. The node is never folded into a
+ * constant, but is dropped if nothing needs its outputs. */
+typedef struct weft_custom {
+  /* Gives the outputs' shapes, at define, create and reshape, once the inputs' are known. */
+  weft_status (*infer)(void* context, size_t input_count, const weft_shape* inputs, size_t output_count,
+                       weft_shape* outputs);
+  /* Called once in each invoke, unless all outputs are empty, on any one of the invoke's threads. Meanwhile the others
+   * wait, so it must not give work to the runtime's own pthreadpool. */
+  weft_status (*run)(void* context, const weft_custom_call* call);
+  void* context;
+} weft_custom;
+
 /* One operation and its parameters. Fields that the operation does not read are ignored, except that `bounds` is
  * refused where it does not apply. */
 typedef struct weft_node {
@@ -380,10 +428,19 @@ typedef struct weft_node {
   weft_attention attention;
   weft_suppression suppression;
   weft_proposals proposals;
+  weft_custom custom;
 } weft_node;
 
 /* A static name such as "convolution_2d". */
 WEFT_API const char* weft_op_name(weft_op op) WEFT_NOEXCEPT;
+
+/* Tells whether weft_define_node() would take this node, with the same status and message. After WEFT_OK, creating it
+ * for these shapes can fail only for lack of memory or through a callback. A null input is left out. A role counts
+ * only as WEFT_CONSTANT or not. No filter is read, and a constant needs `data` only if it is "known". `output_shapes`
+ * may be null; a rank in it is WEFT_UNKNOWN_RANK if an input's is. */
+WEFT_API weft_status weft_check_node(const weft_node* node, size_t input_count, const weft_tensor* const* inputs,
+                                     size_t output_count, const weft_tensor* const* outputs,
+                                     weft_shape* output_shapes) WEFT_NOEXCEPT;
 
 /* ---- Subgraphs ------------------------------------------------------------------------------------------------ */
 
@@ -404,6 +461,72 @@ WEFT_API weft_status weft_define_node(weft_subgraph* subgraph, const weft_node* 
 WEFT_API weft_status weft_get_subgraph_shape(const weft_subgraph* subgraph, weft_id id,
                                              weft_shape* shape) WEFT_NOEXCEPT;
 
+/* ---- Threads -------------------------------------------------------------------------------------------------- */
+
+struct pthreadpool;
+
+typedef void (*weft_task)(void* argument, size_t index);
+
+/* The host's own threads. weft_openmp.h has an example. */
+typedef struct weft_scheduler {
+  /* Arranges for task(argument, index) to be called exactly once for each index from 1 to count - 1: on any thread, in
+   * any order, at once or late, even after the runtime is deleted. A task that comes late returns at once. Index 0 is
+   * the caller's part: a scheduler that blocks should run it too before it returns, and any other must leave it. */
+  void (*launch)(void* context, weft_task task, void* argument, size_t count);
+  void* context;
+  size_t thread_count; /* With the calling thread; at most WEFT_MAX_THREADS. 0 means weft_default_thread_count(). */
+} weft_scheduler;
+
+#define WEFT_MAX_THREADS 1024
+
+/* As `spin_microseconds`: a thread that has to wait sleeps at once. */
+#define WEFT_NO_SPIN UINT32_MAX
+
+/* How many threads of this process can run at once, given its affinity mask and its cgroups' CPU quotas. */
+WEFT_API size_t weft_default_thread_count(void) WEFT_NOEXCEPT;
+
+/* ---- Memory --------------------------------------------------------------------------------------------------- */
+
+/* In bytes, of every block that the host allocates or supplies. */
+#define WEFT_ALIGNMENT 64
+
+/* The source of all large blocks: weights, workspaces, state and operators' tables. Give both functions or neither.
+ * They may be called from any thread that calls Weft, until everything made with them is deleted. */
+typedef struct weft_allocator {
+  void* (*allocate)(void* context, size_t bytes); /* Aligned to WEFT_ALIGNMENT, or null. `bytes` is never 0. */
+  void (*deallocate)(void* context, void* block, size_t bytes);
+  void* context;
+} weft_allocator;
+
+/* Memory for the internal tensors and scratch of runtimes that take turns. It grows when one of them is created or
+ * reshaped, and the others keep their setup. Any thread may use it, but while one runtime is invoked, a call that would
+ * use or move the memory returns WEFT_INVALID_STATE. */
+typedef struct weft_workspace weft_workspace;
+
+/* `allocator` may be null. */
+WEFT_API weft_status weft_create_workspace(const weft_allocator* allocator, weft_workspace** workspace) WEFT_NOEXCEPT;
+
+/* Gives up the handle. The workspace lasts as long as a runtime uses it. */
+WEFT_API void weft_delete_workspace(weft_workspace* workspace) WEFT_NOEXCEPT;
+
+/* Frees the memory, or lets go of a supplied block. Until it is acquired or supplied again, its runtimes can be
+ * created, reshaped and set up but not invoked. State is not lost. */
+WEFT_API weft_status weft_release_workspace(weft_workspace* workspace) WEFT_NOEXCEPT;
+
+/* Allocates just what its runtimes need now, in place of whatever it holds. */
+WEFT_API weft_status weft_acquire_workspace(weft_workspace* workspace) WEFT_NOEXCEPT;
+
+/* Makes it use the host's block, of at least `needed_bytes`, until it is released, acquired or supplied again. The host
+ * may use the block between invokes. A create or reshape that needs more returns WEFT_OUT_OF_MEMORY. */
+WEFT_API weft_status weft_supply_workspace(weft_workspace* workspace, size_t bytes, void* block) WEFT_NOEXCEPT;
+
+typedef struct weft_workspace_info {
+  size_t needed_bytes; /* The most that one of its runtimes needs for its present shapes. */
+  size_t held_bytes;
+} weft_workspace_info;
+
+WEFT_API weft_status weft_get_workspace_info(const weft_workspace* workspace, weft_workspace_info* info) WEFT_NOEXCEPT;
+
 /* ---- Runtimes ------------------------------------------------------------------------------------------------- */
 
 typedef struct weft_runtime weft_runtime;
@@ -416,34 +539,46 @@ enum {
   WEFT_OPTIMIZE_ALL = 0x7FFFFFFF
 };
 
-struct pthreadpool;
-
 typedef struct weft_runtime_options {
   /* A pthreadpool_t that outlives the runtime, or null to compute on the calling thread. The results have the same
    * bits for any number of threads. */
   struct pthreadpool* threadpool;
-  /* The highest instruction set to use: "scalar", "sse2", "avx2" or "neon". The variable WEFT_ISA caps the choice in
-   * the same way, and the lower cap holds. */
+  /* The highest instruction set to use: "scalar", "sse2", "avx2", "neon" or "neondot". The variable WEFT_ISA caps the
+   * choice in the same way, and the lower cap holds. */
   const char* max_isa;
   uint32_t disabled_optimizations; /* WEFT_OPTIMIZE_ bits. */
   bool profile;                    /* Time each operator; see weft_get_operator_profile(). */
+  weft_scheduler scheduler;        /* In place of `threadpool`. */
+  /* How long a thread that waits for another within an invoke spins before it sleeps. 0 means 200. */
+  uint32_t spin_microseconds;
+  bool yield_threadpool; /* The pthreadpool's threads sleep after each invoke, instead of spinning for its next job. */
+  weft_allocator allocator;
+  weft_workspace* workspace; /* Null for one of its own. */
 } weft_runtime_options;
 
 /* Packs or copies every constant and plans the work for the declared shapes. Afterwards the runtime needs neither the
  * subgraph nor its constants. */
 WEFT_API weft_status weft_create_runtime(const weft_subgraph* subgraph, const weft_runtime_options* options,
                                          weft_runtime** runtime) WEFT_NOEXCEPT;
+
+/* Makes another runtime on the same packed weights, with the source's planned shapes, fresh state and no buffers bound.
+ * The two are independent and can run at once. Threads may clone one source together, and while it is invoked. Nothing
+ * of the source's options carries over except `max_isa` and `disabled_optimizations`, which are ignored here. */
+WEFT_API weft_status weft_clone_runtime(const weft_runtime* source, const weft_runtime_options* options,
+                                        weft_runtime** runtime) WEFT_NOEXCEPT;
+
+/* Cancels and waits for an invoke that weft_start_runtime() began. */
 WEFT_API void weft_delete_runtime(weft_runtime* runtime) WEFT_NOEXCEPT;
 
-/* Gives an input a new shape, which takes effect at weft_reshape_runtime(). If it differs from the present one, setup
- * and invoke are refused until then. */
+/* Gives an input or state a new shape, which takes effect at weft_reshape_runtime(). If it differs from the present
+ * one, setup and invoke are refused until then, and state starts afresh. */
 WEFT_API weft_status weft_reshape_input(weft_runtime* runtime, weft_id id, const weft_shape* shape) WEFT_NOEXCEPT;
 
 /* Plans for the new input shapes, with the weights as packed at create. If no shape changed, it does nothing.
  * Otherwise every external tensor must be bound again. */
 WEFT_API weft_status weft_reshape_runtime(weft_runtime* runtime) WEFT_NOEXCEPT;
 
-/* The present shape of an external tensor. */
+/* The present shape of an external tensor or of state. */
 WEFT_API weft_status weft_get_runtime_shape(const weft_runtime* runtime, weft_id id, weft_shape* shape) WEFT_NOEXCEPT;
 
 typedef struct weft_binding {
@@ -460,12 +595,68 @@ WEFT_API weft_status weft_setup_runtime(weft_runtime* runtime, size_t binding_co
  * mode is restored. After a failure the outputs are unspecified and the runtime is still usable. */
 WEFT_API weft_status weft_invoke_runtime(weft_runtime* runtime) WEFT_NOEXCEPT;
 
+/* Of a finished invoke, even one that failed. */
+typedef struct weft_timing {
+  uint64_t call_nanoseconds;    /* From the call to the end of the invoke. */
+  uint64_t compute_nanoseconds; /* Within that, from the start of the first operator to the end of the last. */
+} weft_timing;
+
+typedef struct weft_invoke_options {
+  uint64_t deadline_nanoseconds; /* From the call, after which it ends with WEFT_DEADLINE_EXCEEDED. 0 means none. */
+  weft_timing* timing;           /* Optional. Written when the invoke ends, so it must last until then. */
+} weft_invoke_options;
+
+WEFT_API weft_status weft_invoke_runtime_with_options(weft_runtime* runtime,
+                                                      const weft_invoke_options* options) WEFT_NOEXCEPT;
+
+/* Ends the invoke or stream in progress soon, with WEFT_CANCELLED, and has no effect on later ones. Any thread may call
+ * it at any time while the runtime exists. It does not wait. */
+WEFT_API weft_status weft_cancel_runtime(weft_runtime* runtime) WEFT_NOEXCEPT;
+
+/* Called once on the invoke's thread, where weft_last_error() describes a failure. It may delete the runtime, and make
+ * no other call on it. */
+typedef struct weft_completion {
+  void (*complete)(void* context, weft_status status);
+  void* context;
+} weft_completion;
+
+/* Invokes on a new thread and returns. `completion` may be null, and is not called if this call fails. Until a wait has
+ * returned the invoke's status, calls that would change or invoke the runtime return WEFT_INVALID_STATE. */
+WEFT_API weft_status weft_start_runtime(weft_runtime* runtime, const weft_invoke_options* options,
+                                        const weft_completion* completion) WEFT_NOEXCEPT;
+
+#define WEFT_WAIT_FOREVER UINT64_MAX
+
+/* Returns the status of the started invoke once its completion has returned, or else WEFT_STILL_RUNNING. */
+WEFT_API weft_status weft_wait_runtime(weft_runtime* runtime, uint64_t timeout_nanoseconds) WEFT_NOEXCEPT;
+
+/* The callbacks run on the calling thread and return whether to go on. They may reshape and set up the runtime, but not
+ * invoke or delete it. One of them may be null. */
+typedef struct weft_stream {
+  bool (*input)(void* context, weft_runtime* runtime);  /* Before each invoke. */
+  bool (*output)(void* context, weft_runtime* runtime); /* After each that succeeded. */
+  void* context;
+} weft_stream;
+
+/* Invokes again and again, until a callback says stop (WEFT_OK) or an invoke fails. `options` apply to each invoke. */
+WEFT_API weft_status weft_stream_runtime(weft_runtime* runtime, const weft_stream* stream,
+                                         const weft_invoke_options* options) WEFT_NOEXCEPT;
+
+/* The buffer of a WEFT_STATE tensor, to read or write between invokes. It moves only when its shape changes. */
+WEFT_API weft_status weft_get_runtime_state(weft_runtime* runtime, weft_id id, void** data) WEFT_NOEXCEPT;
+
+/* Sets all state to real zeros again, as is needed after an invoke that failed. */
+WEFT_API weft_status weft_reset_runtime_state(weft_runtime* runtime) WEFT_NOEXCEPT;
+
 typedef struct weft_runtime_info {
   const char* isa; /* Static. */
   size_t thread_count;
   size_t operator_count;
   size_t workspace_bytes; /* Internal tensors, and scratch for every thread. */
-  size_t weight_bytes;    /* Packed and copied constants. */
+  size_t weight_bytes;    /* Packed and copied constants. Clones share them. */
+  size_t state_bytes;
+  size_t table_bytes;          /* What operators keep for the present shapes, such as indirection. */
+  size_t held_workspace_bytes; /* Differs from `workspace_bytes` if it is shared or released, or was larger once. */
 } weft_runtime_info;
 
 WEFT_API weft_status weft_get_runtime_info(const weft_runtime* runtime, weft_runtime_info* info) WEFT_NOEXCEPT;
@@ -483,6 +674,55 @@ typedef struct weft_operator_profile {
 /* Describes an operator of the present plan, in the order they run. `index` is below `operator_count`. */
 WEFT_API weft_status weft_get_operator_profile(const weft_runtime* runtime, size_t index,
                                                weft_operator_profile* profile) WEFT_NOEXCEPT;
+
+/* ---- Stand-alone operators ------------------------------------------------------------------------------------ */
+
+/* One node for fixed shapes, for an engine that keeps its own graph. It never changes, so any number of threads may use
+ * it at once. */
+typedef struct weft_operator weft_operator;
+
+typedef struct weft_operator_options {
+  size_t thread_count; /* The most threads that one run will use, which the workspace allows for. 0 means 1. */
+  const char* max_isa; /* These three are as in weft_runtime_options. */
+  uint32_t disabled_optimizations;
+  weft_allocator allocator;
+} weft_operator_options;
+
+/* Takes what weft_check_node() takes, and packs or copies the constants. If an input's rank is unknown, the operator
+ * serves only as the source for weft_reshape_operator(). */
+WEFT_API weft_status weft_create_operator(const weft_node* node, size_t input_count, const weft_tensor* const* inputs,
+                                          size_t output_count, const weft_tensor* const* outputs,
+                                          const weft_operator_options* options, weft_operator** op) WEFT_NOEXCEPT;
+WEFT_API void weft_delete_operator(weft_operator* op) WEFT_NOEXCEPT;
+
+/* Makes another operator on the same packed weights. Of the descriptions it reads only the inputs' shapes and the pixel
+ * strides, and those of constants may be null. Either operator may be deleted first. */
+WEFT_API weft_status weft_reshape_operator(const weft_operator* source, size_t input_count,
+                                           const weft_tensor* const* inputs, size_t output_count,
+                                           const weft_tensor* const* outputs, weft_operator** op) WEFT_NOEXCEPT;
+
+WEFT_API weft_status weft_get_operator_shape(const weft_operator* op, size_t output, weft_shape* shape) WEFT_NOEXCEPT;
+
+/* `workspace_bytes` is what each run needs. */
+WEFT_API weft_status weft_get_operator_info(const weft_operator* op, weft_runtime_info* info) WEFT_NOEXCEPT;
+
+typedef struct weft_operator_call {
+  /* As many as at create. The entries of constants and of inputs left out are ignored. Buffers may overlap as in
+   * weft_setup_runtime(). */
+  size_t input_count;
+  const void* const* inputs;
+  size_t output_count;
+  void* const* outputs;
+  size_t workspace_bytes;
+  void* workspace;                /* Aligned to WEFT_ALIGNMENT, with any contents, and this run's alone. */
+  struct pthreadpool* threadpool; /* These four are as in weft_runtime_options. */
+  weft_scheduler scheduler;
+  uint32_t spin_microseconds;
+  bool yield_threadpool;
+} weft_operator_call;
+
+/* Computes the outputs as an invoke does. It allocates nothing, except one small block for a scheduler's tasks. */
+WEFT_API weft_status weft_run_operator(const weft_operator* op, const weft_operator_call* call) WEFT_NOEXCEPT;
 
 #ifdef __cplusplus
 }

@@ -1,12 +1,15 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <memory>
+
+#include "weft.h"
 
 namespace weft {
 
 // A cache line, and the widest vector.
-constexpr size_t kAlignment = 64;
+constexpr size_t kAlignment = WEFT_ALIGNMENT;
 
 // An owned, aligned, uninitialised block.
 class Buffer {
@@ -26,11 +29,23 @@ class Buffer {
   size_t size_ = 0;
 };
 
-// The source of every large block: weights and workspaces.
+// The source of every large block: weights, workspaces, and the tables that operators build for their shapes.
 class Allocator {
  public:
+  Allocator() = default;
+  // The host's functions, if it gave any.
+  explicit Allocator(const weft_allocator& host) : host_(host) {}
+
   // Never null, even for 0 bytes. Throws std::bad_alloc.
   Buffer allocate(size_t bytes) const;
+
+  // A copy that counts, from zero, the bytes that it and its own copies have allocated and that are not yet freed.
+  Allocator counting() const;
+  size_t held_bytes() const { return held_ ? held_->load() : 0; }
+
+ private:
+  weft_allocator host_{};
+  std::shared_ptr<std::atomic<size_t>> held_;
 };
 
 }  // namespace weft

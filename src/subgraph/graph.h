@@ -26,6 +26,9 @@ struct Value : TensorInfo {
   ValueId owner = kNoValue;
   size_t offset = 0;
 
+  weft_loader loader{};     // Gives a constant its `data` at create. Until then `check` and `infer` see none.
+  bool persistent = false;  // The caller's `data` outlives the model.
+
   bool is_external() const { return external != kNotExternal; }
 };
 

@@ -1,6 +1,7 @@
 #include "subgraph/api/guard.h"
 
 #include <cstdio>
+#include <cstring>
 
 namespace weft {
 namespace {
@@ -18,6 +19,13 @@ weft_status report_failure(const char* function, weft_status code, const char* m
 
 const char* weft_last_error() noexcept { return weft::last_error; }
 
+void weft_set_last_error(const char* message) noexcept {
+  // The message may be a part of the present one.
+  const size_t length = message ? strnlen(message, sizeof weft::last_error - 1) : 0;
+  std::memmove(weft::last_error, message ? message : "", length);
+  weft::last_error[length] = '\0';
+}
+
 const char* weft_status_name(weft_status status) noexcept {
   switch (status) {
     case WEFT_OK: return "ok";
@@ -26,6 +34,9 @@ const char* weft_status_name(weft_status status) noexcept {
     case WEFT_INVALID_STATE: return "invalid state";
     case WEFT_OUT_OF_MEMORY: return "out of memory";
     case WEFT_INVALID_DATA: return "invalid data";
+    case WEFT_CANCELLED: return "cancelled";
+    case WEFT_DEADLINE_EXCEEDED: return "deadline exceeded";
+    case WEFT_STILL_RUNNING: return "still running";
   }
   return "unknown";
 }
