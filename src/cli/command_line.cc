@@ -1,0 +1,100 @@
+#include <CLI/CLI.hpp>
+#include <cmath>
+#include <ostream>
+
+#include "cli/commands.h"
+#include "cli/text.h"
+
+namespace weft::cli {
+namespace {
+
+constexpr int kFailed = 1, kWrongUsage = 2;
+
+void add_engine_options(CLI::App& command, EngineOptions& options) {
+  command.add_option("--threads", options.threads, "Threads to compute on (default 1)")->check(CLI::Range(1, 1024));
+  command.add_option("--isa", options.isa, "Highest instruction set to use, such as scalar, sse2, avx2 or neon");
+  const auto add_switch = [&](const char* name, uint32_t bit, const char* help) {
+    command.add_flag_callback(
+        name, [&options, bit] { options.disabled_optimizations |= bit; }, help);
+  };
+  add_switch("--no-rewrites", WEFT_OPTIMIZE_REWRITES, "Do not fold, fuse or drop nodes");
+  add_switch("--no-winograd", WEFT_OPTIMIZE_WINOGRAD, "Compute every convolution directly");
+  add_switch("--no-chains", WEFT_OPTIMIZE_CHAINS, "Finish each operator before the next starts");
+}
+
+void add_input_options(CLI::App& command, Arguments& arguments) {
+  command.add_option("--input", arguments.inputs, "A .npy file, or a PNG, JPEG or BMP; once for each input, in order")
+      ->type_name("FILE")
+      ->allow_extra_args(false);
+  const auto set_range = [&arguments](const std::string& text) {
+    PixelRange range{};
+    char extra = 0;
+    if (std::sscanf(text.c_str(), "%lf ,%lf %c", &range.black, &range.white, &extra) != 2 ||
+        !std::isfinite(range.white - range.black)) {
+      throw CLI::ValidationError("--range", "got " + text + ", but two numbers such as 0,255 are wanted");
+    }
+    arguments.range = range;
+  };
+  command
+      .add_option_function<std::string>("--range", set_range,
+                                        "The values of an image's black and white (default -1,1, or all 8-bit codes)")
+      ->type_name("BLACK,WHITE");
+}
+
+void add_seconds_option(CLI::App& command, double& seconds) {
+  command.add_option("--seconds", seconds, "How long to measure (default 1)")->check(CLI::Range(0.0, 3600.0));
+}
+
+void define_commands(CLI::App& app, Arguments& arguments, std::ostream& out) {
+  const auto add_command = [&](const char* name, void (*action)(const Arguments&, std::ostream&), const char* help) {
+    CLI::App* command = app.add_subcommand(name, help)->callback([&, action] { action(arguments, out); });
+    if (action != demo_command) command->add_option("model", arguments.model, "A .tflite file")->required();
+    add_engine_options(*command, arguments.engine);
+    return command;
+  };
+
+  CLI::App& run = *add_command("run", run_command, "Run a model on .npy files or on a photo");
+  add_input_options(run, arguments);
+  run.add_option("--output-dir", arguments.output_dir, "Write output_0.npy, output_1.npy, ... here")->type_name("DIR");
+  run.add_option("--labels", arguments.labels, "Print the top five classes, named by these lines")->type_name("FILE");
+
+  CLI::App& bench = *add_command("bench", bench_command, "Time a model");
+  add_input_options(bench, arguments);
+  add_seconds_option(bench, arguments.seconds);
+  bench.add_flag("--profile", arguments.profile, "Time each operator too");
+  bench.add_flag("--json", arguments.json, "Print JSON");
+
+  add_command("inspect", inspect_command, "Show a model's inputs, outputs, unsupported operators and plan");
+  add_seconds_option(*add_command("demo", demo_command, "Check and time a built-in MobileNetV2 with seeded weights"),
+                     arguments.seconds);
+}
+
+}  // namespace
+
+int run_program(int argc, const char* const* argv, std::ostream& out, std::ostream& errors) {
+  const auto fail = [&](int status, const std::string& message) {
+    errors << "weft: " << printable(message) << "\n";
+    return status;
+  };
+  Arguments arguments;
+  CLI::App app("Runs neural networks on the CPU.", "weft");
+  try {
+    app.set_version_flag("--version", format("weft %s", weft_version()));
+    app.require_subcommand(0, 1);
+    define_commands(app, arguments, out);
+    app.parse(argc, argv);
+    if (app.get_subcommands().empty())
+      return fail(kWrongUsage, "name a command: run, bench, inspect or demo (see --help)");
+  } catch (const CLI::Success& request) {
+    app.exit(request, out, errors);
+  } catch (const CLI::ParseError& error) {
+    return fail(kWrongUsage, format("%s (see --help)", error.what()));
+  } catch (const std::bad_alloc&) {
+    return fail(kFailed, "out of memory");
+  } catch (const std::exception& error) {
+    return fail(kFailed, error.what());
+  }
+  return out.flush() ? 0 : fail(kFailed, "cannot write to standard output");
+}
+
+}  // namespace weft::cli

@@ -1,0 +1,47 @@
+#include <cmath>
+#include <ostream>
+
+#include "cli/commands.h"
+#include "cli/seeded_network.h"
+#include "cli/text.h"
+#include "cli/timing.h"
+
+namespace weft::cli {
+namespace {
+
+// Rounding alone gives about 1e-6.
+constexpr double kMostRelativeError = 1e-4;
+
+double relative_error(const Array& got, const Array& wanted) {
+  double distance = 0, size = 0;
+  for (size_t i = 0; i < wanted.size(); ++i) {
+    distance = std::hypot(distance, got.get(i) - wanted.get(i));
+    size = std::hypot(size, wanted.get(i));
+  }
+  return distance / size;
+}
+
+}  // namespace
+
+void demo_command(const Arguments& arguments, std::ostream& out) {
+  const Network network = seeded_mobilenet_v2();
+  const std::vector<Array> inputs = sample_inputs(network.inputs);
+  Engine portable(network, {.isa = "scalar", .disabled_optimizations = WEFT_OPTIMIZE_ALL});
+  portable.set_inputs(inputs);
+  portable.invoke();
+
+  out << profile_tables(time_operators(network, arguments.engine, inputs, arguments.seconds)) << "\n";
+  Engine engine(network, arguments.engine);
+  engine.set_inputs(inputs);
+  const Timing timing = time_invokes(engine, arguments.seconds);
+  const double error = relative_error(engine.outputs()[0], portable.outputs()[0]);
+  if (!(error <= kMostRelativeError)) {
+    throw Error(format("the result differs from that of the portable kernels by %.1e of its size", error));
+  }
+  out << "MobileNetV2, 224x224, fp32, with seeded weights: it is untrained, so only its speed means something\n"
+      << runtime_summary(engine.info())
+      << format("Agrees with the portable kernels, unoptimised, to a relative error of %.1e\n", error)
+      << timing_summary(timing);
+}
+
+}  // namespace weft::cli

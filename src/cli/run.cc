@@ -1,0 +1,83 @@
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <ostream>
+
+#include "cli/commands.h"
+#include "cli/files.h"
+#include "cli/labels.h"
+#include "cli/npy.h"
+#include "cli/text.h"
+
+namespace weft::cli {
+namespace {
+
+constexpr size_t kShownClasses = 5, kShownValues = 6;
+
+// The scores are [classes], or [batch, classes] with any dimensions of 1 between.
+size_t class_count(const Array& scores) {
+  const weft_shape& shape = scores.shape;
+  if (scores.size() == 0 || shape.rank == 0 ||
+      (shape.rank > 1 && scores.size() != shape.dims[0] * shape.dims[shape.rank - 1])) {
+    throw Error("--labels needs a classifier, but the model's first output is " + scores.description());
+  }
+  return shape.dims[shape.rank - 1];
+}
+
+std::string best_classes(const Array& scores, const Port& port, const std::vector<std::string>& labels) {
+  std::string text;
+  for (size_t start = 0; start < scores.size(); start += labels.size()) {
+    const auto score = [&](size_t index) { return port.real_value(scores.get(start + index)); };
+    const auto merit = [&](size_t index) { return std::isnan(score(index)) ? -HUGE_VAL : score(index); };
+    std::vector<size_t> order(labels.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::sort(order.begin(), order.end(),
+              [&](size_t a, size_t b) { return merit(a) != merit(b) ? merit(a) > merit(b) : a < b; });
+    order.resize(std::min(order.size(), kShownClasses));
+    std::vector<std::vector<std::string>> rows{{"score", "class", "label"}};
+    for (const size_t index : order)
+      rows.push_back({format("%.4f", score(index)), format("%zu", index), labels[index]});
+    text += (start ? "\n" : "") + table("rrl", rows);
+  }
+  return text;
+}
+
+std::string first_values(const std::vector<Array>& outputs, const std::vector<Port>& ports) {
+  std::vector<std::vector<std::string>> rows;
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    std::string values;
+    for (size_t k = 0; k < std::min(outputs[i].size(), kShownValues); ++k) values += format("%g ", outputs[i].get(k));
+    if (outputs[i].size() > kShownValues) values += "...";
+    rows.push_back({format("output_%zu", i), ports[i].name, outputs[i].description(), values});
+  }
+  return table("llll", rows);
+}
+
+}  // namespace
+
+void run_command(const Arguments& arguments, std::ostream& out) {
+  const Network network = ModelFile(arguments.model).network();
+  std::vector<Array> inputs = read_inputs(arguments.inputs, network.inputs, arguments.range);
+  Engine engine(network, arguments.engine);
+  engine.set_inputs(std::move(inputs));
+  const std::vector<Array>& outputs = engine.outputs();
+
+  std::vector<std::string> labels;
+  if (!arguments.labels.empty()) {
+    if (outputs.empty()) throw Error("--labels needs a classifier, but the model has no output");
+    const size_t count = class_count(outputs[0]);
+    const std::string file = read_file(arguments.labels);
+    labels = about(arguments.labels, [&] { return decode_labels(file, count); });
+  }
+
+  engine.invoke();
+  if (!arguments.output_dir.empty()) {
+    std::vector<NamedFile> files(outputs.size());
+    for (size_t i = 0; i < outputs.size(); ++i) files[i] = {format("output_%zu.npy", i), encode_npy(outputs[i])};
+    write_files(arguments.output_dir, files);
+  }
+  out << (labels.empty() ? first_values(outputs, network.outputs)
+                         : best_classes(outputs[0], network.outputs[0], labels));
+}
+
+}  // namespace weft::cli
