@@ -1,6 +1,9 @@
 # A dependency is the enclosing project's target of that name if there is one, and otherwise a system package.
 function(weft_find_dependency name header package)
   cmake_parse_arguments(PARSE_ARGV 3 arg HEADER_ONLY "" "")
+  if(TARGET weft::${name})
+    return()
+  endif()
   add_library(weft::${name} INTERFACE IMPORTED)
   if(TARGET ${name})
     target_link_libraries(weft::${name} INTERFACE ${name})
@@ -17,7 +20,7 @@ function(weft_find_dependency name header package)
   target_include_directories(weft::${name} INTERFACE ${WEFT_${name}_INCLUDE_DIR})
 endfunction()
 
+# What a program that links Weft needs too. The installed package includes this file.
 find_package(Threads REQUIRED)
 weft_find_dependency(pthreadpool pthreadpool.h libpthreadpool-dev)
 weft_find_dependency(cpuinfo cpuinfo.h libcpuinfo-dev)
-weft_find_dependency(fp16 fp16.h libfp16-dev HEADER_ONLY)

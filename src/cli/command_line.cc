@@ -57,6 +57,7 @@ void define_commands(CLI::App& app, Arguments& arguments, std::ostream& out) {
   add_input_options(run, arguments);
   run.add_option("--output-dir", arguments.output_dir, "Write output_0.npy, output_1.npy, ... here")->type_name("DIR");
   run.add_option("--labels", arguments.labels, "Print the top five classes, named by these lines")->type_name("FILE");
+  run.add_option("--top", arguments.top, "Print this many of the best classes")->check(CLI::Range(1, 1 << 30));
 
   CLI::App& bench = *add_command("bench", bench_command, "Time a model");
   add_input_options(bench, arguments);

@@ -17,6 +17,7 @@ struct Arguments {
   std::vector<std::string> inputs;
   std::optional<PixelRange> range;
   std::string output_dir, labels;
+  size_t top = 0;
   double seconds = 1;
   bool json = false, profile = false;
 };

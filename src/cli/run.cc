@@ -12,19 +12,19 @@
 namespace weft::cli {
 namespace {
 
-constexpr size_t kShownClasses = 5, kShownValues = 6;
+constexpr size_t kDefaultTop = 5, kShownValues = 6;
 
 // The scores are [classes], or [batch, classes] with any dimensions of 1 between.
 size_t class_count(const Array& scores) {
   const weft_shape& shape = scores.shape;
   if (scores.size() == 0 || shape.rank == 0 ||
       (shape.rank > 1 && scores.size() != shape.dims[0] * shape.dims[shape.rank - 1])) {
-    throw Error("--labels needs a classifier, but the model's first output is " + scores.description());
+    throw Error("--labels and --top need a classifier, but the model's first output is " + scores.description());
   }
   return shape.dims[shape.rank - 1];
 }
 
-std::string best_classes(const Array& scores, const Port& port, const std::vector<std::string>& labels) {
+std::string best_classes(const Array& scores, const Port& port, const std::vector<std::string>& labels, size_t top) {
   std::string text;
   for (size_t start = 0; start < scores.size(); start += labels.size()) {
     const auto score = [&](size_t index) { return port.real_value(scores.get(start + index)); };
@@ -33,8 +33,8 @@ std::string best_classes(const Array& scores, const Port& port, const std::vecto
     std::iota(order.begin(), order.end(), 0);
     std::sort(order.begin(), order.end(),
               [&](size_t a, size_t b) { return merit(a) != merit(b) ? merit(a) > merit(b) : a < b; });
-    order.resize(std::min(order.size(), kShownClasses));
-    std::vector<std::vector<std::string>> rows{{"score", "class", "label"}};
+    order.resize(std::min(order.size(), top));
+    std::vector<std::vector<std::string>> rows{{"score", "class"}};
     for (const size_t index : order)
       rows.push_back({format("%.4f", score(index)), format("%zu", index), labels[index]});
     text += (start ? "\n" : "") + table("rrl", rows);
@@ -61,13 +61,13 @@ void run_command(const Arguments& arguments, std::ostream& out) {
   Engine engine(network, arguments.engine);
   engine.set_inputs(std::move(inputs));
   const std::vector<Array>& outputs = engine.outputs();
+  if (outputs.empty()) throw Error("the model has no output");
 
-  std::vector<std::string> labels;
+  const size_t top = arguments.top || arguments.labels.empty() ? arguments.top : kDefaultTop;
+  std::vector<std::string> labels(top ? class_count(outputs[0]) : 0);
   if (!arguments.labels.empty()) {
-    if (outputs.empty()) throw Error("--labels needs a classifier, but the model has no output");
-    const size_t count = class_count(outputs[0]);
     const std::string file = read_file(arguments.labels);
-    labels = about(arguments.labels, [&] { return decode_labels(file, count); });
+    labels = about(arguments.labels, [&] { return decode_labels(file, labels.size()); });
   }
 
   engine.invoke();
@@ -76,8 +76,7 @@ void run_command(const Arguments& arguments, std::ostream& out) {
     for (size_t i = 0; i < outputs.size(); ++i) files[i] = {format("output_%zu.npy", i), encode_npy(outputs[i])};
     write_files(arguments.output_dir, files);
   }
-  out << (labels.empty() ? first_values(outputs, network.outputs)
-                         : best_classes(outputs[0], network.outputs[0], labels));
+  out << (top ? best_classes(outputs[0], network.outputs[0], labels, top) : first_values(outputs, network.outputs));
 }
 
 }  // namespace weft::cli
