@@ -1,7 +1,68 @@
-#include "subgraph/node_kind.h"
+#include "operators/gather.h"
+
+#include <algorithm>
+
+#include "subgraph/kinds/layout.h"
 
 namespace weft {
+namespace {
 
-extern const NodeKind kGatherKind = {};
+// Both forms replace a run of x's axes with a run of the indices' axes.
+struct GatherAxes {
+  Range indexed, index_axes;
+};
+
+Result<GatherAxes> gather_axes(const NodeView& node) {
+  const Shape &x = node.input(0).shape, &indices = node.input(1).shape;
+  if (node.params.op == WEFT_OP_GATHER_ND) {
+    if (indices.rank > 0 && indices.channels() <= x.rank)
+      return GatherAxes{{0, indices.channels()}, {0, indices.rank - 1}};
+    return invalid("indices of shape ", indices, " cannot address shape ", x);
+  }
+  WEFT_TRY_LET(axis, resolve_axis(node.params.axis, x.rank));
+  const size_t batch_dims = node.params.batch_dims;
+  if (batch_dims > std::min(axis, indices.rank)) {
+    return invalid(batch_dims, " batch dimensions are too many for axis ", axis, " and indices of shape ", indices);
+  }
+  if (!std::equal(x.dims, x.dims + batch_dims, indices.dims)) {
+    return invalid("shapes ", x, " and ", indices, " differ in their batch dimensions");
+  }
+  return GatherAxes{{axis, axis + 1}, {batch_dims, indices.rank}};
+}
+
+Status check_gather(const NodeView& node) {
+  WEFT_TRY(check_index_input(node, 1, "indices"));
+  return check_moved(node);
+}
+
+Status infer_gather(const NodeView& node, std::span<Shape> outputs) {
+  const Shape &x = node.input(0).shape, &indices = node.input(1).shape;
+  WEFT_TRY_LET(axes, gather_axes(node));
+  if (x.rank - axes.indexed.size() + axes.index_axes.size() > kMaxRank) {
+    return unsupported("the rank would be above ", kMaxRank);
+  }
+  Shape& shape = outputs[0] = {};
+  for (size_t a = 0; a < axes.indexed.begin; ++a) shape.push_back(x[a]);
+  for (size_t a = axes.index_axes.begin; a < axes.index_axes.end; ++a) shape.push_back(indices[a]);
+  for (size_t a = axes.indexed.end; a < x.rank; ++a) shape.push_back(x[a]);
+  return {};
+}
+
+void lower_gather(const NodeView& node, Lowering& lowering) {
+  const Shape& x = node.input(0).shape;
+  const auto [indexed, index_axes] = *gather_axes(node);
+  GatherLayout layout{.batches = x.product(0, index_axes.begin),
+                      .outer = x.product(index_axes.begin, indexed.begin),
+                      .count = node.input(1).shape.product(index_axes.begin, index_axes.end),
+                      .indexed = {x.dims + indexed.begin, x.dims + indexed.end},
+                      .slice_bytes = x.product(indexed.end, x.rank) * element_size(node.input(0).type),
+                      .index_type = node.input(1).type};
+  lowering.add(make_gather(std::move(layout), lowering.kernels()), node);
+}
+
+}  // namespace
+
+extern const NodeKind kGatherKind = {
+    .inputs = {2, 2}, .takes_halves = true, .check = check_gather, .infer = infer_gather, .lower = lower_gather};
 
 }  // namespace weft

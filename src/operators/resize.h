@@ -1,0 +1,19 @@
+#pragma once
+
+#include <memory>
+
+#include "base/tensor.h"
+#include "operators/operator.h"
+#include "ukernels/kernels.h"
+
+namespace weft {
+
+// Of fp32 or 8-bit codes.
+std::unique_ptr<Operator> make_bilinear_resize(weft_sampling sampling, Bounds bounds, const TensorInfo& input,
+                                               const TensorInfo& output, const Kernels& kernels);
+
+// Of any type.
+std::unique_ptr<Operator> make_nearest_resize(weft_sampling sampling, const TensorInfo& input, const TensorInfo& output,
+                                              const Kernels& kernels);
+
+}  // namespace weft
