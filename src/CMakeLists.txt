@@ -8,3 +8,9 @@ target_link_libraries(weft PUBLIC weft::pthreadpool PRIVATE weft::cpuinfo $<BUIL
 target_compile_options(weft PRIVATE $<$<CONFIG:Release>:-O2>)
 
 include(ukernels/levels.cmake)
+
+# Every level's objects, for the check of their symbols.
+get_directory_property(levels BUILDSYSTEM_TARGETS)
+list(FILTER levels INCLUDE REGEX "^weft_kernels_")
+add_custom_target(weft_kernels)
+add_dependencies(weft_kernels ${levels})

@@ -1,5 +1,3 @@
-find_package(GTest REQUIRED)
-
 # Test code is compiled lightly, since building it takes far longer than running it.
 function(weft_configure_test target)
   weft_configure(${target})

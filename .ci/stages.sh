@@ -1,0 +1,195 @@
+# shellcheck shell=bash
+# Each function stage_NAME installs and builds what it needs, so it can run alone: `.ci/run NAME`.
+# shellcheck source=scripts/common.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../scripts/common.sh"
+cd "$root" || exit
+
+export WEFT_REQUIRE_SHARED=1
+# QEMU's default processor emulates pointer authentication, which is slow.
+arm_cpu=neoverse-n1
+small_float_models=(mobilenet_v1_0.25_224_fp32 resnet8_cifar10_fp32 blazeface_short_range_fp16 face_landmark_fp16)
+small_quantized_models=(mobilenet_v1_0.25_128_uint8 resnet8_cifar10_int8 ds_cnn_kws_dynamic_range)
+
+# Runs every stage, even after one fails, and ends with their times and the count of tests.
+run_stages() {
+  local name start verdict status=0 summary=
+  for name in "$@"; do
+    declare -F "stage_$name" >/dev/null || { echo "There is no stage $name." >&2 && return 2; }
+  done
+  WEFT_TEST_COUNTS=$(mktemp)
+  export WEFT_TEST_COUNTS
+  for name in "$@"; do
+    printf '\n==== %s\n' "$name"
+    start=$SECONDS verdict=ok
+    # As a job, since `set -e` has no effect within a command whose status is tested.
+    "stage_$name" &
+    wait $! || verdict=FAILED status=1
+    summary+=$(printf '\n%-16s %-6s %4d s' "$name" "$verdict" $((SECONDS - start)))
+  done
+  printf '\n==== summary%s\n' "$summary"
+  awk '{ passed += $1; failed += $3; skipped += $5 }
+       END { printf "%d passed, %d failed, %d skipped\n", passed, failed, skipped }' "$WEFT_TEST_COUNTS"
+  rm "$WEFT_TEST_COUNTS"
+  return "$status"
+}
+
+# ---- Tools -----------------------------------------------------------------------------------------------------------
+
+use_python() {
+  install_packages python3-venv
+  if ! cmp -s .ci/requirements.txt build-venv/requirements.txt; then
+    python3 -m venv build-venv
+    build-venv/bin/pip install --quiet --disable-pip-version-check --requirement .ci/requirements.txt
+    cp .ci/requirements.txt build-venv
+  fi
+  PATH=$root/build-venv/bin:$PATH
+}
+
+# Debian's arm64 libraries conflict with the amd64 ones, so they are unpacked instead of installed.
+stage_sysroot() {
+  install_packages g++-aarch64-linux-gnu qemu-user
+  [[ ! -d build-sysroot ]] || return 0
+  local work package
+  work=$(mktemp -d)
+  mkdir -p "$work"/{lists,cache/archives}/partial
+  local apt=(apt-get -qq -oAPT::Architecture=arm64 -oAPT::Architectures=arm64 -oAPT::Sandbox::User="$(id -un)"
+    -oDir::State::Lists="$work/lists" -oDir::Cache="$work/cache")
+  "${apt[@]}" update || true
+  (cd "$work" && "${apt[@]}" download lib{pthreadpool,cpuinfo,stb}{0,-dev} libgtest-dev)
+  for package in "$work"/*.deb; do dpkg -x "$package" "$work/root"; done
+  mv "$work/root" build-sysroot
+  rm -r "$work"
+}
+
+# build_preset NAME [TARGET...]
+build_preset() {
+  configure --preset "$1"
+  build "build-$1" "${@:2}"
+}
+
+build_release() {
+  configure --preset release -DWEFT_WERROR=ON
+  build build "$@"
+}
+
+# Its last line counts the models as tests.
+check_models() {
+  use_python
+  python bench/check_models.py --models-dir ../shared/models "$@" |
+    awk '{ print; fflush() } /^[0-9]+ passed/ { print >>ENVIRON["WEFT_TEST_COUNTS"] }'
+}
+
+# check_models_on_aarch64 CPU ARGUMENT...
+check_models_on_aarch64() {
+  check_models --weft "qemu-aarch64 -cpu $1 -L /usr/aarch64-linux-gnu build-aarch64/weft" "${@:2}"
+}
+
+# ---- The stages of .ci/run -------------------------------------------------------------------------------------------
+
+stage_tests() { scripts/test -DWEFT_WERROR=ON; }
+
+stage_models() {
+  build_release weft_program
+  check_models --weft build/weft float quantized
+}
+
+stage_format() {
+  install_packages clang-format-14 shellcheck
+  find bench examples include src test -regex '.*\.\(c\|cc\|h\)' -exec clang-format-14 --dry-run -Werror {} +
+  shellcheck --external-sources scripts/{demo,test,*.sh} .ci/{run,full,*.sh}
+}
+
+stage_includes() { .ci/check_includes.sh; }
+
+stage_python() {
+  use_python
+  ruff format --check --quiet
+  ruff check --quiet
+  mypy
+}
+
+# Unoptimised, so that every inline function in use is emitted. One that is global or weak could replace its twin in
+# code for another processor, and a dynamic initialiser would run on any.
+stage_symbols() {
+  stage_sysroot
+  local options=(-DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS=-O0 -DWEFT_BUILD_TFLITE=OFF -DWEFT_WERROR=ON) symbols
+  configure -B build-symbols/native "${options[@]}"
+  configure -B build-symbols/aarch64 "${options[@]}" --toolchain cmake/aarch64.cmake
+  build build-symbols/native weft_kernels
+  build build-symbols/aarch64 weft_kernels
+  symbols=$(find build-symbols -path '*/weft_kernels_*' -name '*.o' -exec nm --print-file-name --demangle {} +)
+  grep -q avx2_kernels <<<"$symbols"
+  grep -q neondot_kernels <<<"$symbols"
+  ! grep -E ' [TWi] |_GLOBAL__sub_I' <<<"$symbols"
+}
+
+stage_lint() {
+  install_packages clang-tidy-14 libbenchmark-dev libomp-14-dev python3
+  stage_sysroot
+  # One batch for each target: most of clang-tidy's time goes to the system headers that every file includes.
+  configure --preset develop -B build-lint -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0
+  python3 .ci/lint.py build-lint
+}
+
+stage_sanitize() {
+  build_preset sanitize
+  WEFT_TEST_SCALE=0.5 run_tests build-sanitize
+}
+
+stage_neon() {
+  stage_sysroot
+  build_preset aarch64
+  QEMU_CPU=$arm_cpu WEFT_TEST_SCALE=0.1 run_tests build-aarch64
+  check_models_on_aarch64 "$arm_cpu" "${small_float_models[@]}" deeplabv3_257_fp32 "${small_quantized_models[@]}"
+}
+
+# ---- The stages of .ci/full ------------------------------------------------------------------------------------------
+
+stage_levels() {
+  build_release weft_program
+  check_models --weft build/weft --same-bits float quantized speed
+  for level in sse2 scalar; do
+    WEFT_ISA=$level check_models --weft build/weft --same-bits float quantized speed
+  done
+}
+
+stage_old_cpus() {
+  install_packages qemu-user
+  build_release weft_program
+  for cpu in qemu64 SandyBridge; do
+    check_models --weft "qemu-x86_64 -cpu $cpu build/weft" "${small_float_models[@]}" "${small_quantized_models[@]}"
+  done
+}
+
+stage_delegate() {
+  build_release weft_litert weft_program
+  use_python
+  WEFT_BUILD=build python -m unittest discover -s test/delegate
+  check_models --delegate build/libweft_litert.so float quantized partial
+}
+
+stage_package() {
+  install_packages dpkg-dev file git pkg-config
+  build_release weft_program weft_xnnpack weft_litert
+  .ci/check_package.sh
+}
+
+stage_neon_quantized() {
+  stage_sysroot
+  build_preset aarch64 weft_program
+  check_models_on_aarch64 "$arm_cpu" quantized
+  check_models_on_aarch64 cortex-a53 --same-bits "${small_float_models[@]}" "${small_quantized_models[@]}"
+}
+
+stage_clang() {
+  install_packages clang libbenchmark-dev libomp-dev
+  build_preset clang
+  run_tests build-clang
+  build-clang/weft_benchmarks --benchmark_min_time=0 >/dev/null
+}
+
+stage_threads() {
+  install_packages clang libclang-rt-dev
+  build_preset thread weft_subgraph_test
+  WEFT_TEST_SCALE=0.2 run_tests build-thread --tests-regex '^subgraph$'
+}
