@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+
+#include "tflite/mapping/network.h"
+#include "weft.h"
+
+namespace weft::tflite {
+
+// Refuses a rank that is too high or a negative dimension.
+weft_shape to_shape(std::span<const int32_t> dims);
+
+// Describes a network's tensors to Weft, and owns the constants that had to be rearranged for it.
+class Tensors {
+ public:
+  explicit Tensors(const Network& network);
+
+  // The type and quantisation alone.
+  weft_tensor encoding(int index) const;
+
+  // A dense, aligned constant. It stays where the model has it if it is that already.
+  weft_tensor constant(int index);
+
+  // A constant of WEFT_QI4 as WEFT_QI8.
+  weft_tensor widen_nibbles(weft_tensor packed);
+
+  // Zeroed and aligned for any type, for as long as this object lives.
+  uint8_t* allocate(size_t bytes);
+
+ private:
+  const void* elements(int index, const weft_tensor& tensor);
+  const void* pad_nibble_rows(const uint8_t* packed, const weft_shape& shape);
+  void attach_block_scales(int index, weft_quantization& quantization);
+
+  const Network& network_;
+  std::map<int, const void*> elements_;
+  std::vector<std::vector<uint64_t>> owned_;
+  uint64_t bytes_left_;
+};
+
+}  // namespace weft::tflite
