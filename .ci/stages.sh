@@ -128,6 +128,7 @@ stage_lint() {
   stage_sysroot
   # One batch for each target: most of clang-tidy's time goes to the system headers that every file includes.
   configure --preset develop -B build-lint -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0
+  build build-lint weft_tflite_schema
   python3 .ci/lint.py build-lint
 }
 

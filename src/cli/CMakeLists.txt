@@ -1,7 +1,3 @@
-if(NOT TARGET weft::tflite)
-  return()
-endif()
-
 weft_find_dependency(stb stb/stb_image.h libstb-dev)
 weft_find_dependency(CLI11 CLI/CLI.hpp libcli11-dev HEADER_ONLY)
 weft_find_dependency(nlohmann_json nlohmann/json.hpp nlohmann-json3-dev HEADER_ONLY)
@@ -20,3 +16,8 @@ add_executable(weft_program main.cc)
 weft_configure(weft_program)
 set_target_properties(weft_program PROPERTIES OUTPUT_NAME weft)
 target_link_libraries(weft_program PRIVATE weft_cli)
+
+if(WEFT_BUILD_TESTS)
+  weft_add_test_program(cli weft_cli weft_tflite_schema weft::nlohmann_json)
+  target_compile_definitions(weft_cli_test PRIVATE WEFT_TEST_IMAGES="${PROJECT_SOURCE_DIR}/test/cli/images")
+endif()

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <memory>
 
+#include "cli/orientation.h"
 #include "cli/text.h"
 
 namespace weft::cli {
@@ -75,7 +76,7 @@ Image decode_image(std::string_view file, size_t channels) {
   Image image{static_cast<size_t>(height), static_cast<size_t>(width), channels};
   image.values.resize(image.height * image.width * channels);
   for (size_t i = 0; i < image.values.size(); ++i) image.values[i] = static_cast<float>(pixels[i]) / 65535;
-  return image;
+  return turned_upright(std::move(image), file);
 }
 
 Image resized(const Image& image, size_t height, size_t width) {

@@ -14,7 +14,7 @@ struct Image {
 // Whether the file starts as a PNG, a JPEG or a BMP does.
 bool is_image(std::string_view file);
 
-// Converts to the given number of channels and drops transparency.
+// Converts to the given number of channels, drops transparency, and turns a photo upright.
 Image decode_image(std::string_view file, size_t channels);
 
 // Bilinear. When shrinking, the filter widens so that every pixel takes part.

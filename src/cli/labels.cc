@@ -35,6 +35,8 @@ std::vector<std::string> without_indices(std::vector<std::string> lines) {
     const std::string_view rest = end;
     const size_t name = rest.find_first_not_of(" \t:,;.)=");
     if (failure != std::errc() || name == 0 || name == rest.npos) return lines;
+    if (name == 1 && (rest[0] == '.' || rest[0] == ':') && rest[1] >= '0' && rest[1] <= '9')
+      return lines;  // 1.5 or 1:30
     names[index] = rest.substr(name);
   }
   if (names.empty() || names.size() != lines.size()) return lines;

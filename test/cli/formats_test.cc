@@ -1,0 +1,182 @@
+// The readers of .npy files, images and labels, on files as other programs write them.
+#include "cli/files.h"
+#include "cli/harness.h"
+#include "cli/image.h"
+#include "cli/labels.h"
+#include "cli/npy.h"
+#include "cli/text.h"
+
+namespace weft::cli {
+namespace {
+
+using namespace std::string_literals;
+using Lines = std::vector<std::string>;
+
+std::string npy_with_header(const std::string& header, const std::string& data, char version = 1) {
+  std::string file = "\x93NUMPY"s + version + '\0' + static_cast<char>(header.size());
+  return file.append(version == 1 ? 1 : 3, '\0') + header + data;
+}
+
+std::string npy_file(const std::string& type, const std::string& shape, const std::string& data, char version = 1,
+                     const std::string& fortran_order = "False") {
+  return npy_with_header(
+      "{'descr': '" + type + "', 'fortran_order': " + fortran_order + ", 'shape': " + shape + ", }\n", data, version);
+}
+
+TEST(Npy, ReadsEachVersionAndByteOrder) {
+  for (char version = 1; version <= 3; ++version) {
+    for (const std::string& file : {npy_file("<f4", "(2,)", "\0\0\xC0\x3F\0\0\0\xC0"s, version),
+                                    npy_file(">f4", "(2,)", "\x3F\xC0\0\0\xC0\0\0\0"s, version)}) {
+      const Array array = decode_npy(file);
+      EXPECT_EQ(array.description(), "float32 [2]");
+      EXPECT_EQ(values_of(array), (std::vector{1.5, -2.0}));
+    }
+  }
+}
+
+TEST(Npy, ReadsEachKindOfElement) {
+  const auto scalar = [](const char* type, const std::string& data) {
+    return decode_npy(npy_file(type, "()", data)).get(0);
+  };
+  EXPECT_EQ(scalar("|b1", "\x02"), 1);
+  EXPECT_EQ(scalar("|i1", "\xFE"), -2);
+  EXPECT_EQ(scalar("|u1", "\xFE"), 254);
+  EXPECT_EQ(scalar(">i2", "\xFF\x01"), -255);
+  EXPECT_EQ(scalar("<u4", "\xFF\xFF\xFF\xFF"), 4294967295.0);
+  EXPECT_EQ(scalar("<i8", std::string(8, '\xFF')), -1);
+  EXPECT_EQ(scalar("<f2", "\0\x3E"s), 1.5);
+  EXPECT_EQ(scalar(">f8", "\x3F\xF8\0\0\0\0\0\0"s), 1.5);
+}
+
+TEST(Npy, ReadsFortranOrder) {
+  // The element at [i, j, k] is its row-major position, and i varies fastest in the file.
+  std::string data;
+  for (int k = 0; k < 4; ++k) {
+    for (int j = 0; j < 3; ++j) {
+      for (int i = 0; i < 2; ++i) data += {0, static_cast<char>(i * 12 + j * 4 + k)};
+    }
+  }
+  const Array array = decode_npy(npy_file(">i2", "(2, 3, 4)", data, 1, "True"));
+  ASSERT_EQ(array.description(), "int16 [2, 3, 4]");
+  for (size_t i = 0; i < 24; ++i) EXPECT_EQ(array.get(i), i);
+}
+
+TEST(Npy, ReadsHeadersOfOtherWriters) {
+  const std::string header = R"({"shape":(1L,2L),"fortran_order":False,"descr":"u1"})";
+  EXPECT_EQ(decode_npy(npy_with_header(header, "ab")).description(), "uint8 [1, 2]");
+  EXPECT_EQ(decode_npy(npy_file("<f4", "(0, 3)", "", 1, "True")).description(), "float32 [0, 3]");
+}
+
+TEST(Npy, NamesWhatIsWrong) {
+  const std::pair<std::string, std::string> cases[] = {
+      {npy_file("<f4", "(2,)", "1234567"), "7 bytes of data, but float32 [2] takes 8"},
+      {npy_file("<f4", "(1,)", "12345"), "5 bytes of data"},
+      {npy_file("<c8", "()", "12345678"), "'<c8'"},
+      {npy_file("|O", "()", ""), "'|O'"},
+      {npy_file("<f4", "(-1,)", ""), "expected a dimension"},
+      {npy_file("<f4", "(4294967296, 4294967296)", ""), "too large"},
+      {npy_file("<f4", "(1, 1, 1, 1, 1, 1, 1)", "1234"), "more than 6 dimensions"},
+      {npy_file("<f4", "()", "1234", 4), "version is 4"},
+      {npy_with_header("{'descr': [('a', '<f4')]}", ""), "named fields"},
+      {npy_with_header("{'descr': '<f4'}", ""), "lacks"}};
+  for (const auto& pair : cases) EXPECT_TRUE(refuses([&] { decode_npy(pair.first); }, pair.second));
+  const std::string whole = npy_file("<f4", "(1,)", "1234");
+  for (size_t size = 0; size < whole.size(); ++size)
+    EXPECT_TRUE(refuses([&] { decode_npy(whole.substr(0, size)); }, "it "));
+}
+
+TEST(Npy, WritesAnAlignedHeaderAndWidensBfloat16) {
+  const std::string header = "{'descr': '<f4', 'fortran_order': False, 'shape': (1, ), }";
+  const std::string wanted = npy_with_header(header + std::string(117 - header.size(), ' ') + "\n", "\0\0\xC0\x3F"s);
+  EXPECT_EQ(encode_npy(array_of(kFloat32, {1, {1}}, {1.5})), wanted);
+  EXPECT_EQ(encode_npy(array_of(element_of(WEFT_BF16), {1, {1}}, {1.501})), wanted);
+}
+
+void expect_quarters(const std::string& name, size_t channels, const std::vector<float>& wanted) {
+  SCOPED_TRACE(name);
+  const Image image = decode_image(read_file(image_path(name)), channels);
+  ASSERT_EQ(image.height, 16);
+  ASSERT_EQ(image.width, 32);
+  for (size_t i = 0; i < image.values.size(); ++i) {
+    const size_t pixel = i / channels, quarter = pixel / 256 * 2 + pixel % 32 / 16;
+    ASSERT_NEAR(image.values[i], wanted[quarter * channels + i % channels], 0.02) << "pixel " << pixel;
+  }
+}
+
+TEST(Images, EveryColourFormatGivesTheSamePixels) {
+  Lines names{"rgb.png", "rgba.png",     "palette.png",     "rgb16.png",
+              "rgb.bmp", "baseline.jpg", "progressive.jpg", "cmyk.jpg"};
+  for (int code = 2; code <= 8; ++code) names.push_back(format("orientation_%d.jpg", code));
+  for (const std::string& name : names) {
+    expect_quarters(name, 3, {1, 0, 0, 0, 1, 0, 0, 0, 1, 1, 1, 1});
+    expect_quarters(name, 1, {0.299, 0.587, 0.114, 1});
+  }
+}
+
+TEST(Images, GreyFillsEveryChannel) {
+  for (const char* name : {"grey.png", "grey_alpha.png", "grey.jpg"}) {
+    expect_quarters(name, 3, {0.299, 0.299, 0.299, 0.587, 0.587, 0.587, 0.114, 0.114, 0.114, 1, 1, 1});
+  }
+}
+
+TEST(Images, SixteenBitsKeepTheirPrecision) {
+  EXPECT_FLOAT_EQ(decode_image(read_file(image_path("rgb16.png")), 3).values[1], 384.0f / 65535);
+}
+
+TEST(Images, AreRefusedWhenCutShort) {
+  for (const char* name : {"rgb.png", "rgb.bmp", "baseline.jpg", "progressive.jpg"}) {
+    const std::string file = read_file(image_path(name));
+    EXPECT_TRUE(refuses([&] { decode_image(file.substr(0, file.size() - 20), 3); }, "the image ")) << name;
+  }
+}
+
+TEST(Images, ResizeInterpolatesUpAndAveragesDown) {
+  EXPECT_EQ(resized({1, 2, 1, {0, 1}}, 1, 4).values, (std::vector<float>{0, 0.25, 0.75, 1}));
+  // The triangle around 1 reaches 2 either way, so the pixels at 0.5, 1.5 and 2.5 weigh 3, 3 and 1.
+  const Image shrunk = resized({4, 1, 1, {7, 0, 0, 14}}, 2, 1);
+  EXPECT_FLOAT_EQ(shrunk.values.at(0), 3);
+  EXPECT_FLOAT_EQ(shrunk.values.at(1), 6);
+}
+
+TEST(Labels, EveryUsualFormGivesTheSameNames) {
+  for (const char* file :
+       {"cat\nsea lion\ndog", "cat\r\nsea lion\r\ndog\r\n", "cat\rsea lion\rdog\r",
+        "\xEF\xBB\xBF"
+        "cat\nsea lion\ndog\n",
+        "cat \n sea lion\ndog\n\n \n\r\n", "0 cat\n1 sea lion\n2 dog\n", "1: cat\n2: sea lion\n3: dog\n",
+        "\xEF\xBB\xBF 2\tdog\r\n0\tcat\r\n1\tsea lion\r\n", "0,cat\n1,sea lion\n2,dog\n"}) {
+    EXPECT_EQ(decode_labels(file, 3), (Lines{"cat", "sea lion", "dog"})) << file;
+  }
+}
+
+TEST(Labels, NumbersThatAreNotIndicesStay) {
+  EXPECT_EQ(decode_labels("1\n0\n", 2), (Lines{"1", "0"}));
+  EXPECT_EQ(decode_labels("30 km/h\n50 km/h\n", 2), (Lines{"30 km/h", "50 km/h"}));
+  EXPECT_EQ(decode_labels("1st\n2nd\n", 2), (Lines{"1st", "2nd"}));
+  EXPECT_EQ(decode_labels("1.5 V\n2.5 V\n", 2), (Lines{"1.5 V", "2.5 V"}));
+}
+
+TEST(Labels, AreNeverShifted) {
+  EXPECT_EQ(decode_labels("\ncat\n\ndog\n", 4), (Lines{"", "cat", "", "dog"}));
+  EXPECT_TRUE(refuses([] { decode_labels("cat\ndog\n", 3); }, "2 labels, but the model has 3 classes"));
+  EXPECT_TRUE(refuses([] { decode_labels("1 cat\n2 dog\n", 3); }, "background class"));
+  EXPECT_TRUE(refuses([] { decode_labels("name\ncat\ndog\n", 2); }, "heading"));
+  EXPECT_TRUE(refuses(
+      [] {
+        decode_labels(
+            "\xFF\xFE"
+            "a\0\n\0"s,
+            2);
+      },
+      "UTF-16"));
+}
+
+TEST(Printable, KeepsTextAndEscapesTheRest) {
+  EXPECT_EQ(printable("caf\u00E9 \u732B \U0001F408"), "caf\u00E9 \u732B \U0001F408");
+  EXPECT_EQ(printable("a\x1B[2J\n\0\x7F"s), "a\\x1b[2J\\x0a\\x00\\x7f");
+  EXPECT_EQ(printable("\xC2\x9B \xC0\x80 \xED\xA0\x80 \xE2\x80"), "\\xc2\\x9b \\xc0\\x80 \\xed\\xa0\\x80 \\xe2\\x80");
+  EXPECT_EQ(printable("\xE2\x80\xA8"), "\\xe2\\x80\\xa8");
+}
+
+}  // namespace
+}  // namespace weft::cli
