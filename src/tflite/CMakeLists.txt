@@ -47,6 +47,5 @@ target_link_options(weft_litert PRIVATE LINKER:--version-script=${exports})
 set_target_properties(weft_litert PROPERTIES LINK_DEPENDS ${exports})
 
 if(WEFT_BUILD_TESTS)
-  find_package(GTest REQUIRED)
   weft_add_test_program(tflite weft_tflite weft_tflite_schema)
 endif()

@@ -1,0 +1,156 @@
+import ctypes
+import subprocess
+import unittest
+from pathlib import Path
+
+import numpy as np
+from ai_edge_litert import interpreter as litert
+from engines import DELEGATE, Delegated, Engine, assert_same, run_program
+from models import SAME, Model, codes, floats, ints, options, scales
+
+IMAGE = floats(1, 8, 8, 4)
+CONVOLUTION = options("Conv2D", padding=SAME, strideH=1, strideW=1)
+
+
+def convolve(model, x, weights=None):
+    weights = floats(4, 3, 3, 4) if weights is None else weights
+    return model.add("CONV_2D", [x, weights, floats(4)], CONVOLUTION, [model.tensor(shape=IMAGE.shape)])
+
+
+def host_only(model, x, shape=IMAGE.shape):
+    return model.add("CUMSUM", [x, np.int32(0)], options("Cumsum"), [model.like(x, shape)])
+
+
+def convolution_model():
+    model = Model()
+    convolve(model, model.input(IMAGE))
+    return model
+
+
+class Loading(unittest.TestCase):
+    def test_only_the_plugin_symbols_are_exported(self):
+        listing = subprocess.run(["nm", "-D", "--defined-only", DELEGATE], capture_output=True, text=True, check=True)
+        names = {line.split()[-1] for line in listing.stdout.splitlines()}
+        self.assertEqual(names, {"tflite_plugin_create_delegate", "tflite_plugin_destroy_delegate"})
+
+    def test_null_arguments(self):
+        library = ctypes.CDLL(DELEGATE)
+        library.tflite_plugin_create_delegate.restype = ctypes.c_void_p
+        self.assertIsNone(library.tflite_plugin_create_delegate(None, None, ctypes.c_size_t(1), None))
+        delegate = library.tflite_plugin_create_delegate(None, None, ctypes.c_size_t(0), None)
+        self.assertIsNotNone(delegate)
+        library.tflite_plugin_destroy_delegate(ctypes.c_void_p(delegate))
+        library.tflite_plugin_destroy_delegate(None)
+
+    def test_bad_options_are_named(self):
+        for given, words in (
+            ({"threads": "2"}, 'no option "threads"'),
+            ({"num_threads": "2x"}, 'num_threads must be .* not "2x"'),
+            ({"num_threads": "-1"}, "num_threads must be"),
+            ({"num_threads": "99999"}, "num_threads must be"),
+            ({"report": "loud"}, "report must be true or false"),
+        ):
+            with self.assertRaisesRegex(ValueError, words):
+                litert.load_delegate(DELEGATE, given)
+
+    def test_silent_unless_asked(self):
+        engine = Delegated(convolution_model(), litert.load_delegate(DELEGATE))
+        self.assertEqual((engine.parts, [line for line in engine.log if "Weft" in line]), (1, []))
+
+    def test_thread_counts(self):
+        model, results = convolution_model(), []
+        for given, of_interpreter, wanted in (({}, None, 1), ({}, 3, 3), ({"num_threads": "2"}, 3, 2)):
+            before = set(Path("/proc/self/task").iterdir())
+            engine = Delegated(model, litert.load_delegate(DELEGATE, given), num_threads=of_interpreter)
+            self.assertEqual(len(set(Path("/proc/self/task").iterdir()) - before), wanted - 1)
+            results.append(engine.run([floats(2, 64, 64, 4)])[0].tobytes())
+        self.assertEqual(len(set(results)), 1)
+
+    def test_one_delegate_serves_two_interpreters(self):
+        delegate, other = litert.load_delegate(DELEGATE, {"num_threads": "2"}), Model()
+        other.add("TANH", [other.input(IMAGE)])
+        pairs = [(Delegated(model, delegate), Engine(model)) for model in (convolution_model(), other)]
+        for engine, reference in pairs * 2:
+            assert_same(engine.run([IMAGE]), reference.run([IMAGE]))
+
+
+class Partitions(unittest.TestCase):
+    def check(self, model, claimed, parts, left, *resized):
+        engine, reference = Delegated(model), Engine(model)
+        self.assertEqual((engine.claimed, engine.parts, [name for name, _ in engine.left]), (claimed, parts, left))
+        for values in [model.values, *resized]:
+            assert_same(engine.run(values), reference.run(values), 1e-4)
+        return [reason for _, reason in engine.left]
+
+    def test_the_host_runs_the_rest(self):
+        model = Model()
+        convolve(model, host_only(model, convolve(model, model.input(IMAGE))))
+        reasons = self.check(model, 2, 2, ["CUMSUM"], [floats(3, 5, 9, 4)], [IMAGE])
+        self.assertEqual(reasons, ["Weft has no such operator"])
+
+    def test_an_unsupported_type_is_named(self):
+        model = Model()
+        model.add("RELU", [model.input(codes(5, dtype=np.int16), scales(0.1))])
+        self.assertIn("INT16", self.check(model, 0, 0, ["RELU"])[0])
+
+    def test_folded_weights_reach_every_part(self):
+        model = Model()
+        weights = model.add("DEQUANTIZE", [np.float16(floats(4, 3, 3, 4))], outputs=[model.tensor(shape=(4, 3, 3, 4))])
+        convolve(model, host_only(model, convolve(model, model.input(IMAGE), weights)), weights)
+        self.check(model, 3, 2, ["CUMSUM"])
+
+    def test_the_host_keeps_the_constants_that_it_needs(self):
+        for read_by_host in (False, True):
+            model = Model()
+            stored = np.float16(floats(4, 3, 3, 4))
+            weights = model.add("DEQUANTIZE", [stored], outputs=[model.tensor(shape=stored.shape)])
+            y = convolve(model, model.input(IMAGE), weights)
+            model.graph.outputs = [y, host_only(model, weights, stored.shape) if read_by_host else weights]
+            self.check(model, 1, 1, ["DEQUANTIZE"] + ["CUMSUM"] * read_by_host)
+
+    def test_a_shape_from_another_part_is_left_to_the_host(self):
+        model = Model()
+        x = model.input(IMAGE)
+        shape = model.add("SHAPE", [x], options("Shape", outType=2), [model.tensor("int32", shape=(4,))])
+        y = model.add("RESHAPE", [host_only(model, convolve(model, x)), shape], outputs=[model.like(x, IMAGE.shape)])
+        convolve(model, y)
+        self.check(model, 3, 2, ["CUMSUM", "RESHAPE"], [floats(2, 3, 5, 4)])
+
+    def test_shapes_that_depend_on_data(self):
+        model = Model()
+        found = model.add("WHERE", [model.input(floats(4, 5) > 0)], outputs=[model.tensor("int64", shape=(1, 2))])
+        model.add("SQUARE", [model.add("CAST", [found], outputs=[model.tensor()])])
+        self.check(model, 2, 1, ["WHERE"], [floats(4, 5) > 1], [floats(4, 5) > 9], [floats(4, 5) > -1])
+
+
+class Resizing(unittest.TestCase):
+    def test_a_new_rank_is_mapped_anew(self):
+        model = Model()
+        model.add("MEAN", [model.input(floats(3, 4)), ints(-1)], options("Reducer"))
+        engine, reference = Delegated(model), Engine(model)
+        for x in (floats(3, 4), floats(2, 3, 4), floats(5)):
+            assert_same(engine.run([x]), reference.run([x]))
+
+    def test_a_reshape_to_batch_1_takes_batches(self):
+        model = Model()
+        model.add("RESHAPE", [convolve(model, model.input(IMAGE)), ints(1, 64, 4)])
+        batch, reference = floats(3, 8, 8, 4), Engine(model)
+        wanted = [np.concatenate([reference.run([image[None]])[0] for image in batch])]
+        assert_same(Delegated(model).run([batch]), wanted)
+        assert_same(run_program(model, [batch]), wanted)
+        with self.assertRaisesRegex(RuntimeError, "do not fit"):
+            run_program(model, [floats(1, 16, 8, 4)])
+
+    def test_a_bad_shape_is_an_error_that_can_be_mended(self):
+        model = convolution_model()
+        engine = Delegated(model)
+        engine.run([IMAGE])
+        with self.assertRaisesRegex(RuntimeError, "Weft: CONV_2D cannot run"):
+            engine.run([floats(1, 8, 8, 5)])
+        assert_same(engine.run([IMAGE]), Engine(model).run([IMAGE]))
+
+    def test_bad_data_is_an_error(self):
+        model = Model()
+        model.add("GATHER", [floats(4, 3), model.input(ints(1, 4))], options("Gather"))
+        with self.assertRaisesRegex(RuntimeError, "Weft: .*gather"):
+            Delegated(model).run(model.values)
