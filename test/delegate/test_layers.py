@@ -195,7 +195,7 @@ class MediaPipe(Comparison):
         self.compare(model, reference=reference)
 
     def test_pooling_and_unpooling(self):
-        model, parameters = Model(), ints(1, 2, 3, 2, 3, 0, 0, 0, 0, 0).tobytes()
+        model, parameters = Model(), ints(2, 2, 3, 2, 3, 0, 0, 0, 0, 0).tobytes()
         pooled = [model.tensor(shape=(2, 3, 4, 6)) for _ in range(2)]
         model.add("MaxPoolingWithArgmax2D", [model.input(IMAGE)], parameters, pooled)
         negated = model.add("NEG", pooled[:1], outputs=[model.tensor(shape=(2, 3, 4, 6))])

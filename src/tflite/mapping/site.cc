@@ -7,13 +7,7 @@ namespace weft::tflite {
 namespace {
 
 // Far above any list of sizes or axes.
-constexpr size_t kMaxListLength = 1 << 16;
-
-size_t length_of(const weft_shape& shape) {
-  size_t length = 0;
-  require(weft_get_byte_size(WEFT_U8, &shape, &length));
-  return length;
-}
+constexpr size_t kMaxListLength = 64;
 
 template <class T>
 T first_element(const weft_tensor& tensor) {
@@ -94,7 +88,7 @@ weft_tensor Site::stored_constant(size_t i, const char* what) {
 
 Integers Site::integers(size_t i, const char* what) {
   const weft_tensor tensor = stored_constant(i, what);
-  const size_t length = length_of(tensor.shape);
+  const size_t length = element_count(tensor.shape);
   if ((tensor.type != WEFT_I32 && tensor.type != WEFT_I64) || length > kMaxListLength) {
     refuse("the ", what, " must be a short list of integers");
   }
@@ -115,7 +109,7 @@ int32_t Site::integer(size_t i, const char* what) {
 
 float Site::real(size_t i, const char* what) {
   const weft_tensor tensor = stored_constant(i, what);
-  if (length_of(tensor.shape) != 1) refuse("the ", what, " must be one number");
+  if (element_count(tensor.shape) != 1) refuse("the ", what, " must be one number");
   const auto exact = [&](int64_t value) {
     if (value < -(1 << 24) || value > 1 << 24) refuse("the ", what, " ", value, " is too large");
     return static_cast<float>(value);

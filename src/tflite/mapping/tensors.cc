@@ -9,7 +9,7 @@
 namespace weft::tflite {
 namespace {
 
-// A small file must not be able to ask for a huge allocation. Real sparse models expand by a factor of 2 to 20.
+// A small file must not be able to ask for a huge allocation.
 constexpr uint64_t kExpansionFactor = 100, kExpansionAllowance = 16 << 20;
 
 std::optional<weft_type> element_type(Type type, bool quantized) {
@@ -37,7 +37,6 @@ size_t byte_size(weft_type type, const weft_shape& shape) {
   return bytes;
 }
 
-size_t element_count(const weft_shape& shape) { return byte_size(WEFT_U8, shape); }
 size_t row_length(const weft_shape& shape) { return shape.rank ? shape.dims[shape.rank - 1] : 1; }
 
 // Where element `i` is, in nibbles, when each row is padded to a whole byte.
@@ -45,6 +44,8 @@ size_t padded_position(size_t i, size_t row) { return i + i / row * (row % 2); }
 int nibble_at(const uint8_t* packed, size_t position) { return packed[position / 2] >> (position % 2 * 4) & 15; }
 
 }  // namespace
+
+size_t element_count(const weft_shape& shape) { return byte_size(WEFT_U8, shape); }
 
 weft_shape to_shape(std::span<const int32_t> dims) {
   if (dims.size() > WEFT_MAX_RANK) refuse("a tensor has rank ", dims.size(), ", and the limit is ", WEFT_MAX_RANK);
@@ -104,6 +105,7 @@ void Tensors::attach_block_scales(int index, weft_quantization& quantization) {
                   .scales = elements(scales.block_tensor, values),
                   .scale_type = values.type,
                   .block_size = size_t(scales.block_size)};
+  charge(quantization.scale_count * sizeof(float));  // The subgraph copies them for each tensor that shares them.
 }
 
 const void* Tensors::elements(int index, const weft_tensor& tensor) {
@@ -153,9 +155,13 @@ weft_tensor Tensors::widen_nibbles(weft_tensor packed) {
   return packed;
 }
 
-uint8_t* Tensors::allocate(size_t bytes) {
+void Tensors::charge(size_t bytes) {
   if (bytes > bytes_left_) refuse("the constants would expand to over ", kExpansionFactor, " times the model's size");
   bytes_left_ -= bytes;
+}
+
+uint8_t* Tensors::allocate(size_t bytes) {
+  charge(bytes);
   return reinterpret_cast<uint8_t*>(owned_.emplace_back(bytes / sizeof(uint64_t) + 1).data());
 }
 

@@ -10,6 +10,8 @@ namespace weft::tflite {
 // Refuses a rank that is too high or a negative dimension.
 weft_shape to_shape(std::span<const int32_t> dims);
 
+size_t element_count(const weft_shape& shape);
+
 // Describes a network's tensors to Weft, and owns the constants that had to be rearranged for it.
 class Tensors {
  public:
@@ -28,6 +30,7 @@ class Tensors {
   uint8_t* allocate(size_t bytes);
 
  private:
+  void charge(size_t bytes);
   const void* elements(int index, const weft_tensor& tensor);
   const void* pad_nibble_rows(const uint8_t* packed, const weft_shape& shape);
   void attach_block_scales(int index, weft_quantization& quantization);
