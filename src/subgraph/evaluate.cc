@@ -1,7 +1,6 @@
 #include "subgraph/evaluate.h"
 
-#include "base/float_mode.h"
-#include "subgraph/plan.h"
+#include "subgraph/executor.h"
 
 namespace weft {
 
@@ -23,14 +22,11 @@ Status evaluate_node(Graph& graph, const Node& node, const Target& target) {
   alone.externals.resize(results.size());
 
   WEFT_TRY_LET(plan, plan_operators(std::move(alone), target, 1));
-  const Buffer workspace = target.allocator.allocate(plan.workspace_bytes());
+  const Executor executor(std::move(plan));
+  const Buffer workspace = target.allocator.allocate(executor.workspace_bytes());
   std::vector<std::byte*> bases{nullptr, workspace.data()};
   for (const Buffer& result : results) bases.push_back(result.data());
-  const KernelFloatMode float_mode;
-  for (const Step& step : plan.steps) {
-    const Call call = plan.prepare_call(step, bases.data(), 0);
-    if (const Fault fault = step.op->run(step.work.whole(), call)) return {fault.code, {fault.cause}};
-  }
+  WEFT_TRY(executor.run({.bases = bases.data()}, Scheduler()));
 
   for (size_t i = 0; i < results.size(); ++i) {
     Value& output = graph.values[node.outputs[i]];

@@ -4,7 +4,8 @@
 
 namespace weft {
 
-// Runs one inferred node now, on inputs whose contents are known, and keeps the results in its output values.
+// Runs one inferred node now, on inputs whose contents are known, and keeps the results in its output values. A
+// failure names the node.
 Status evaluate_node(Graph& graph, const Node& node, const Target& target);
 
 }  // namespace weft

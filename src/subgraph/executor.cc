@@ -1,135 +1,216 @@
 #include "subgraph/executor.h"
 
-#include <pthreadpool.h>
-
 #include <algorithm>
-#include <chrono>
+#include <cstdio>
 
 #include "base/float_mode.h"
+#include "base/progress.h"
+#include "subgraph/last_error.h"
 
 namespace weft {
 namespace {
 
 // Waking a pool costs more than a plan of this size could gain.
 constexpr double kLeastParallelCycles = 40000;
-constexpr uint64_t kSpinNanoseconds = 200000;
+// Added to the finished tiles, it ends every wait.
+constexpr uint64_t kAbandoned = uint64_t{1} << 62;
 
-uint64_t now_nanoseconds() {
-  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
-
-void relax_processor() {
-#if defined(__x86_64__)
-  __builtin_ia32_pause();
-#elif defined(__aarch64__)
-  asm volatile("yield");
-#endif
-}
+// One past the last tile that was claimed from a thread's shares.
+struct alignas(kAlignment) Claims {
+  std::atomic<size_t> next{0};
+};
 
 }  // namespace
 
-Executor::Executor(const Plan& plan, bool profile)
-    : plan_(plan), claimed_(plan.threads), nanoseconds_(profile ? plan.steps.size() : 0) {
-  size_t tiles_before = 0;
+class Executor::Run final : public StopSignal {
+ public:
+  Run(const Executor& executor, const Invocation& invocation)
+      : plan_(executor.plan_),
+        stages_(executor.stages_),
+        invocation_(invocation),
+        timed_(invocation.compute_nanoseconds || !invocation.step_nanoseconds.empty()) {
+    std::ranges::fill(invocation.step_nanoseconds, 0);
+  }
+
+  void alone() {
+    const KernelFloatMode float_mode;
+    note_start();
+    for (size_t s = 0; s < plan_.steps.size() && run_region(s, plan_.steps[s].work.whole(), 0); ++s) note_end(s);
+  }
+
+  void together(const Scheduler& scheduler) {
+    threads_ = scheduler.thread_count();
+    spin_nanoseconds_ = scheduler.spin_nanoseconds();
+    claims_ = reinterpret_cast<Claims*>(invocation_.bases[Address::kWorkspace] + plan_.workspace_bytes());
+    std::uninitialized_default_construct_n(claims_, threads_);
+    scheduler.run([](void* self, size_t thread) { static_cast<Run*>(self)->work(thread); }, this);
+  }
+
+  // Whoever sees the signal may leave work undone, so seeing it is what fails the run.
+  bool raised() const noexcept override {
+    if (failed_.load(std::memory_order_relaxed)) return true;
+    if (invocation_.cancelled && invocation_.cancelled->load(std::memory_order_relaxed)) {
+      fail({WEFT_CANCELLED, "the invoke was cancelled"}, nullptr);
+    } else if (invocation_.deadline != 0 && now_nanoseconds() >= invocation_.deadline) {
+      fail({WEFT_DEADLINE_EXCEEDED, "the deadline passed"}, nullptr);
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  Status finish() {
+    if (timed_) report_times();
+    if (!failed_.load(std::memory_order_relaxed)) return {};
+    return failure_.step ? Status(failure_.code, {failure_.step->label, ": ", failure_.cause})
+                         : Status(failure_.code, {failure_.cause});
+  }
+
+ private:
+  void work(size_t thread) {
+    const KernelFloatMode float_mode;
+    note_start();
+    uint64_t finished = 0;
+    for (const Stage& stage : stages_) {
+      if (finished < stage.tiles.begin) finished = finished_.wait_for(stage.tiles.begin, spin_nanoseconds_);
+      // The worker that ends a stage goes straight on. Only one with time to spare looks at another's claims.
+      for (size_t i = 0; i < threads_ && finished < stage.tiles.end; ++i) {
+        const size_t done = run_share(stage, thread + i < threads_ ? thread + i : thread + i - threads_, thread);
+        if (done == 0) continue;
+        finished = finished_.add(done);
+        if (finished != stage.tiles.end) continue;
+        finished_.wake();
+        if (stage.tiles.size() > 1) note_end(stage.steps.begin);
+      }
+    }
+  }
+
+  // Runs what is left of `owner`'s tiles, and returns how many that was.
+  size_t run_share(const Stage& stage, size_t owner, size_t thread) {
+    const Range share = piece_of(stage.tiles.size(), 1, owner, threads_);
+    if (share.empty()) return 0;
+    std::atomic<size_t>& next = claims_[owner].next;
+    size_t done = 0;
+    for (size_t seen = next.load(std::memory_order_relaxed);;) {
+      const size_t tile = std::max(seen, stage.tiles.begin + share.begin);
+      if (tile >= stage.tiles.begin + share.end) return done;
+      if (!next.compare_exchange_weak(seen, tile + 1, std::memory_order_relaxed)) continue;
+      run_tile(stage, tile - stage.tiles.begin, thread);
+      seen = tile + 1;
+      ++done;
+    }
+  }
+
+  void run_tile(const Stage& stage, size_t tile, size_t thread) {
+    for (size_t s = stage.steps.begin; s < stage.steps.end; ++s) {
+      const Step& step = plan_.steps[s];
+      if (!run_region(s, step.tiling.tile(step.work, tile), thread)) return;
+      if (stage.tiles.size() == 1) note_end(s);
+    }
+  }
+
+  // Returns whether to go on.
+  bool run_region(size_t s, Region region, size_t thread) {
+    if (raised()) return false;
+    const Step& step = plan_.steps[s];
+    Call call = plan_.prepare_call(step, invocation_.bases, thread);
+    call.stop = this;
+    const Fault fault = step.op->run(region, call);
+    if (fault) fail(fault, &step);
+    return !fault;
+  }
+
+  void fail(Fault fault, const Step* step) const {
+    if (failed_.exchange(true)) return;
+    failure_.code = fault.code;
+    failure_.step = step;
+    // A custom node's cause belongs to this thread, and may not outlast its part in the run.
+    std::snprintf(failure_.cause, sizeof failure_.cause, "%s", fault.cause);
+    finished_.add(kAbandoned);
+    finished_.wake();
+    if (timed_) failure_.time = now_nanoseconds();
+  }
+
+  void note_start() {
+    uint64_t unset = 0;
+    if (timed_) start_time_.compare_exchange_strong(unset, now_nanoseconds(), std::memory_order_relaxed);
+  }
+
+  void note_end(size_t step) {
+    if (!timed_) return;
+    if (!invocation_.step_nanoseconds.empty()) invocation_.step_nanoseconds[step] = now_nanoseconds();
+    if (step + 1 == plan_.steps.size()) end_time_ = now_nanoseconds();
+  }
+
+  // Turns the times at which steps ended into durations. Threads may have noted them out of order.
+  void report_times() const {
+    const uint64_t start = start_time_.load(std::memory_order_relaxed);
+    uint64_t previous = start;
+    for (uint64_t& time : invocation_.step_nanoseconds) {
+      const uint64_t end = std::max(time, previous);
+      time = end - std::exchange(previous, end);
+    }
+    if (invocation_.compute_nanoseconds) {
+      *invocation_.compute_nanoseconds = std::max({previous, end_time_, failure_.time}) - start;
+    }
+  }
+
+  mutable Progress finished_;
+
+  const Plan& plan_;
+  const std::span<const Stage> stages_;
+  const Invocation invocation_;
+  const bool timed_;
+  mutable std::atomic<bool> failed_{false};
+  size_t threads_ = 1;
+  uint64_t spin_nanoseconds_ = 0;
+  Claims* claims_ = nullptr;
+
+  std::atomic<uint64_t> start_time_{0};
+  uint64_t end_time_ = 0;
+  mutable struct {
+    weft_status code = WEFT_OK;
+    const Step* step = nullptr;
+    uint64_t time = 0;
+    char cause[kMaxErrorBytes];
+  } failure_;
+};
+
+Executor::Executor(Plan plan) : plan_(std::move(plan)) {
   double shared_cycles = 0;
-  for (size_t s = 0; s < plan.steps.size(); ++s) {
-    const size_t tiles = plan.steps[s].tiling.count();
-    if (tiles > 1) shared_cycles += plan.steps[s].work.cycles;
-    if (tiles == 1 && !stages_.empty() && stages_.back().tiles == 1) {
+  for (size_t s = 0; s < plan_.steps.size(); ++s) {
+    const size_t tiles = plan_.steps[s].tiling.count(), before = stages_.empty() ? 0 : stages_.back().tiles.end;
+    if (tiles > 1) shared_cycles += plan_.steps[s].work.cycles;
+    if (tiles == 1 && !stages_.empty() && stages_.back().tiles.size() == 1) {
       ++stages_.back().steps.end;
     } else {
-      stages_.push_back({{s, s + 1}, tiles, tiles_before});
-      tiles_before += tiles;
+      stages_.push_back({{s, s + 1}, {before, before + tiles}});
     }
   }
   parallel_ = shared_cycles >= kLeastParallelCycles;
 }
 
-Executor::Outcome Executor::run(std::byte* const* bases, pthreadpool* pool) {
-  bases_ = bases;
-  outcome_ = {};
-  failed_.store(false, std::memory_order_relaxed);
-  finished_.value.store(0, std::memory_order_relaxed);
-  for (Counter& counter : claimed_) counter.value.store(0, std::memory_order_relaxed);
-  if (!nanoseconds_.empty()) last_time_ = now_nanoseconds();
-  if (parallel_) {
-    const auto task = [](void* self, size_t thread) { static_cast<Executor*>(self)->work(thread); };
-    pthreadpool_parallelize_1d(pool, task, this, plan_.threads, 0);
+size_t Executor::workspace_bytes() const {
+  return plan_.workspace_bytes() + (parallel_ ? plan_.threads * sizeof(Claims) : 0);
+}
+
+Status Executor::run(const Invocation& invocation, const Scheduler& scheduler) const {
+  Run run(*this, invocation);
+  if (parallel_ && scheduler.thread_count() > 1) {
+    run.together(scheduler);
   } else {
-    work(0);
+    run.alone();
   }
-  return outcome_;
+  return run.finish();
 }
 
-void Executor::work(size_t thread) {
-  const KernelFloatMode float_mode;
-  for (const Stage& stage : stages_) {
-    wait_for_tiles(stage.tiles_before);
-    if (const size_t done = work_on(stage, thread)) finish_tiles(stage, done);
-  }
-}
-
-size_t Executor::work_on(const Stage& stage, size_t thread) {
-  size_t done = 0;
-  for (size_t i = 0; i < plan_.threads; ++i) {
-    const size_t owner = (thread + i) % plan_.threads;
-    const Range share = piece_of(stage.tiles, 1, owner, plan_.threads);
-    std::atomic<size_t>& claimed = claimed_[owner].value;
-    size_t seen = claimed.load(std::memory_order_relaxed);
-    while (true) {
-      const size_t next = std::max(seen, stage.tiles_before + share.begin);
-      if (next >= stage.tiles_before + share.end) break;
-      if (!claimed.compare_exchange_weak(seen, next + 1, std::memory_order_relaxed)) continue;
-      run_tile(stage, next - stage.tiles_before, thread);
-      seen = next + 1;
-      ++done;
-    }
-  }
-  return done;
-}
-
-void Executor::run_tile(const Stage& stage, size_t tile, size_t thread) {
-  for (size_t s = stage.steps.begin; s < stage.steps.end && !failed_.load(std::memory_order_relaxed); ++s) {
-    const Step& step = plan_.steps[s];
-    const Fault fault = step.op->run(step.tiling.tile(step.work, tile), plan_.prepare_call(step, bases_, thread));
-    if (fault && !failed_.exchange(true)) outcome_ = {fault, &step};
-    if (stage.tiles == 1) record_time(s);
-  }
-}
-
-void Executor::finish_tiles(const Stage& stage, size_t count) {
-  // The worker that completes a stage must note the time before it lets the others go on.
-  const size_t end = stage.tiles_before + stage.tiles;
-  size_t seen = finished_.value.load();
-  do {
-    if (seen + count == end && stage.tiles > 1) record_time(stage.steps.begin);
-  } while (!finished_.value.compare_exchange_strong(seen, seen + count));
-  if (seen + count == end && sleepers_.value.load() != 0) {
-    const std::lock_guard lock(mutex_);
-    progress_.notify_all();
-  }
-}
-
-void Executor::wait_for_tiles(size_t count) {
-  const auto reached = [&] { return finished_.value.load() >= count; };
-  uint64_t give_up = 0;
-  do {
-    for (int i = 0; i < 64; ++i) {
-      if (reached()) return;
-      relax_processor();
-    }
-    if (give_up == 0) give_up = now_nanoseconds() + kSpinNanoseconds;
-  } while (now_nanoseconds() < give_up);
-  std::unique_lock lock(mutex_);
-  ++sleepers_.value;
-  progress_.wait(lock, reached);
-  --sleepers_.value;
-}
-
-void Executor::record_time(size_t step) {
-  if (nanoseconds_.empty()) return;
-  const uint64_t now = now_nanoseconds();
-  nanoseconds_[step] = now - std::exchange(last_time_, now);
+weft_runtime_info describe(const Model& model, const Executor* executor, size_t threads) {
+  return {.isa = model.target.kernels->isa,
+          .thread_count = threads,
+          .operator_count = executor ? executor->plan().steps.size() : 0,
+          .workspace_bytes = executor ? executor->workspace_bytes() : 0,
+          .weight_bytes = model.weight_bytes,
+          .table_bytes = executor ? executor->plan().table_bytes : 0};
 }
 
 }  // namespace weft

@@ -1,59 +1,49 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
-#include <mutex>
 
+#include "base/scheduler.h"
 #include "subgraph/plan.h"
 
 namespace weft {
 
+// What one run of a plan works on, and what it reports. Times are those of now_nanoseconds().
+struct Invocation {
+  std::byte* const* bases;  // By Address::base.
+  const std::atomic<bool>* cancelled = nullptr;
+  uint64_t deadline = 0;  // 0 for none.
+  uint64_t* compute_nanoseconds = nullptr;
+  std::span<uint64_t> step_nanoseconds;  // Empty, or one for each step.
+};
+
 // Runs a plan's steps in one parallel region. Workers wait for finished tiles, never for each other to arrive, so any
 // one of them can do everything. Each prefers its own share of every step, and then helps with the others'.
+// All that changes during a run lies on the caller's stack or in the workspace, so one executor serves many at once.
 class Executor {
  public:
-  struct Outcome {
-    Fault fault;
-    const Step* step = nullptr;  // Where it happened.
-  };
+  explicit Executor(Plan plan);
 
-  Executor(const Plan& plan, bool profile);
+  const Plan& plan() const { return plan_; }
+  size_t workspace_bytes() const;
 
-  Outcome run(std::byte* const* bases, pthreadpool* pool);
-  uint64_t step_nanoseconds(size_t step) const { return nanoseconds_.empty() ? 0 : nanoseconds_[step]; }
+  // The scheduler has at most the plan's threads. Allocates only to describe a failure.
+  Status run(const Invocation& invocation, const Scheduler& scheduler) const;
 
  private:
-  // Steps that workers take on together: one with several tiles, or a run of steps with one tile each.
+  class Run;
+
+  // Steps that workers take on together: one with several tiles, or a run of steps with one tile each. Tiles are
+  // numbered through all stages.
   struct Stage {
-    Range steps;
-    size_t tiles, tiles_before;
-  };
-  struct alignas(kAlignment) Counter {
-    std::atomic<size_t> value{0};
+    Range steps, tiles;
   };
 
-  void work(size_t thread);
-  size_t work_on(const Stage& stage, size_t thread);
-  void run_tile(const Stage& stage, size_t tile, size_t thread);
-  void finish_tiles(const Stage& stage, size_t count);
-  void wait_for_tiles(size_t count);
-  void record_time(size_t step);
-
-  const Plan& plan_;
+  Plan plan_;
   std::vector<Stage> stages_;
   bool parallel_ = false;
-  std::byte* const* bases_ = nullptr;
-
-  // Tiles are numbered through all stages. A share's counter is past the last of its tiles that was claimed.
-  std::vector<Counter> claimed_;
-  Counter finished_, sleepers_;
-  std::mutex mutex_;
-  std::condition_variable progress_;
-
-  std::atomic<bool> failed_{false};
-  Outcome outcome_;
-  std::vector<uint64_t> nanoseconds_;
-  uint64_t last_time_ = 0;
 };
+
+// All but what depends on a runtime's own memory. `executor` is null while shapes are unknown.
+weft_runtime_info describe(const Model& model, const Executor* executor, size_t threads);
 
 }  // namespace weft

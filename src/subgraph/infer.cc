@@ -43,7 +43,7 @@ Status check_common_parameters(const weft_node& params, const NodeKind& kind) {
 bool computed_early(const Graph& graph, const Node& node) {
   const auto small = [&](ValueId id) { return graph.values[id].shape.elements() <= kMaxEarlyElements; };
   const auto known = [&](ValueId id) { return id == kNoValue || (graph.values[id].data && small(id)); };
-  if (graph.writes_external(node)) return false;
+  if (graph.writes_external(node) || node.params.op == WEFT_OP_CUSTOM) return false;
   if (node.params.op == WEFT_OP_SHAPE) return true;
   return !node.kind->pack && std::ranges::all_of(node.inputs, known) && std::ranges::all_of(node.outputs, small);
 }
@@ -59,9 +59,7 @@ Status infer_outputs(Graph& graph, const Node& node) {
     output.shape = shapes[i];
     output.data = nullptr;
   }
-  if (!known || !computed_early(graph, node)) return {};
-  // The portable kernels, so that shapes are the same on every processor.
-  return evaluate_node(graph, node, Target{&all_levels()[0].kernels});
+  return {};
 }
 
 }  // namespace
@@ -75,8 +73,10 @@ Status check_node(const Graph& graph, const Node& node) {
 }
 
 Status infer_node(Graph& graph, const Node& node) {
-  const Status status = infer_outputs(graph, node);
-  return status.ok() ? status : status.about(node.label());
+  if (const Status status = infer_outputs(graph, node); !status.ok()) return status.about(node.label());
+  if (!graph.values[node.outputs[0]].shape.known() || !computed_early(graph, node)) return {};
+  // The portable kernels, so that shapes are the same on every processor.
+  return evaluate_node(graph, node, Target{&all_levels()[0].kernels});
 }
 
 }  // namespace weft

@@ -5,6 +5,8 @@
 #include <ranges>
 
 #include "subgraph/evaluate.h"
+#include "subgraph/last_error.h"
+#include "ukernels/levels.h"
 
 namespace weft {
 namespace {
@@ -50,12 +52,7 @@ class ModelBuilder {
     for (size_t n = 0; n < graph_.nodes.size(); ++n) {
       Node& node = graph_.nodes[n];
       const std::vector<ValueId> inputs = node.inputs;
-      pack(node);
-      if (!folded[n]) {
-        keep_constants(node);
-      } else if (const Status status = evaluate_node(graph_, node, model_.target); !status.ok()) {
-        return status.about(node.label());
-      }
+      WEFT_TRY(build_node(node, folded[n]));
       node.removed = folded[n];
       for (const ValueId id : inputs) {
         if (id != kNoValue && --constants_[id].readers_left == 0) release(id);
@@ -72,6 +69,28 @@ class ModelBuilder {
     bool kept = false;
     ValueId widened = kNoValue;
   };
+
+  Status build_node(Node& node, bool folded) {
+    for (size_t i = 0; i < node.inputs.size(); ++i) {
+      if (node.inputs[i] == kNoValue) continue;
+      if (const Status status = load(graph_.values[node.inputs[i]]); !status.ok()) {
+        return status.about(text(node.label(), ": loading input ", i));
+      }
+    }
+    pack(node);
+    if (folded) return evaluate_node(graph_, node, model_.target);
+    keep_constants(node);
+    return {};
+  }
+
+  Status load(Value& value) const {
+    const weft_loader loader = std::exchange(value.loader, {});
+    if (!loader.load || value.bytes() == 0) return {};
+    value.storage = model_.target.allocator.allocate(value.bytes());
+    value.data = value.storage.data();
+    const Fault fault = call_host(loader.load, loader.context, value.storage.data(), value.bytes());
+    return fault ? Status(fault.code, {fault.cause}) : Status();
+  }
 
   void pack(Node& node) const {
     if (!node.kind->pack) return;
@@ -97,6 +116,7 @@ class ModelBuilder {
 
   void own(Value& value) {
     if (value.data != value.storage.data()) {
+      if (value.persistent) return;
       value.storage = model_.target.allocator.allocate(value.bytes());
       value.data = std::memcpy(value.storage.data(), value.data, value.bytes());
     }
@@ -127,6 +147,11 @@ class ModelBuilder {
 };
 
 }  // namespace
+
+Result<Target> make_target(const char* max_isa, const weft_allocator& allocator, uint32_t disabled_optimizations) {
+  WEFT_TRY_LET(kernels, select_kernels(host_cpu(), max_isa));
+  return Target{kernels, Allocator(allocator), disabled_optimizations};
+}
 
 Result<Model> build_model(Graph graph, const Target& target) {
   for (const External& external : graph.externals) {

@@ -6,7 +6,7 @@ extern const NodeKind kUnaryKind, kConvertKind, kBinaryKind, kSelectKind, kReduc
     kConvolutionKind, kTransposedConvolutionKind, kMatrixKind, kAttentionKind, kRotaryKind, kPoolingKind,
     kArgmaxPoolingKind, kUnpoolingKind, kResizeKind, kReshapeKind, kShapeKind, kTransposeKind, kSliceKind,
     kBroadcastKind, kConcatenateKind, kSplitKind, kPadKind, kGatherKind, kUpdateSliceKind, kSuppressionKind,
-    kProposalsKind;
+    kProposalsKind, kCustomKind;
 
 namespace {
 
@@ -111,6 +111,7 @@ constexpr Operation kOperations[] = {
     {WEFT_OP_UPDATE_SLICE, "update_slice", kUpdateSliceKind},
     {WEFT_OP_NON_MAX_SUPPRESSION, "non_max_suppression", kSuppressionKind},
     {WEFT_OP_REGION_PROPOSALS, "region_proposals", kProposalsKind},
+    {WEFT_OP_CUSTOM, "custom", kCustomKind},
 };
 
 const Operation* find_operation(weft_op op) {

@@ -27,6 +27,7 @@ struct Plan {
   std::vector<Step> steps;
   std::vector<ExternalUse> externals;
   std::vector<Buffer> constants;  // Those that steps read.
+  size_t table_bytes = 0;         // What its operators took from the allocator.
   size_t threads = 1;
 
   // The workspace holds the tensors, then for each thread its operand pointers and its scratch.

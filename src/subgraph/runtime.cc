@@ -1,30 +1,52 @@
+// A runtime's shapes and buffers. Its ways of invoking are in runtime_invoke.cc.
 #include "subgraph/runtime.h"
 
-#include <pthreadpool.h>
-
 #include <algorithm>
+#include <cstring>
 
-#include "ukernels/levels.h"
+#include "subgraph/background.h"
 
 namespace weft {
+namespace {
 
-Runtime::Runtime(std::shared_ptr<const Model> model, const weft_runtime_options& options)
+void fill_with_real_zeros(const Buffer& buffer, const TensorInfo& tensor) {
+  std::memset(buffer.data(), tensor.quantization.zero_point, buffer.size());
+}
+
+}  // namespace
+
+Status check_buffer(const void* data, const TensorInfo& tensor, const std::string& label) {
+  if (!data && tensor.bytes() != 0) return invalid("the buffer for ", label, " is null");
+  if (reinterpret_cast<uintptr_t>(data) % element_size(tensor.type) != 0) {
+    return invalid("the buffer for ", label, " is not aligned for ", tensor.type);
+  }
+  return {};
+}
+
+Runtime::Runtime(std::shared_ptr<const Model> model, Resources resources)
     : model_(std::move(model)),
-      pool_(options.threadpool),
-      threads_(pool_ ? pthreadpool_get_threads_count(pool_) : 1),
-      profile_(options.profile),
+      resources_(std::move(resources)),
+      state_(externals().size()),
       bases_(Address::kFirstExternal + externals().size()) {
   for (const External& external : externals()) {
     wanted_shapes_.push_back(external.initial == kNoValue ? Shape{} : model_->graph.values[external.initial].shape);
   }
 }
 
-Result<Runtime> Runtime::create(const Graph& graph, const weft_runtime_options& options) {
-  WEFT_TRY_LET(kernels, select_kernels(host_cpu(), options.max_isa));
-  WEFT_TRY_LET(model, build_model(graph, {kernels, {}, options.disabled_optimizations}));
-  Runtime runtime(std::make_shared<const Model>(std::move(model)), options);
-  if (std::ranges::all_of(runtime.wanted_shapes_, &Shape::known)) WEFT_TRY(runtime.reshape());
-  return runtime;
+Runtime::~Runtime() {
+  if (background_) {
+    cancel();
+    background_->dismiss();
+  }
+  resources_.workspace->forget(this);
+}
+
+Status Runtime::plan_as_declared() { return std::ranges::all_of(wanted_shapes_, &Shape::known) ? reshape() : Status(); }
+
+Status Runtime::plan_like(const Runtime& source) {
+  if (!source.executor_) return {};
+  wanted_shapes_ = source.planned_shapes_;
+  return source.executor_->plan().threads == resources_.scheduler.thread_count() ? adopt(source.executor_) : reshape();
 }
 
 Result<size_t> Runtime::find_external(weft_id id) const {
@@ -33,12 +55,18 @@ Result<size_t> Runtime::find_external(weft_id id) const {
   return static_cast<size_t>(found - externals().begin());
 }
 
+Status Runtime::require_idle() const {
+  if (background_) return invalid_state("an invoke was started, so weft_wait_runtime() must come first");
+  return invoking_ ? invalid_state("the runtime is in the middle of an invoke") : Status();
+}
+
 Status Runtime::require_plan() const {
   if (planned()) return {};
   return invalid_state("an input's shape is new or unknown, so weft_reshape_runtime() must come first");
 }
 
 Status Runtime::reshape_input(weft_id id, const Shape& shape) {
+  WEFT_TRY(require_idle());
   WEFT_TRY_LET(index, find_external(id));
   const External& external = externals()[index];
   if (external.initial == kNoValue) return invalid(external.label, " is an output, so its shape is inferred");
@@ -48,19 +76,30 @@ Status Runtime::reshape_input(weft_id id, const Shape& shape) {
 }
 
 Status Runtime::reshape() {
+  WEFT_TRY(require_idle());
   if (planned()) return {};
-  WEFT_TRY_LET(made, make_plan(*model_, wanted_shapes_, threads_));
-  auto plan = std::make_shared<const Plan>(std::move(made));
-  auto executor = std::make_unique<Executor>(*plan, profile_);
+  WEFT_TRY_LET(plan, make_plan(*model_, wanted_shapes_, resources_.scheduler.thread_count()));
+  return adopt(std::make_shared<const Executor>(std::move(plan)));
+}
+
+Status Runtime::adopt(std::shared_ptr<const Executor> executor) {
+  const Plan& plan = executor->plan();
   std::vector<Shape> shapes = wanted_shapes_;
-  if (!workspace_.data() || workspace_.size() < plan->workspace_bytes()) {
-    workspace_ = model_->target.allocator.allocate(plan->workspace_bytes());
+  std::vector<uint64_t> times(resources_.profile ? plan.steps.size() : 0);
+  std::vector<Buffer> state = state_;
+  for (size_t i = 0; i < state.size(); ++i) {
+    if (externals()[i].role != WEFT_STATE || (executor_ && shapes[i] == planned_shapes_[i])) continue;
+    state[i] = resources_.allocator.allocate(plan.externals[i].tensor.bytes());
+    fill_with_real_zeros(state[i], plan.externals[i].tensor);
   }
+  WEFT_TRY(resources_.workspace->reserve(this, executor->workspace_bytes()));
+
+  // Nothing fails from here on.
   executor_ = std::move(executor);
-  plan_ = std::move(plan);
   planned_shapes_ = std::move(shapes);
-  std::ranges::fill(bases_, nullptr);
-  bases_[Address::kWorkspace] = workspace_.data();
+  step_nanoseconds_ = std::move(times);
+  state_ = std::move(state);
+  for (size_t i = 0; i < state_.size(); ++i) bases_[Address::kFirstExternal + i] = state_[i].data();
   return {};
 }
 
@@ -68,18 +107,17 @@ Result<Shape> Runtime::shape_of(weft_id id) const {
   WEFT_TRY_LET(index, find_external(id));
   if (externals()[index].role == WEFT_INPUT) return wanted_shapes_[index];
   WEFT_TRY(require_plan());
-  return plan_->externals[index].tensor.shape;
+  return executor_->plan().externals[index].tensor.shape;
 }
 
 Status Runtime::setup(std::span<const weft_binding> bindings) {
+  WEFT_TRY(require_idle());
   WEFT_TRY(require_plan());
   for (const weft_binding& binding : bindings) {
     WEFT_TRY_LET(index, find_external(binding.id));
-    const TensorInfo& tensor = plan_->externals[index].tensor;
-    if (!binding.data && tensor.bytes() != 0) return invalid("the buffer for ", externals()[index].label, " is null");
-    if (reinterpret_cast<uintptr_t>(binding.data) % element_size(tensor.type) != 0) {
-      return invalid("the buffer for ", externals()[index].label, " is not aligned for ", tensor.type);
-    }
+    const External& external = externals()[index];
+    if (external.role == WEFT_STATE) return invalid(external.label, " is state, whose buffer is the runtime's own");
+    WEFT_TRY(check_buffer(binding.data, executor_->plan().externals[index].tensor, external.label));
   }
   for (const weft_binding& binding : bindings) {
     bases_[Address::kFirstExternal + *find_external(binding.id)] = static_cast<std::byte*>(binding.data);
@@ -87,36 +125,40 @@ Status Runtime::setup(std::span<const weft_binding> bindings) {
   return {};
 }
 
-Status Runtime::invoke() {
+Result<void*> Runtime::state_of(weft_id id) {
+  WEFT_TRY(require_idle());
   WEFT_TRY(require_plan());
-  for (size_t i = 0; i < externals().size(); ++i) {
-    if (plan_->externals[i].touched && !bases_[Address::kFirstExternal + i]) {
-      return invalid_state(externals()[i].label, " has no buffer, so weft_setup_runtime() must come first");
-    }
+  Result<size_t> index = find_external(id);
+  if (!index.ok() || externals()[*index].role != WEFT_STATE) return invalid("tensor ", id, " is not state");
+  return static_cast<void*>(state_[*index].data());
+}
+
+Status Runtime::reset_state() {
+  WEFT_TRY(require_idle());
+  for (size_t i = 0; i < state_.size(); ++i) {
+    if (state_[i].data()) fill_with_real_zeros(state_[i], executor_->plan().externals[i].tensor);
   }
-  const Executor::Outcome outcome = executor_->run(bases_.data(), pool_);
-  if (!outcome.fault) return {};
-  return {outcome.fault.code, {outcome.step->label, ": ", outcome.fault.cause}};
+  return {};
 }
 
 weft_runtime_info Runtime::info() const {
-  return {.isa = model_->target.kernels->isa,
-          .thread_count = threads_,
-          .operator_count = plan_ ? plan_->steps.size() : 0,
-          .workspace_bytes = plan_ ? plan_->workspace_bytes() : 0,
-          .weight_bytes = model_->weight_bytes};
+  weft_runtime_info info = describe(*model_, executor_.get(), resources_.scheduler.thread_count());
+  for (const Buffer& buffer : state_) info.state_bytes += buffer.size();
+  info.held_workspace_bytes = resources_.workspace->info().held_bytes;
+  return info;
 }
 
 Result<weft_operator_profile> Runtime::profile(size_t index) const {
-  const size_t count = info().operator_count;
+  WEFT_TRY(require_idle());
+  const size_t count = executor_ ? executor_->plan().steps.size() : 0;
   if (index >= count) return invalid("there is no operator ", index, "; the plan has ", count);
-  const Step& step = plan_->steps[index];
+  const Step& step = executor_->plan().steps[index];
   return weft_operator_profile{.name = step.name.c_str(),
                                .kernel = step.kernel.c_str(),
                                .output_shape = step.output_shape,
                                .multiply_adds = step.work.multiply_adds,
                                .tile_count = step.tiling.count(),
-                               .nanoseconds = executor_->step_nanoseconds(index)};
+                               .nanoseconds = step_nanoseconds_.empty() ? 0 : step_nanoseconds_[index]};
 }
 
 }  // namespace weft

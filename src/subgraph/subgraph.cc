@@ -15,20 +15,23 @@ bool has_initial_value(weft_role role) { return role != WEFT_INTERNAL && role !=
 
 Result<Value> declare_value(const weft_tensor& tensor) {
   if (!is_valid_type(tensor.type)) return invalid("the type ", int{tensor.type}, " is unknown");
-  if (tensor.role < WEFT_INTERNAL || tensor.role > WEFT_INPUT_OUTPUT) {
+  if (tensor.role < WEFT_INTERNAL || tensor.role > WEFT_STATE) {
     return invalid("the role ", int{tensor.role}, " is unknown");
   }
+  if (tensor.pixel_stride != 0) return unsupported("only a stand-alone operator's buffers may have a pixel stride");
   Value value;
   value.type = tensor.type;
   value.constant = tensor.role == WEFT_CONSTANT;
   value.shape = has_initial_value(tensor.role) ? Shape(tensor.shape) : Shape::unknown();
   if (value.constant || value.shape.known()) WEFT_TRY(check_limits(value.shape));
   if (!value.constant) {
-    if (tensor.data) return invalid("it has data, but its role is not WEFT_CONSTANT");
+    if (tensor.data || tensor.loader.load) return invalid("it has data, but its role is not WEFT_CONSTANT");
     if (is_quantized4(tensor.type) || (is_quantized(tensor.type) && tensor.quantization.scales)) {
       return unsupported("only a constant may have 4 bits or several scales");
     }
-  } else if (!tensor.data && value.bytes() != 0) {
+  } else if (tensor.data && tensor.loader.load) {
+    return invalid("the constant has both data and a loader");
+  } else if (!tensor.data && !tensor.loader.load && value.bytes() != 0) {
     return invalid("the constant has no data");
   } else if (reinterpret_cast<uintptr_t>(tensor.data) % element_size(tensor.type) != 0) {
     return invalid("its data is not aligned for ", tensor.type);
@@ -36,6 +39,8 @@ Result<Value> declare_value(const weft_tensor& tensor) {
   WEFT_TRY_LET(quantization, make_quantization(tensor.type, value.shape, tensor.quantization));
   value.quantization = std::move(quantization);
   value.data = tensor.data;
+  value.loader = tensor.loader;
+  value.persistent = tensor.persistent;
   return value;
 }
 
@@ -112,7 +117,7 @@ Status Subgraph::attach_operands(Node& node, std::span<const weft_id> inputs, st
   if (const auto twice = std::ranges::adjacent_find(sorted); twice != sorted.end()) {
     return invalid(tensors_[*twice].label, " is named as two of its outputs");
   }
-  constant &= !graph_.writes_external(node);
+  constant &= !graph_.writes_external(node) && node.params.op != WEFT_OP_CUSTOM;
   for (const ValueId id : node.outputs) graph_.values[id].constant = constant;
   return {};
 }

@@ -1,15 +1,46 @@
-#include "subgraph/api/guard.h"
+#include "subgraph/api/arguments.h"
 #include "subgraph/api/handles.h"
 
-using weft::deliver, weft::guarded, weft::Status;
+using weft::deliver, weft::guarded, weft::or_defaults, weft::Status;
+
+namespace {
+
+weft::Result<weft::Runtime::Resources> resources_of(const weft_runtime_options& options) {
+  WEFT_TRY(weft::check_allocator(options.allocator));
+  WEFT_TRY_LET(scheduler, weft::Scheduler::from(options));
+  const weft::Allocator allocator(options.allocator);
+  auto workspace = options.workspace ? options.workspace->shared : std::make_shared<weft::Workspace>(allocator);
+  return weft::Runtime::Resources{std::move(scheduler), allocator, std::move(workspace), options.profile};
+}
+
+}  // namespace
 
 weft_status weft_create_runtime(const weft_subgraph* subgraph, const weft_runtime_options* options,
                                 weft_runtime** runtime) noexcept {
   return guarded(__func__, [&]() -> Status {
     WEFT_REQUIRE(subgraph);
     WEFT_REQUIRE(runtime);
-    WEFT_TRY_LET(created, weft::Runtime::create(subgraph->graph(), options ? *options : weft_runtime_options{}));
-    *runtime = new weft_runtime{std::move(created)};
+    const weft_runtime_options given = or_defaults(options);
+    WEFT_TRY_LET(resources, resources_of(given));
+    WEFT_TRY_LET(target, weft::make_target(given.max_isa, given.allocator, given.disabled_optimizations));
+    WEFT_TRY_LET(model, weft::build_model(subgraph->graph(), target));
+    auto made =
+        std::make_unique<weft_runtime>(std::make_shared<const weft::Model>(std::move(model)), std::move(resources));
+    WEFT_TRY(made->plan_as_declared());
+    *runtime = made.release();
+    return {};
+  });
+}
+
+weft_status weft_clone_runtime(const weft_runtime* source, const weft_runtime_options* options,
+                               weft_runtime** runtime) noexcept {
+  return guarded(__func__, [&]() -> Status {
+    WEFT_REQUIRE(source);
+    WEFT_REQUIRE(runtime);
+    WEFT_TRY_LET(resources, resources_of(or_defaults(options)));
+    auto made = std::make_unique<weft_runtime>(source->model(), std::move(resources));
+    WEFT_TRY(made->plan_like(*source));
+    *runtime = made.release();
     return {};
   });
 }
@@ -47,10 +78,18 @@ weft_status weft_setup_runtime(weft_runtime* runtime, size_t binding_count, cons
   });
 }
 
-weft_status weft_invoke_runtime(weft_runtime* runtime) noexcept {
+weft_status weft_get_runtime_state(weft_runtime* runtime, weft_id id, void** data) noexcept {
   return guarded(__func__, [&]() -> Status {
     WEFT_REQUIRE(runtime);
-    return runtime->invoke();
+    WEFT_REQUIRE(data);
+    return deliver(runtime->state_of(id), data);
+  });
+}
+
+weft_status weft_reset_runtime_state(weft_runtime* runtime) noexcept {
+  return guarded(__func__, [&]() -> Status {
+    WEFT_REQUIRE(runtime);
+    return runtime->reset_state();
   });
 }
 

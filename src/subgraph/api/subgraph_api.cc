@@ -1,4 +1,4 @@
-#include "subgraph/api/guard.h"
+#include "subgraph/api/arguments.h"
 #include "subgraph/api/handles.h"
 
 using weft::deliver, weft::guarded, weft::Status;

@@ -1,4 +1,4 @@
-#include "subgraph/api/guard.h"
+#include "subgraph/last_error.h"
 
 #include <cstdio>
 #include <cstring>
@@ -6,14 +6,18 @@
 namespace weft {
 namespace {
 
-thread_local char last_error[1024];
+thread_local char last_error[kMaxErrorBytes];
+thread_local uint64_t error_count;
 
 }  // namespace
 
 weft_status report_failure(const char* function, weft_status code, const char* message) noexcept {
   std::snprintf(last_error, sizeof last_error, "%s: %s", function, message);
+  ++error_count;
   return code;
 }
+
+uint64_t reported_error_count() noexcept { return error_count; }
 
 }  // namespace weft
 
@@ -24,6 +28,7 @@ void weft_set_last_error(const char* message) noexcept {
   const size_t length = message ? strnlen(message, sizeof weft::last_error - 1) : 0;
   std::memmove(weft::last_error, message ? message : "", length);
   weft::last_error[length] = '\0';
+  ++weft::error_count;
 }
 
 const char* weft_status_name(weft_status status) noexcept {

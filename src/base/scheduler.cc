@@ -1,0 +1,104 @@
+#include "base/scheduler.h"
+
+#include <pthreadpool.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "base/progress.h"
+
+namespace weft {
+
+// All that a host's tasks touch. It lets one task of each index in while a run is open, whichever run launched it, and
+// lives until the last of them has come by.
+class Scheduler::Gate {
+ public:
+  explicit Gate(size_t count) : count_(count), vacant_(count) {}
+
+  void run(const weft_scheduler& host, weft_task task, void* argument, uint64_t spin_nanoseconds) {
+    task_ = task;
+    argument_ = argument;
+    set_vacancies(true);
+    references_ += count_ - 1;
+    host.launch(host.context, arrive, this, count_);
+    admit(0);
+    left_.wait_for(set_vacancies(false), spin_nanoseconds);
+  }
+
+  void release() {
+    if (--references_ == 0) delete this;
+  }
+
+ private:
+  static void arrive(void* self, size_t index) {
+    auto* gate = static_cast<Gate*>(self);
+    gate->admit(index);
+    if (index != 0) gate->release();
+  }
+
+  void admit(size_t index) {
+    {
+      const std::lock_guard lock(mutex_);
+      if (index >= count_ || !vacant_[index]) return;
+      vacant_[index] = false;
+      ++admitted_;
+    }
+    task_(argument_, index);
+    left_.add(1);
+    left_.wake();
+  }
+
+  // Returns how many tasks were ever let in.
+  uint64_t set_vacancies(bool vacant) {
+    const std::lock_guard lock(mutex_);
+    std::fill(vacant_.begin(), vacant_.end(), vacant);
+    return admitted_;
+  }
+
+  Progress left_;
+  const size_t count_;
+  std::atomic<size_t> references_{1};
+  weft_task task_ = nullptr;
+  void* argument_ = nullptr;
+  std::mutex mutex_;
+  std::vector<bool> vacant_;
+  uint64_t admitted_ = 0;
+};
+
+void Scheduler::GateRelease::operator()(Gate* gate) const { gate->release(); }
+
+Result<Scheduler> Scheduler::create(pthreadpool* pool, const weft_scheduler& host, uint32_t spin_microseconds,
+                                    bool yield_pool, size_t limit) {
+  constexpr uint64_t kDefaultSpinMicroseconds = 200;
+  if (pool && host.launch) return invalid("both a thread pool and a scheduler are given");
+  if (!host.launch && host.thread_count != 0) return invalid("the scheduler has threads but no launch function");
+  if (host.thread_count > WEFT_MAX_THREADS) {
+    return unsupported("the scheduler has ", host.thread_count, " threads; the limit is ", WEFT_MAX_THREADS);
+  }
+  size_t count = pool ? pthreadpool_get_threads_count(pool) : 1;
+  if (host.launch) count = host.thread_count ? host.thread_count : weft_default_thread_count();
+
+  Scheduler scheduler;
+  scheduler.thread_count_ = std::min(count, limit);
+  if (scheduler.thread_count_ == 1) return scheduler;
+  if (spin_microseconds != WEFT_NO_SPIN) {
+    scheduler.spin_nanoseconds_ = 1000 * (spin_microseconds ? spin_microseconds : kDefaultSpinMicroseconds);
+  }
+  scheduler.pool_ = pool;
+  scheduler.pool_flags_ = yield_pool ? PTHREADPOOL_FLAG_YIELD_WORKERS : 0;
+  scheduler.host_ = host;
+  if (host.launch) scheduler.gate_.reset(new Gate(scheduler.thread_count_));
+  return scheduler;
+}
+
+void Scheduler::run(weft_task task, void* argument) const {
+  if (pool_) {
+    pthreadpool_parallelize_1d(pool_, task, argument, thread_count_, pool_flags_);
+  } else if (gate_) {
+    gate_->run(host_, task, argument, spin_nanoseconds_);
+  } else {
+    task(argument, 0);
+  }
+}
+
+}  // namespace weft
