@@ -1,0 +1,147 @@
+// Pooling, resizing, reductions and softmax.
+#include "xnnpack/subgraph.h"
+#include "xnnpack/window.h"
+
+namespace weft::xnn {
+namespace {
+
+constexpr std::pair<xnn_reduce_operator, weft_op> kReduceOps[] = {
+    {xnn_reduce_sum, WEFT_OP_REDUCE_SUM},   {xnn_reduce_sum_squared, WEFT_OP_REDUCE_SUM_OF_SQUARES},
+    {xnn_reduce_mean, WEFT_OP_REDUCE_MEAN}, {xnn_reduce_mean_squared, WEFT_OP_REDUCE_MEAN_OF_SQUARES},
+    {xnn_reduce_max, WEFT_OP_REDUCE_MAX},   {xnn_reduce_min, WEFT_OP_REDUCE_MIN},
+};
+
+// Far above any real window or image.
+constexpr size_t kMaxCells = size_t{1} << 24;
+
+// A constant that WEFT_OP_GATHER looks positions up in.
+Id add_position_table(Definition& graph, Extent size) {
+  const uint64_t cells = uint64_t{size[0]} * size[1];
+  require(cells <= kMaxCells, "the window has more than 2^24 cells");
+  const auto table = std::make_shared<std::vector<uint32_t>>(cells);
+  for (uint32_t i = 0; i < cells; ++i) (*table)[i] = column_major_position(i, size);
+  return graph.add_constant(WEFT_I32, {1, {table->size()}}, table->data(), table);
+}
+
+// An axis may be named twice.
+weft_node reduction(xnn_reduce_operator type, weft_list axes, uint32_t flags) {
+  require(axes.count != 0, "a reduction has no axes");
+  weft_node node{.op = op_for(kReduceOps, type), .keep_dims = (flags & XNN_FLAG_KEEP_DIMS) != 0};
+  for (const int64_t axis : std::span(axes.values, axes.count)) {
+    if (std::count(node.axes.values, node.axes.values + node.axes.count, axis) == 0) {
+      node.axes.values[node.axes.count++] = axis;
+    }
+  }
+  return node;
+}
+
+// Over the one or two axes before the channels.
+xnn_status define_global_pooling(xnn_subgraph_t subgraph, xnn_reduce_operator type, size_t axis_count, float min,
+                                 float max, Id input, Id output, uint32_t flags) {
+  return define_simple(subgraph, input, output, [&] {
+    weft_node node = reduction(type, {axis_count, {-2, -3}}, flags);
+    node.bounds = bounds_of(min, max);
+    return node;
+  });
+}
+
+}  // namespace
+}  // namespace weft::xnn
+
+using namespace weft::xnn;
+
+xnn_status xnn_define_average_pooling_2d(xnn_subgraph_t subgraph, uint32_t top, uint32_t right, uint32_t bottom,
+                                         uint32_t left, uint32_t height, uint32_t width, uint32_t stride_height,
+                                         uint32_t stride_width, float output_min, float output_max, uint32_t input_id,
+                                         uint32_t output_id, uint32_t flags) {
+  return define_simple(subgraph, input_id, output_id, [&] {
+    return weft_node{
+        .op = WEFT_OP_AVERAGE_POOLING_2D,
+        .bounds = bounds_of(output_min, output_max),
+        .window = window_of({top, right, bottom, left}, {height, width}, {stride_height, stride_width}, {1, 1}, flags)};
+  });
+}
+
+xnn_status xnn_define_max_pooling_2d(xnn_subgraph_t subgraph, uint32_t top, uint32_t right, uint32_t bottom,
+                                     uint32_t left, uint32_t height, uint32_t width, uint32_t stride_height,
+                                     uint32_t stride_width, uint32_t dilation_height, uint32_t dilation_width,
+                                     float output_min, float output_max, uint32_t input_id, uint32_t output_id,
+                                     uint32_t flags) {
+  return define_simple(subgraph, input_id, output_id, [&] {
+    return weft_node{.op = WEFT_OP_MAX_POOLING_2D,
+                     .bounds = bounds_of(output_min, output_max),
+                     .window = window_of({top, right, bottom, left}, {height, width}, {stride_height, stride_width},
+                                         {dilation_height, dilation_width}, flags)};
+  });
+}
+
+xnn_status xnn_define_argmax_pooling_2d(xnn_subgraph_t subgraph, uint32_t top, uint32_t right, uint32_t bottom,
+                                        uint32_t left, uint32_t height, uint32_t width, uint32_t input_id,
+                                        uint32_t output_value_id, uint32_t output_index_id, uint32_t flags) {
+  return define(subgraph, [&](Definition& graph) {
+    const weft_window window = tiled_window({top, right, bottom, left}, {height, width}, flags);
+    const Id positions = graph.add_internal({WEFT_I32});
+    graph.add_node({.op = WEFT_OP_ARGMAX_POOLING_2D, .window = window}, {input_id}, {output_value_id, positions});
+    graph.add_node({WEFT_OP_GATHER}, {add_position_table(graph, {height, width}), positions}, {output_index_id});
+  });
+}
+
+xnn_status xnn_define_unpooling_2d(xnn_subgraph_t subgraph, uint32_t top, uint32_t right, uint32_t bottom,
+                                   uint32_t left, uint32_t height, uint32_t width, uint32_t input_value_id,
+                                   uint32_t input_index_id, uint32_t output_id, uint32_t) {
+  return define(subgraph, [&](Definition& graph) {
+    const weft_window window = tiled_window({top, right, bottom, left}, {height, width}, 0);
+    const Id table = add_position_table(graph, {width, height});
+    const Id positions = graph.compute({WEFT_OP_GATHER}, {table, input_index_id}, WEFT_I32);
+    graph.add_node({.op = WEFT_OP_UNPOOLING_2D, .window = window}, {input_value_id, positions}, {output_id});
+  });
+}
+
+xnn_status xnn_define_static_resize_bilinear_2d(xnn_subgraph_t subgraph, size_t new_height, size_t new_width,
+                                                uint32_t input_id, uint32_t output_id, uint32_t flags) {
+  return define_simple(subgraph, input_id, output_id, [&] {
+    require(std::min(new_height, new_width) != 0, "the new size is 0");
+    require(std::max(new_height, new_width) < kMaxCells, "a new side is 2^24 or more",
+            xnn_status_unsupported_parameter);
+    const bool corners = (flags & XNN_FLAG_ALIGN_CORNERS) != 0, legacy = (flags & XNN_FLAG_TENSORFLOW_LEGACY_MODE) != 0;
+    require(!corners || !legacy, "aligned corners and the legacy mode exclude each other");
+    weft_resize resize{{static_cast<uint32_t>(new_height), static_cast<uint32_t>(new_width)}};
+    if (corners) resize.sampling = WEFT_SAMPLING_ALIGN_CORNERS;
+    if (legacy) resize.sampling = WEFT_SAMPLING_PLAIN;
+    return weft_node{.op = WEFT_OP_RESIZE_BILINEAR_2D, .resize = resize};
+  });
+}
+
+xnn_status xnn_define_static_reduce(xnn_subgraph_t subgraph, xnn_reduce_operator type, size_t num_axes,
+                                    const size_t* axes, uint32_t input_id, uint32_t output_id, uint32_t flags) {
+  return define_simple(subgraph, input_id, output_id, [&] { return reduction(type, list_of(num_axes, axes), flags); });
+}
+
+xnn_status xnn_define_static_reduce_v2(xnn_subgraph_t subgraph, xnn_reduce_operator type, size_t num_axes,
+                                       const int64_t* axes, uint32_t input_id, uint32_t output_id, uint32_t flags) {
+  return define_simple(subgraph, input_id, output_id, [&] { return reduction(type, list_of(num_axes, axes), flags); });
+}
+
+xnn_status xnn_define_softmax(xnn_subgraph_t subgraph, uint32_t input_id, uint32_t output_id, uint32_t) {
+  return define_simple(subgraph, input_id, output_id, [] { return weft_node{WEFT_OP_SOFTMAX}; });
+}
+
+xnn_status xnn_define_global_average_pooling_1d(xnn_subgraph_t subgraph, float output_min, float output_max,
+                                                uint32_t input_id, uint32_t output_id, uint32_t flags) {
+  return define_global_pooling(subgraph, xnn_reduce_mean, 1, output_min, output_max, input_id, output_id, flags);
+}
+
+xnn_status xnn_define_global_average_pooling_2d(xnn_subgraph_t subgraph, float output_min, float output_max,
+                                                uint32_t input_id, uint32_t output_id, uint32_t flags) {
+  return define_global_pooling(subgraph, xnn_reduce_mean, 2, output_min, output_max, input_id, output_id, flags);
+}
+
+xnn_status xnn_define_global_sum_pooling_1d(xnn_subgraph_t subgraph, float output_min, float output_max,
+                                            uint32_t input_id, uint32_t output_id, uint32_t flags) {
+  return define_global_pooling(subgraph, xnn_reduce_sum, 1, output_min, output_max, input_id, output_id, flags);
+}
+
+xnn_status xnn_define_global_sum_pooling_2d(xnn_subgraph_t subgraph, float output_min, float output_max,
+                                            uint32_t input_id, uint32_t output_id, uint32_t flags) {
+  return define_global_pooling(subgraph, xnn_reduce_sum, 2, output_min, output_max, input_id, output_id, flags);
+}

@@ -1,0 +1,94 @@
+#include "xnnpack/translate.h"
+
+#include <string>
+
+namespace weft::xnn {
+namespace {
+
+// How the nodes use a value. That decides its role, as XNNPACK does not hold a value to its flags.
+struct Access {
+  bool read_first = false, written = false;
+};
+
+std::vector<const Node*> live_nodes(const xnn_subgraph& subgraph) {
+  std::vector<const Node*> live;
+  std::vector<bool> read(subgraph.values.size());
+  for (auto node = subgraph.nodes.rbegin(); node != subgraph.nodes.rend(); ++node) {
+    if (std::ranges::none_of(node->outputs, [&](Id id) { return read[id] || subgraph.values[id].external; })) continue;
+    for (const Id id : node->inputs) read[id] = true;
+    live.push_back(&*node);
+  }
+  std::ranges::reverse(live);
+  return live;
+}
+
+std::vector<Access> accesses(size_t value_count, const std::vector<const Node*>& nodes) {
+  std::vector<Access> all(value_count);
+  for (const Node* node : nodes) {
+    for (const Id id : node->inputs) all[id].read_first |= !all[id].written;
+    for (const Id id : node->outputs) all[id].written = true;
+  }
+  return all;
+}
+
+weft_role role_of(const Value& value, Access access) {
+  if (value.external && access.read_first) return access.written ? WEFT_INPUT_OUTPUT : WEFT_INPUT;
+  if (value.external) return WEFT_OUTPUT;
+  // An empty constant may come without data.
+  const bool constant = value.tensor.data || (!access.written && element_count(value.tensor.shape) == 0);
+  return constant ? WEFT_CONSTANT : WEFT_INTERNAL;
+}
+
+Translation build_runtime(const xnn_subgraph& subgraph, const weft_runtime_options& options, bool use_hints) {
+  const std::vector<const Node*> nodes = live_nodes(subgraph);
+  const std::vector<Access> access = accesses(subgraph.values.size(), nodes);
+  weft_subgraph* graph = nullptr;
+  pass(weft_create_subgraph(&graph));
+  const Owned<weft_subgraph, weft_delete_subgraph> owner(graph);
+
+  Translation result;
+  std::vector<weft_id> tensors(subgraph.values.size(), WEFT_NO_ID);
+  for (Id id = 0; id < tensors.size(); ++id) {
+    const Value& value = subgraph.values[id];
+    if (access[id].read_first || access[id].written) {
+      require(value.use != Use::kNone, "Weft has no 2-bit or pre-packed datatypes", xnn_status_unsupported_hardware);
+      const std::string name = "value " + std::to_string(id);
+      weft_tensor tensor = value.tensor;
+      tensor.name = name.c_str();
+      tensor.role = role_of(value, access[id]);
+      // Programs that reshape before they run often declare zeros.
+      if (value.external && (!use_hints || element_count(tensor.shape) == 0)) tensor.shape.rank = WEFT_UNKNOWN_RANK;
+      pass(weft_define_tensor(graph, &tensor, &tensors[id]));
+    }
+    if (value.external) result.externals.push_back({id, tensors[id], access[id].read_first, value.tensor.shape});
+  }
+  const auto translated = [&](Ids ids) {
+    for (Id& id : ids) id = tensors[id];
+    return ids;
+  };
+  for (const Node* node : nodes) {
+    pass(weft_define_node(graph, &node->params, node->inputs.size(), translated(node->inputs).data(),
+                          node->outputs.size(), translated(node->outputs).data()));
+  }
+
+  weft_runtime* runtime = nullptr;
+  pass(weft_create_runtime(graph, &options, &runtime));
+  result.runtime.reset(runtime);
+  for (const External& external : result.externals) {
+    if (external.read) pass(weft_reshape_input(runtime, external.tensor, &external.shape));
+  }
+  return result;
+}
+
+}  // namespace
+
+Translation translate(const xnn_subgraph& subgraph, const weft_runtime_options& options) {
+  // Weft picks algorithms by the shapes at create, so the declared ones come first. They need not fit, though.
+  try {
+    return build_runtime(subgraph, options, true);
+  } catch (const Failure&) {
+    return build_runtime(subgraph, options, false);
+  }
+}
+
+}  // namespace weft::xnn
