@@ -1,7 +1,0 @@
-#include "subgraph/node_kind.h"
-
-namespace weft {
-
-extern const NodeKind kProposalsKind = {};
-
-}  // namespace weft
