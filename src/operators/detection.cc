@@ -32,7 +32,8 @@ class Suppressor {
         heap_(reinterpret_cast<ScoredBox*>(groups_ + group_count(rules, boxes))) {
     for (uint32_t i = 0; i < boxes; ++i) {
       const float score = score_of(i);
-      if (rules.has_score_threshold ? score > rules.score_threshold : !std::isnan(score)) heap_[waiting_++] = {score, i};
+      if (rules.has_score_threshold ? score > rules.score_threshold : !std::isnan(score))
+        heap_[waiting_++] = {score, i};
     }
     std::make_heap(heap_, heap_ + waiting_, kWorse);
   }

@@ -24,13 +24,15 @@ std::vector<Detection> surviving(std::vector<Detection> boxes, const weft_suppre
   std::erase_if(boxes, [&](const Detection& box) {
     return std::isnan(box.score) || (rules.has_score_threshold && box.score <= rules.score_threshold);
   });
-  std::stable_sort(boxes.begin(), boxes.end(), [](const Detection& a, const Detection& b) { return a.score > b.score; });
+  std::stable_sort(boxes.begin(), boxes.end(),
+                   [](const Detection& a, const Detection& b) { return a.score > b.score; });
   if (candidates && boxes.size() > candidates) boxes.resize(candidates);
   std::vector<Detection> kept;
   while (!boxes.empty() && kept.size() < rules.max_boxes) {
     kept.push_back(boxes.front());
     boxes.erase(boxes.begin());
-    std::erase_if(boxes, [&](const Detection& box) { return overlap_of(kept.back(), box, extra) > rules.iou_threshold; });
+    std::erase_if(boxes,
+                  [&](const Detection& box) { return overlap_of(kept.back(), box, extra) > rules.iou_threshold; });
   }
   return kept;
 }
