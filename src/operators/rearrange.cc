@@ -12,8 +12,8 @@ namespace weft {
 namespace {
 
 constexpr size_t kMaxGridRank = kMaxRank + 1;
-// Several moves take turns on blocks of about this many bytes each, so that the lines they share stay in cache.
-constexpr size_t kBytesPerTurn = 8192;
+// Moves with short runs share cache lines, so they take turns on blocks that stay in cache.
+constexpr size_t kShortRunBytes = 256, kBytesPerTurn = 8192;
 
 using GridBox = std::array<Range, kMaxGridRank>;
 
@@ -52,21 +52,19 @@ enum class MoveMethod { kCopy, kFill, kTranspose };
 MoveMethod choose_method(LoopNest& nest) {
   auto& loops = nest.loops;
   const auto run = static_cast<ptrdiff_t>(nest.bytes);
-  if (nest.bytes <= 8 && std::has_single_bit(nest.bytes) && loops[0].to == run) {
-    if (loops[0].from == 0) {
-      nest.bytes *= loops[0].count;
-      std::shift_left(loops.begin(), loops.end(), 1);
-      --nest.depth;
-      return MoveMethod::kFill;
-    }
-    for (size_t i = 1; i < nest.depth; ++i) {
-      if (loops[i].from != run) continue;
-      std::swap(loops[1], loops[i]);
-      if (std::min(loops[0].count, loops[1].count) * nest.bytes >= kTransposeSideBytes) return MoveMethod::kTranspose;
-    }
+  if (nest.bytes >= 16) return MoveMethod::kCopy;
+  if (loops[0].to == run && loops[0].from == 0 && std::has_single_bit(nest.bytes)) {
+    nest.bytes *= loops[0].count;
+    std::shift_left(loops.begin(), loops.end(), 1);
+    --nest.depth;
+    return MoveMethod::kFill;
   }
-  const bool short_inner_loop = loops[0].count * nest.bytes < kTransposeSideBytes && loops[1].count > loops[0].count;
-  if (short_inner_loop) std::swap(loops[0], loops[1]);
+  for (size_t i = 1; i < nest.depth && loops[0].to == run; ++i) {
+    if (loops[i].from != run) continue;
+    std::swap(loops[1], loops[i]);
+    return MoveMethod::kTranspose;
+  }
+  if (loops[0].count < std::min<size_t>(loops[1].count, 4)) std::swap(loops[0], loops[1]);
   return MoveMethod::kCopy;
 }
 
@@ -81,7 +79,10 @@ class RearrangeOperator : public Operator {
   RearrangeOperator(Rearrangement plan, const Kernels& kernels) : plan_(std::move(plan)), kernels_(kernels.movement) {
     std::erase_if(plan_.moves, [&](const Move& move) { return whole_nest(move).bytes == 0; });
     const size_t row_bytes = cells(plan_.row_axes, plan_.grid.size()) * plan_.element_bytes;
-    if (plan_.moves.size() > 1) block_rows_ = divide_up(plan_.moves.size() * kBytesPerTurn, row_bytes);
+    const auto has_short_runs = [&](const Move& move) { return whole_nest(move).bytes < kShortRunBytes; };
+    if (plan_.moves.size() > 1 && std::ranges::any_of(plan_.moves, has_short_runs)) {
+      block_rows_ = divide_up(plan_.moves.size() * kBytesPerTurn, row_bytes);
+    }
   }
 
   Work work() const override {

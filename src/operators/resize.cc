@@ -96,11 +96,12 @@ class BilinearResizeOperator final : public ResizeOperator {
     const size_t floats = strip.x.size() * channels.size();
     // What lies past a row's end is computed with and dropped, so it should be a plain number.
     for (float* row : {top.data, bottom.data}) std::fill_n(row + floats, kStretchedSlack, 0.0F);
+    const size_t gapless_bytes = input_.dense() && channels.begin == 0 ? input_.shape[2] * input_.pixel_bytes() : 0;
     const auto hold = [&](Stretched& stretched, size_t row) {
       if (std::exchange(stretched.row, row) == row) return;
       kernels_.stretch({strip.x.size(), channels.size(), &columns_[strip.x.begin],
                         call.input(0) + byte_offset(input_, strip.image, row, 0, channels.begin), input_.pixel_bytes(),
-                        stretched.data},
+                        gapless_bytes, stretched.data},
                        rescaling_);
     };
     const bool flat = output_.pixel_bytes() == channels.size() * element_size(output_.type);

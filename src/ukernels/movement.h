@@ -19,18 +19,12 @@ struct MoveBlock {
   MoveLoop inner, outer;
 };
 
-// A transposition works on squares with sides of this many bytes.
-constexpr size_t kTransposeSideBytes = 16;
-
-using MoveKernel = void (*)(const MoveBlock&);
-
 struct MovementKernels {
-  MoveKernel copy;
+  void (*copy)(const MoveBlock&);
   // Fills each run with the element at its source, which has 1, 2, 4 or 8 bytes.
   void (*fill)(const MoveBlock&, size_t element_bytes);
-  // A copy of runs of 1, 2, 4 or 8 bytes, where `inner.to` and `outer.from` are one run and both loops span at least
-  // kTransposeSideBytes.
-  MoveKernel transpose;
+  // A copy of runs under 16 bytes, where `inner.to` and `outer.from` are one run.
+  void (*transpose)(const MoveBlock&);
   // A copy with no outer loop, where run i comes from `offsets[i]` bytes past the source.
   void (*gather)(const MoveBlock&, const size_t* offsets);
 };

@@ -17,7 +17,8 @@ struct StretchRun {
   size_t pixels, channels;
   const Sample* samples;  // One for each pixel.
   const void* input;
-  size_t input_stride;  // In bytes, from pixel to pixel.
+  size_t input_stride;   // In bytes, from pixel to pixel.
+  size_t gapless_bytes;  // How far from `input` it may read at will.
   float* stretched;
 };
 

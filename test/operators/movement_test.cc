@@ -2,6 +2,9 @@
 #include <numeric>
 
 #include "operators/layout_cases.h"
+#include "subgraph/api/handles.h"
+#include "subgraph/lowering.h"
+#include "ukernels/levels.h"
 
 namespace weft::test {
 namespace {
@@ -26,13 +29,26 @@ TEST(Transpose, MatchesReference) {
 TEST(Transpose, UsesSquaresForEveryElementSize) {
   for_each_seed(8, [](Random& random) {
     for (const weft_type type : {WEFT_U8, WEFT_F16, WEFT_F32, WEFT_I64}) {
-      const Dims dims{random.between(16, 70), random.between(1, 2), random.between(16, 70)};
+      const Dims dims{random.between(16, random.pick({24, 140})), random.between(1, 2), random.between(16, 70)};
       const TestGraph graph =
           node_graph({.op = WEFT_OP_TRANSPOSE, .axes = {3, {2, 1, 0}}}, {random.tensor(dims, type, 250)});
       expect_node_matches(graph, random);
       EXPECT_EQ(describe_plan(create_runtime(graph).get()), "transpose: transpose\n");
     }
   });
+}
+
+TEST(Transpose, WeavesAFewRows) {
+  Random random(1);
+  for (size_t few = 2; few <= 5; ++few) {
+    for (const size_t bytes : {1, 2, 3, 4, 12}) {
+      const size_t many = random.between(65, 99);
+      for (const Dims& dims : {Dims{few, many, bytes}, Dims{many, few, bytes}}) {
+        const weft_node node{.op = WEFT_OP_TRANSPOSE, .axes = {3, {1, 0, 2}}};
+        expect_node_matches(node_graph(node, {random.tensor(dims, WEFT_QU8)}), random);
+      }
+    }
+  }
 }
 
 TEST(DepthAndSpace, MatchReference) {
@@ -138,6 +154,24 @@ TEST(Concatenate, TakesTurnsOnLargeInputs) {
   Random random(1);
   const std::vector<Tensor> parts{random.tensor({3, 50, 41, 1}), random.tensor({3, 50, 41, 2})};
   expect_node_matches(node_graph({.op = WEFT_OP_CONCATENATE, .axis = -1}, parts), random);
+}
+
+TEST(Concatenate, SkipsAPartThatLiesInItsOutput) {
+  Random random(1);
+  TestGraph given;
+  const weft_id left = given.add({.op = WEFT_OP_NEGATE}, {given.input(random.tensor({5, 2}))});
+  const weft_id right = given.add({.op = WEFT_OP_NEGATE}, {given.input(random.tensor({5, 3}))});
+  given.output(given.add({.op = WEFT_OP_CONCATENATE, .axis = 1}, {left, right}));
+  const DefinedGraph defined(given);
+  Graph graph = defined.subgraph->graph();
+  const Node& node = graph.nodes.back();
+  Value& inside = graph.values[node.inputs[1]];
+  inside.owner = node.outputs[0];
+  inside.offset = 2 * sizeof(float);
+  inside.pixel_stride = 5;
+  const LoweredStep last = Lowering::lower_graph(graph, Target{&all_levels()[0].kernels}).back();
+  EXPECT_EQ(last.inputs, std::vector{node.inputs[0]});
+  EXPECT_FALSE(last.op->reads(0, {0, 1}));
 }
 
 TEST(SplitAndUnstack, MatchReference) {

@@ -79,7 +79,10 @@ void lower_concatenate(const NodeView& node, Lowering& lowering) {
     const Value& part = lowering.value(id);
     Move move = move_into(part, output, axis, position);
     position = move.axes[axis].cells.end;
-    if (already_in_place(part, move, node)) continue;
+    if (already_in_place(part, move, node)) {
+      plan.reads = nullptr;  // In a chain the output would be another buffer, which lacks this part.
+      continue;
+    }
     if (part.shape.elements() == output.shape.elements() && part.dense() && output.dense()) {
       return lowering.view_or_copy(id, 0, node.output_id());
     }

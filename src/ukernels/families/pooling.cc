@@ -100,7 +100,7 @@ WEFT_INLINE void pool_window(const typename Pooling::Element* window, typename P
       for (size_t v = 0; v < kVectors; ++v) in_row[v] = Pooling::combine(in_row[v], read(row, column, v));
     }
     WEFT_UNROLL
-    for (size_t v = 0; v < kVectors; ++v) totals[v] = Pooling::combine(totals[v], in_row[v]);
+    for (size_t v = 0; v < kVectors; ++v) totals[v] = row ? Pooling::combine(totals[v], in_row[v]) : in_row[v];
   }
   const size_t cells = run.rows * run.columns;
   WEFT_UNROLL
@@ -116,28 +116,18 @@ WEFT_INLINE void for_each_window(const PoolingRun& run, Body body) {
   }
 }
 
-// For whole square windows and at least a vector of channels. The structs are copies, which stores cannot alias.
-template <class Pooling, size_t kSide>
-void pool_squares(PoolingRun run, const Rescaling rescaling) {
+// With a kSide, the windows are whole squares of that side and there is at least a vector of channels.
+template <class Pooling, size_t kSide = 0>
+void pool_run(const PoolingRun& given_run, const Rescaling& given_rescaling) {
   constexpr size_t kStep = Pooling::kStep;
-  run.rows = run.columns = kSide;
-  for_each_window<typename Pooling::Element>(run, [&](auto* window, auto* to, size_t /*pixel*/) WEFT_INLINE_LAMBDA {
-    for (size_t first = 0; first < run.channels; first += kStep) {
-      const size_t c = smaller(first, run.channels - kStep);
-      pool_window<Pooling, 1>(window + c, to + c, kStep, run, rescaling);
-    }
-  });
-}
-
-template <class Pooling>
-void pool_any(const PoolingRun& given_run, const Rescaling& given_rescaling) {
-  constexpr size_t kStep = Pooling::kStep;
-  const PoolingRun run = given_run;
+  PoolingRun run = given_run;  // Copies, which stores cannot alias.
   const Rescaling rescaling = given_rescaling;
+  if (kSide) run.rows = run.columns = kSide;
   for_each_window<typename Pooling::Element>(run, [&](auto* window, auto* to, size_t /*pixel*/) WEFT_INLINE_LAMBDA {
-    if (run.channels < kStep) return pool_window<Pooling, 1>(window, to, run.channels % kStep, run, rescaling);
+    if (!kSide && run.channels < kStep)
+      return pool_window<Pooling, 1>(window, to, run.channels % kStep, run, rescaling);
     size_t c = 0;
-    for (; c + 4 * kStep <= run.channels; c += 4 * kStep) {
+    for (; !kSide && c + 4 * kStep <= run.channels; c += 4 * kStep) {
       pool_window<Pooling, 4>(window + c, to + c, kStep, run, rescaling);
     }
     for (; c + 2 * kStep <= run.channels; c += 2 * kStep) {
@@ -153,15 +143,15 @@ void pool_any(const PoolingRun& given_run, const Rescaling& given_rescaling) {
 template <class Pooling>
 void pool(const PoolingRun& run, const Rescaling& rescaling) {
   const size_t side = run.rows == run.columns && run.channels >= Pooling::kStep ? run.rows : 0;
-  if (side == 2) return pool_squares<Pooling, 2>(run, rescaling);
-  if (side == 3) return pool_squares<Pooling, 3>(run, rescaling);
-  pool_any<Pooling>(run, rescaling);
+  if (side == 2) return pool_run<Pooling, 2>(run, rescaling);
+  if (side == 3) return pool_run<Pooling, 3>(run, rescaling);
+  pool_run<Pooling>(run, rescaling);
 }
 
 void max_of_like_codes(const PoolingRun& run, const Rescaling& rescaling) {
   if (run.channels >= kVectorBytes) return pool<LikeCodeMax<kVectorBytes>>(run, rescaling);
   if (run.channels >= 8) return pool<LikeCodeMax<8>>(run, rescaling);
-  pool_any<CodeMax>(run, rescaling);
+  pool_run<CodeMax>(run, rescaling);
 }
 
 template <class Pooling>
@@ -219,7 +209,7 @@ bool unpool(const UnpoolingRun& given) {
 
 extern const PoolingKernels WEFT_EXPORTED(pooling) = {
     .floats = {pool<FloatMax>, pool<FloatAverage>, argmax<FloatMax>, unpool<int32_t>},
-    .codes = {pool_any<CodeMax>, pool<CodeAverage>, argmax<CodeMax>, unpool<uint8_t>},
+    .codes = {pool_run<CodeMax>, pool<CodeAverage>, argmax<CodeMax>, unpool<uint8_t>},
     .max_of_like_codes = max_of_like_codes};
 
 }  // namespace weft

@@ -23,8 +23,10 @@ void stretch(const StretchRun& given_run, const Rescaling& given_rescaling) {
     const Element* second = advance<Element>(run.input, sample.second * run.input_stride);
     const Floats weight = splat(sample.weight);
     float* to = run.stretched + pixel * run.channels;
-    // Whole vectors are stored; the next pixel overwrites any excess.
-    for_each_overlapping<kLanes>(run.channels, [&](size_t c, size_t count) WEFT_INLINE_LAMBDA {
+    // A whole vector is stored, and read if that is allowed. The next pixel overwrites the excess.
+    const bool spills =
+        run.channels <= kLanes && sample.second * run.input_stride + kLanes * sizeof(Element) <= run.gapless_bytes;
+    const auto step = [&](size_t c, size_t count) WEFT_INLINE_LAMBDA {
       if constexpr (sizeof(Element) == 1) {
         const auto read = [&](const Element* from) WEFT_INLINE_LAMBDA {
           return to_floats(load_codes(from + c, count, rescaling) - rescaling.input_zero);
@@ -33,7 +35,8 @@ void stretch(const StretchRun& given_run, const Rescaling& given_rescaling) {
       } else {
         store(to + c, interpolate<Element>(load(first + c, count), load(second + c, count), weight));
       }
-    });
+    };
+    spills ? step(0, kLanes) : for_each_overlapping<kLanes>(run.channels, step);
   }
 }
 
