@@ -101,6 +101,11 @@ stage_format() {
 
 stage_includes() { .ci/check_includes.sh; }
 
+stage_docs() {
+  install_packages python3
+  python3 .ci/check_docs.py
+}
+
 stage_python() {
   use_python
   ruff format --check --quiet

@@ -11,7 +11,8 @@ namespace {
 constexpr int kFailed = 1, kWrongUsage = 2;
 
 void add_engine_options(CLI::App& command, EngineOptions& options) {
-  command.add_option("--threads", options.threads, "Threads to compute on (default 1)")->check(CLI::Range(1, 1024));
+  command.add_option("--threads", options.threads, "Threads to compute on (default 1)")
+      ->check(CLI::Range(1, WEFT_MAX_THREADS).description(""));
   command.add_option("--isa", options.isa, "Highest instruction set to use, such as scalar, sse2, avx2 or neon");
   const auto add_switch = [&](const char* name, uint32_t bit, const char* help) {
     command.add_flag_callback(
@@ -42,7 +43,11 @@ void add_input_options(CLI::App& command, Arguments& arguments) {
 }
 
 void add_seconds_option(CLI::App& command, double& seconds) {
-  command.add_option("--seconds", seconds, "How long to measure (default 1)")->check(CLI::Range(0.0, 3600.0));
+  const auto set_seconds = [&seconds](double value) {
+    if (!(value >= 0 && value <= 3600)) throw CLI::ValidationError("--seconds", "0 to 3600 is wanted");
+    seconds = value;
+  };
+  command.add_option_function<double>("--seconds", set_seconds, "How long to measure (default 1)");
 }
 
 void define_commands(CLI::App& app, Arguments& arguments, std::ostream& out) {
@@ -57,7 +62,8 @@ void define_commands(CLI::App& app, Arguments& arguments, std::ostream& out) {
   add_input_options(run, arguments);
   run.add_option("--output-dir", arguments.output_dir, "Write output_0.npy, output_1.npy, ... here")->type_name("DIR");
   run.add_option("--labels", arguments.labels, "Print the top five classes, named by these lines")->type_name("FILE");
-  run.add_option("--top", arguments.top, "Print this many of the best classes")->check(CLI::Range(1, 1 << 30));
+  run.add_option("--top", arguments.top, "Print this many of the best classes")
+      ->check(CLI::Range(1, 1 << 30).description(""));
 
   CLI::App& bench = *add_command("bench", bench_command, "Time a model");
   add_input_options(bench, arguments);

@@ -75,7 +75,11 @@ std::string table(std::string_view alignment, std::vector<std::vector<std::strin
 }
 
 void check(weft_status status) {
-  if (status != WEFT_OK) throw Error(weft_last_error());
+  if (status == WEFT_OK) return;
+  // The name of the call that failed means nothing to the program's user.
+  const std::string message = weft_last_error();
+  const size_t colon = message.find(": ");
+  throw Error(message.starts_with("weft_") && colon != message.npos ? message.substr(colon + 2) : message);
 }
 
 }  // namespace weft::cli
