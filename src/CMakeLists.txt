@@ -2,6 +2,7 @@ weft_sources(core_sources base/*.cc operators/*.cc subgraph/*.cc)
 add_library(weft ${core_sources} ukernels/levels.cc)
 add_library(weft::weft ALIAS weft)
 weft_configure(weft)
+weft_export_only(weft weft_)
 target_include_directories(weft PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(weft PUBLIC weft::pthreadpool PRIVATE weft::cpuinfo $<BUILD_INTERFACE:weft::fp16> Threads::Threads)
 # Only the kernels gain from -O3; elsewhere it just adds code.

@@ -19,5 +19,6 @@ target_link_libraries(weft_program PRIVATE weft_cli)
 
 if(WEFT_BUILD_TESTS)
   weft_add_test_program(cli weft_cli weft_tflite_schema weft::nlohmann_json)
+  target_sources(weft_cli_test PRIVATE ${PROJECT_SOURCE_DIR}/test/tflite/model_builder.cc)
   target_compile_definitions(weft_cli_test PRIVATE WEFT_TEST_IMAGES="${PROJECT_SOURCE_DIR}/test/cli/images")
 endif()

@@ -81,7 +81,7 @@ size_t byte_size(Element element, const weft_shape& shape) {
 }
 
 Array Array::zeros(Element element, const weft_shape& shape) {
-  return {element, shape, std::vector<unsigned char>(byte_size(element, shape))};
+  return {element, shape, decltype(bytes)(byte_size(element, shape))};
 }
 
 double Array::get(size_t index) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <new>
 #include <string>
 #include <vector>
 
@@ -25,11 +26,22 @@ struct Element {
 // A quantised type is stored as its codes.
 Element element_of(weft_type type);
 
+// Vector loads from a buffer that does not start on a cache line straddle two, which would distort timings.
+template <class T>
+struct CacheLineAllocator {
+  using value_type = T;
+  T* allocate(size_t count) {
+    return static_cast<T*>(::operator new (count * sizeof(T), std::align_val_t{WEFT_ALIGNMENT}));
+  }
+  void deallocate(T* block, size_t /*count*/) { ::operator delete (block, std::align_val_t{WEFT_ALIGNMENT}); }
+  bool operator==(const CacheLineAllocator&) const = default;
+};
+
 // A dense, row-major array in the machine's byte order.
 struct Array {
   Element element;
   weft_shape shape{};
-  std::vector<unsigned char> bytes;
+  std::vector<unsigned char, CacheLineAllocator<unsigned char>> bytes;
 
   static Array zeros(Element element, const weft_shape& shape);
 

@@ -10,7 +10,7 @@
 #include "cli/files.h"
 #include "cli/harness.h"
 #include "cli/npy.h"
-#include "schema_generated.h"
+#include "tflite/model_builder.h"
 
 namespace weft::cli {
 namespace {
@@ -20,24 +20,14 @@ namespace schema = tflite::schema;
 // A model of one float input, and of one operator and one output for each code. Every tensor has the same name.
 std::string fan_model(const std::vector<schema::Builtin>& codes, const std::vector<int32_t>& dims,
                       const char* name = "x") {
-  flatbuffers::FlatBufferBuilder builder;
-  const auto tensor = [&] { return schema::CreateTensorDirect(builder, &dims, schema::Type::FLOAT32, 0, name); };
-  std::vector tensors{tensor()};
-  std::vector<flatbuffers::Offset<schema::OperatorCode>> operator_codes;
-  std::vector<flatbuffers::Offset<schema::Operator>> operators;
-  const std::vector<int32_t> inputs{0};
-  std::vector<int32_t> outputs;
+  test::FileModel model{.inputs = {0}};
+  model.tensors.assign(codes.size() + 1, {.dims = dims, .name = name});
   for (const schema::Builtin code : codes) {
-    const std::vector<int32_t> output{static_cast<int32_t>(tensors.size())};
-    operators.push_back(schema::CreateOperatorDirect(builder, operator_codes.size(), &inputs, &output));
-    operator_codes.push_back(schema::CreateOperatorCodeDirect(builder, 0, name, 1, code));
-    tensors.push_back(tensor());
-    outputs.push_back(output[0]);
+    model.outputs.push_back(static_cast<int32_t>(model.outputs.size()) + 1);
+    model.operators.push_back({.code = code, .inputs = {0}, .outputs = {model.outputs.back()}, .custom_name = name});
   }
-  const std::vector subgraphs{schema::CreateSubgraphDirect(builder, &tensors, &inputs, &outputs, &operators)};
-  const std::vector buffers{schema::CreateBuffer(builder)};
-  schema::FinishModelBuffer(builder, schema::CreateModelDirect(builder, 3, &operator_codes, &subgraphs, &buffers));
-  return {reinterpret_cast<const char*>(builder.GetBufferPointer()), builder.GetSize()};
+  const std::vector<uint8_t> bytes = model.serialize();
+  return {bytes.begin(), bytes.end()};
 }
 
 class Program : public testing::Test {
