@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstring>
+
+#include "base/memory.h"
 
 namespace weft {
 namespace {
@@ -44,6 +47,31 @@ std::vector<BroadcastAxis> merge_axes(const std::vector<TensorInfo>& inputs, con
   }
   while (axes.size() < 2) axes.push_back({1, {}});
   return axes;
+}
+
+constexpr size_t kSpreadSlack = 16;
+
+template <class T>
+void spread_elements(const ElementwiseInput& input, size_t rows, size_t columns, std::byte* to) {
+  const auto* from = static_cast<const std::byte*>(input.data);
+  const size_t stride = input.row_stride, row_bytes = columns * sizeof(T);
+  for (size_t row = 0; row < rows; ++row, from += stride, to += row_bytes) {
+    if (!input.repeated) {
+      std::memcpy(to, from, row_bytes);
+      continue;
+    }
+    T element;
+    std::memcpy(&element, from, sizeof element);
+    const uint64_t copies = element * (UINT64_MAX / static_cast<T>(-1)), run[] = {copies, copies};
+    for (size_t done = 0; done < row_bytes; done += kSpreadSlack) std::memcpy(to + done, run, kSpreadSlack);
+  }
+}
+
+// Writes an input's rows out in full, one after another, and up to kSpreadSlack bytes more.
+void spread_rows(const ElementwiseInput& input, size_t rows, size_t columns, size_t element_bytes, std::byte* to) {
+  constexpr std::array kBySize = {spread_elements<uint8_t>, spread_elements<uint16_t>, spread_elements<uint32_t>,
+                                  spread_elements<uint64_t>};
+  kBySize[std::countr_zero(element_bytes)](input, rows, columns, to);
 }
 
 class ElementwiseOperator final : public Operator {
@@ -104,8 +132,37 @@ class ElementwiseOperator final : public Operator {
       for (size_t k = 0; k < inputs_.size(); ++k) {
         block.inputs[k] = {call.input(k) + offsets[k], outer.strides[k], inner.size > 1 && inner.strides[k] == 0};
       }
-      function_(block);
+      is_narrow(block) ? run_flattened(block) : function_(block);
       elements.begin += block.rows * columns;
+    }
+  }
+
+  // Whether short rows would leave vectors part empty, and the output allows joining them.
+  bool is_narrow(const ElementwiseBlock& block) const {
+    return block.columns < 32 && block.columns % 8 != 0 && block.rows >= 32 &&
+           block.output_stride == block.columns * element_size(output_.type);
+  }
+
+  // Runs many rows as one, with the inputs that do not lie that way spread out in buffers.
+  void run_flattened(const ElementwiseBlock& block) const {
+    constexpr size_t kBufferBytes = 4096;
+    alignas(kAlignment) std::byte buffers[kMaxElementwiseInputs][kBufferBytes + kSpreadSlack];
+    size_t widest = 1;
+    for (const TensorInfo& input : inputs_) widest = std::max(widest, element_size(input.type));
+    const size_t step = round_down(kBufferBytes / widest / block.columns, 8);
+    for (size_t row = 0; row < block.rows; row += step) {
+      const size_t rows = std::min(step, block.rows - row);
+      ElementwiseBlock flat{
+          1, rows * block.columns, {}, static_cast<std::byte*>(block.output) + row * block.output_stride};
+      for (size_t k = 0; k < inputs_.size(); ++k) {
+        const size_t size = element_size(inputs_[k].type);
+        ElementwiseInput& input = flat.inputs[k] = block.inputs[k];
+        input.data = static_cast<const std::byte*>(input.data) + row * input.row_stride;
+        if (input.row_stride == (input.repeated ? 0 : block.columns * size)) continue;
+        if (row == 0 || input.row_stride != 0) spread_rows(input, rows, block.columns, size, buffers[k]);
+        input = {buffers[k]};
+      }
+      function_(flat);
     }
   }
 
@@ -115,15 +172,6 @@ class ElementwiseOperator final : public Operator {
   std::vector<BroadcastAxis> axes_;
 };
 
-template <size_t kElementBytes>
-void copy_block(const ElementwiseBlock& block, const ElementwiseParams& /*params*/) {
-  for (size_t row = 0; row < block.rows; ++row) {
-    const auto* from = static_cast<const std::byte*>(block.inputs[0].data) + row * block.inputs[0].row_stride;
-    auto* to = static_cast<std::byte*>(block.output) + row * block.output_stride;
-    if (from != to) std::memmove(to, from, block.columns * kElementBytes);
-  }
-}
-
 }  // namespace
 
 std::unique_ptr<Operator> make_elementwise(ElementwiseFunction function, const std::vector<TensorInfo>& inputs,
@@ -132,10 +180,7 @@ std::unique_ptr<Operator> make_elementwise(ElementwiseFunction function, const s
 }
 
 std::unique_ptr<Operator> make_copy(const TensorInfo& input, const TensorInfo& output) {
-  constexpr ElementwiseKernel kBySize[] = {copy_block<1>, copy_block<2>, copy_block<4>, copy_block<8>};
-  const size_t size = element_size(output.type);
-  return make_elementwise({kBySize[__builtin_ctzll(size)], {}, "copy", static_cast<double>(size) / 16}, {input},
-                          output);
+  return make_elementwise(copy_function(element_size(output.type)), {input}, output);
 }
 
 }  // namespace weft

@@ -1,20 +1,44 @@
 #pragma once
 
+#include <array>
+#include <memory>
 #include <string>
+#include <vector>
 
 #include "ukernels/elementwise.h"
+#include "ukernels/kernels.h"
 
 namespace weft {
 
 // A kernel with its parameters. It serves as an operator of its own or as part of another's epilogue, with the same
 // bits either way.
 struct ElementwiseFunction {
-  ElementwiseKernel kernel;
-  ElementwiseParams params;
+  ElementwiseKernel kernel = nullptr;
+  ElementwiseParams params{};
   std::string name;
-  double cycles_per_element;
+  double cycles_per_element = 0;
+  std::shared_ptr<const void> storage;  // Holds `params.data`.
 
   void operator()(const ElementwiseBlock& block) const { kernel(block, params); }
 };
+
+// Indexed by a byte as stored, so the codes of a signed type run 0 to 127 and then -128 to -1.
+using ByteTable = std::array<uint8_t, 256>;
+
+// Replaces each byte with its entry.
+ElementwiseFunction table_function(const ByteTable& table, std::string name, const Kernels& kernels);
+
+// Moves elements of 1, 2, 4 or 8 bytes.
+ElementwiseFunction copy_function(size_t element_bytes);
+
+// A function of one input between floats and elements of some size. With no kernel it leaves the operand as it is.
+struct ElementwiseStage {
+  ElementwiseFunction function;
+  size_t element_bytes = sizeof(float);
+};
+
+// Runs `inputs` (one for each input), `middle` and `output` in turn, over pieces that stay in the first cache.
+ElementwiseFunction staged_function(std::vector<ElementwiseStage> inputs, ElementwiseFunction middle,
+                                    ElementwiseStage output);
 
 }  // namespace weft

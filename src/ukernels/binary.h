@@ -5,7 +5,16 @@
 namespace weft {
 
 struct BinaryKernels {
-  ElementwiseKernel add, multiply, prelu;
+  // On floats.
+  ElementwiseKernel add, subtract, multiply, divide, minimum, maximum, squared_difference, power, copy_sign,
+      floor_divide, prelu;
+  // Floats to bool. No bounds.
+  ElementwiseKernel equal, not_equal, less, less_equal, greater, greater_equal;
+  // With a and b taken from their zero points, the result is this many steps, in fp32 and then rounded to even:
+  ElementwiseCodeKernels add_codes;       // a * factors[0] + b * factors[1]
+  ElementwiseCodeKernels multiply_codes;  // (a * b) * factors[0]
+  // (bool, if true, if false) on elements of 8 and of 32 bits. No bounds.
+  ElementwiseKernel select8, select32;
 };
 
 }  // namespace weft

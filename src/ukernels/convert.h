@@ -1,7 +1,18 @@
 #pragma once
 
+#include "ukernels/elementwise.h"
+
 namespace weft {
 
-struct ConvertKernels {};
+struct ConvertKernels {
+  // To floats. No bounds.
+  ElementwiseKernel from_f16, from_bf16, from_i32, from_bool;
+  ElementwiseCodeKernels dequantize;  // (x - zero_points[0]) * factors[0]
+
+  // From floats. Integers saturate, and NaN gives their zero.
+  ElementwiseKernel to_f16, to_bf16, to_bool;
+  ElementwiseKernel truncate_to_i32;
+  ElementwiseCodeKernels quantize;  // x / factors[0] steps, rounded to even.
+};
 
 }  // namespace weft

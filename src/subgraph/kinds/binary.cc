@@ -1,43 +1,101 @@
 #include "ukernels/binary.h"
 
+#include <algorithm>
+
+#include "operators/code_encoder.h"
 #include "operators/elementwise.h"
+#include "operators/elementwise_conversion.h"
+#include "operators/elementwise_integer.h"
 #include "subgraph/kinds/elementwise.h"
 #include "subgraph/lowering.h"
 
 namespace weft {
 namespace {
 
-ElementwiseKernel BinaryKernels::*binary_slot(weft_op op) {
-  switch (op) {
-    case WEFT_OP_ADD: return &BinaryKernels::add;
-    case WEFT_OP_MULTIPLY: return &BinaryKernels::multiply;
-    case WEFT_OP_PRELU: return &BinaryKernels::prelu;
-    default: return nullptr;
-  }
+struct BinaryOperation {
+  weft_op op;
+  ElementwiseKernel BinaryKernels::*kernel;
+  double cycles = 0.3;  // For one float.
+};
+
+constexpr BinaryOperation kBinaryOperations[] = {
+    {WEFT_OP_ADD, &BinaryKernels::add},
+    {WEFT_OP_SUBTRACT, &BinaryKernels::subtract},
+    {WEFT_OP_MULTIPLY, &BinaryKernels::multiply},
+    {WEFT_OP_DIVIDE, &BinaryKernels::divide, 0.5},
+    {WEFT_OP_MINIMUM, &BinaryKernels::minimum},
+    {WEFT_OP_MAXIMUM, &BinaryKernels::maximum},
+    {WEFT_OP_SQUARED_DIFFERENCE, &BinaryKernels::squared_difference},
+    {WEFT_OP_POWER, &BinaryKernels::power, 12},
+    {WEFT_OP_COPY_SIGN, &BinaryKernels::copy_sign},
+    {WEFT_OP_FLOOR_DIVIDE, &BinaryKernels::floor_divide, 0.6},
+    {WEFT_OP_PRELU, &BinaryKernels::prelu},
+    {WEFT_OP_EQUAL, &BinaryKernels::equal},
+    {WEFT_OP_NOT_EQUAL, &BinaryKernels::not_equal},
+    {WEFT_OP_LESS, &BinaryKernels::less},
+    {WEFT_OP_LESS_EQUAL, &BinaryKernels::less_equal},
+    {WEFT_OP_GREATER, &BinaryKernels::greater},
+    {WEFT_OP_GREATER_EQUAL, &BinaryKernels::greater_equal},
+    // On 0 and 1.
+    {WEFT_OP_LOGICAL_AND, &BinaryKernels::multiply},
+    {WEFT_OP_LOGICAL_OR, &BinaryKernels::add},
+};
+
+bool is_comparison(weft_op op) { return op >= WEFT_OP_EQUAL && op <= WEFT_OP_GREATER_EQUAL; }
+
+bool binary_takes(weft_op op, weft_type x, weft_type y) {
+  if (op == WEFT_OP_LOGICAL_AND || op == WEFT_OP_LOGICAL_OR) return x == WEFT_BOOL && y == WEFT_BOOL;
+  if (is_comparison(op)) return y == WEFT_BOOL;
+  return same_type_class(x, y) && (is_index(x) ? integer_kernel(op, x) != nullptr : is_real_valued(x));
 }
 
 Status check_binary(const NodeView& node) {
-  const weft_type a = node.input(0).type, b = node.input(1).type, y = node.output().type;
-  if (binary_slot(node.params.op) && is_float(a) && is_float(b) && y == WEFT_F32) return {};
-  return unsupported("it does not take ", a, " and ", b, " to ", y);
-}
-
-Status infer_binary(const NodeView& node, std::span<Shape> outputs) {
-  WEFT_TRY_LET(shape, broadcast_shapes(node.input(0).shape, node.input(1).shape));
-  outputs[0] = shape;
-  return {};
+  const weft_type a = node.input(0).type, b = node.input(1).type;
+  if (!same_type_class(a, b) || !binary_takes(node.params.op, a, node.output().type)) return unsupported_types(node);
+  return check_bounded_type(node);
 }
 
 void lower_binary(const NodeView& node, Lowering& lowering) {
-  const ElementwiseFunction function = binary_function(node, lowering.kernels());
-  lowering.add(make_elementwise(function, {node.input(0), node.input(1)}, node.output()), node);
+  lowering.add(
+      make_elementwise(binary_function(node, lowering.kernels()), {node.input(0), node.input(1)}, node.output()), node);
+}
+
+// Add, subtract or multiply on codes of one type.
+ElementwiseFunction code_arithmetic(const NodeView& node, const Kernels& kernels) {
+  const weft_op op = node.params.op;
+  const Quantization &a = node.input(0).quantization, &b = node.input(1).quantization;
+  // The cap keeps every product finite. Any step times a factor that large saturates anyway.
+  const auto factor = [&](double scale) {
+    return static_cast<float>(std::min(scale / node.output().quantization.scale, 0x1p100));
+  };
+  ElementwiseParams params = CodeEncoder(node.output(), node.bounds()).params();
+  params.factors[0] = factor(op == WEFT_OP_MULTIPLY ? double{a.scale} * b.scale : a.scale);
+  params.factors[1] = op == WEFT_OP_SUBTRACT ? -factor(b.scale) : factor(b.scale);
+  params.zero_points[0] = a.zero_point;
+  params.zero_points[1] = b.zero_point;
+  const weft_type type = node.output().type;
+  return {kernel_for(op == WEFT_OP_MULTIPLY ? kernels.binary.multiply_codes : kernels.binary.add_codes, type), params,
+          text(weft_op_name(op), " ", type), 0.5};
 }
 
 }  // namespace
 
 ElementwiseFunction binary_function(const NodeView& node, const Kernels& kernels) {
+  const weft_op op = node.params.op;
+  const TensorInfo &a = node.input(0), &b = node.input(1), &y = node.output();
   const Bounds bounds = node.bounds();
-  return {kernels.binary.*binary_slot(node.params.op), {bounds.min, bounds.max, 0}, weft_op_name(node.params.op), 0.3};
+  const std::string typed_name = text(weft_op_name(op), " ", a.type);
+  if (is_index(a.type)) return {integer_kernel(op, a.type), {bounds.min, bounds.max}, typed_name, 2};
+  if (is_quantized8(y.type) && a.type == y.type && b.type == y.type && op <= WEFT_OP_MULTIPLY) {
+    return code_arithmetic(node, kernels);
+  }
+
+  const BinaryOperation& operation = *std::ranges::find(kBinaryOperations, op, &BinaryOperation::op);
+  const ElementwiseKernel kernel = kernels.binary.*operation.kernel;
+  if (is_float(a.type)) return {kernel, {bounds.min, bounds.max}, weft_op_name(op), operation.cycles};
+  return staged_function({widening_stage(a, kernels), widening_stage(b, kernels)},
+                         {kernel, {Bounds{}.min, Bounds{}.max}, typed_name, operation.cycles},
+                         is_comparison(op) ? ElementwiseStage{{}, 1} : narrowing_stage(y, bounds, kernels));
 }
 
 extern const NodeKind kBinaryKind = {.inputs = {2, 2},
@@ -45,7 +103,7 @@ extern const NodeKind kBinaryKind = {.inputs = {2, 2},
                                      .takes_pixel_strides = true,
                                      .overwrites_inputs = true,
                                      .check = check_binary,
-                                     .infer = infer_binary,
+                                     .infer = infer_broadcast_shape,
                                      .lower = lower_binary};
 
 }  // namespace weft

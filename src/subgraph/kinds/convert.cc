@@ -1,7 +1,43 @@
-#include "subgraph/node_kind.h"
+#include "operators/elementwise.h"
+#include "operators/elementwise_conversion.h"
+#include "operators/elementwise_dequantize.h"
+#include "subgraph/kinds/elementwise.h"
+#include "subgraph/lowering.h"
 
 namespace weft {
+namespace {
 
-extern const NodeKind kConvertKind = {};
+bool has_filter_encoding(const TensorInfo& tensor) { return is_quantized4(tensor.type) || tensor.quantization.scales; }
+
+Status check_convert(const NodeView& node) {
+  const weft_type x = node.input(0).type, y = node.output().type;
+  if (node.params.op == WEFT_OP_CONVERT && y == WEFT_BOOL && x != WEFT_BOOL) {
+    return unsupported("it does not take ", x, " to bool, which is a cast");
+  }
+  return check_bounded_type(node);
+}
+
+void lower_convert(const NodeView& node, Lowering& lowering) {
+  const TensorInfo &x = node.input(0), &y = node.output();
+  if (!has_filter_encoding(x)) {
+    const ElementwiseFunction function = conversion_function(node.params.op, x, y, node.bounds(), lowering.kernels());
+    lowering.add(make_elementwise(function, {x}, y), node);
+    return;
+  }
+  const bool direct = y.type == WEFT_F32 && y.dense() && !node.params.bounds.enabled;
+  const ValueId floats = direct ? node.output_id() : lowering.temporary({WEFT_F32, x.shape});
+  lowering.add(make_filter_dequantize(x), {node.input_id(0)}, {floats});
+  if (!direct) lowering.lower_as(node.params, {floats}, {node.output_id()});
+}
+
+}  // namespace
+
+extern const NodeKind kConvertKind = {.takes_bounds = true,
+                                      .takes_halves = true,
+                                      .takes_pixel_strides = true,
+                                      .overwrites_inputs = true,
+                                      .check = check_convert,
+                                      .infer = infer_same_shape,
+                                      .lower = lower_convert};
 
 }  // namespace weft

@@ -1,7 +1,60 @@
-#include "subgraph/node_kind.h"
+#include "operators/reduce.h"
+
+#include "subgraph/kinds/elementwise.h"
+#include "subgraph/lowering.h"
 
 namespace weft {
+namespace {
 
-extern const NodeKind kReduceKind = {};
+bool finds_position(weft_op op) { return op == WEFT_OP_ARG_MIN || op == WEFT_OP_ARG_MAX; }
+bool finds_extreme(weft_op op) { return op == WEFT_OP_REDUCE_MIN || op == WEFT_OP_REDUCE_MAX; }
+
+Result<unsigned> reduced_axes(const NodeView& node) {
+  const size_t rank = node.input(0).shape.rank;
+  if (node.params.axes.count == 0) return (1U << rank) - 1;
+  return resolve_axes(node.params.axes, rank);
+}
+
+Status check_reduce(const NodeView& node) {
+  const weft_op op = node.params.op;
+  const weft_type x = node.input(0).type, y = node.output().type;
+  if (finds_position(op)) {
+    if (x == WEFT_I64 || x == WEFT_BOOL || !is_index(y)) return unsupported_types(node);
+    return node.params.bounds.enabled ? invalid("it takes no bounds") : Status{};
+  }
+  const bool taken = is_real_valued(x) || is_index(x) || (x == WEFT_BOOL && finds_extreme(op));
+  return taken && same_type_class(x, y) ? check_bounded_type(node) : unsupported_types(node);
+}
+
+Status infer_reduce(const NodeView& node, std::span<Shape> outputs) {
+  const TensorInfo& x = node.input(0);
+  WEFT_TRY_LET(axes, reduced_axes(node));
+  Shape shape;
+  size_t count = 1;
+  for (size_t axis = 0; axis < x.shape.rank; ++axis) {
+    const bool reduced = axes >> axis & 1;
+    if (reduced) count *= x.shape[axis];
+    if (!reduced || node.params.keep_dims) shape.push_back(reduced ? 1 : x.shape[axis]);
+  }
+  if (finds_position(node.params.op) && count == 0 && shape.elements() != 0) {
+    return invalid("shape ", x.shape, " has no elements to choose from");
+  }
+  if (finds_position(node.params.op) && count > kMaxDimension) {
+    return unsupported("it chooses from ", count, " elements, above the limit of ", kMaxDimension);
+  }
+  outputs[0] = shape;
+  return {};
+}
+
+void lower_reduce(const NodeView& node, Lowering& lowering) {
+  lowering.add(
+      make_reduce(node.params.op, node.input(0), *reduced_axes(node), node.output(), node.bounds(), lowering.kernels()),
+      node);
+}
+
+}  // namespace
+
+extern const NodeKind kReduceKind = {
+    .takes_bounds = true, .check = check_reduce, .infer = infer_reduce, .lower = lower_reduce};
 
 }  // namespace weft

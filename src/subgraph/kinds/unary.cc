@@ -1,29 +1,65 @@
 #include "ukernels/unary.h"
 
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
 #include "operators/elementwise.h"
+#include "operators/elementwise_conversion.h"
+#include "operators/elementwise_integer.h"
 #include "subgraph/kinds/elementwise.h"
 #include "subgraph/lowering.h"
 
 namespace weft {
 namespace {
 
-ElementwiseKernel UnaryKernels::*unary_slot(weft_op op) {
-  switch (op) {
-    case WEFT_OP_CLAMP: return &UnaryKernels::clamp;
-    case WEFT_OP_NEGATE: return &UnaryKernels::negate;
-    case WEFT_OP_HARD_SWISH: return &UnaryKernels::hard_swish;
-    default: return nullptr;
-  }
-}
+struct UnaryOperation {
+  weft_op op;
+  ElementwiseKernel UnaryKernels::*kernel;
+  double cycles;                            // For one float.
+  double (*exact)(double x, double alpha);  // For the tables of quantised types.
+};
+
+constexpr UnaryOperation kUnaryOperations[] = {
+    {WEFT_OP_CLAMP, &UnaryKernels::clamp, 0.2, [](double x, double) { return x; }},
+    {WEFT_OP_ABS, &UnaryKernels::abs, 0.2, [](double x, double) { return std::abs(x); }},
+    {WEFT_OP_NEGATE, &UnaryKernels::negate, 0.2, [](double x, double) { return -x; }},
+    {WEFT_OP_SQUARE, &UnaryKernels::square, 0.2, [](double x, double) { return x * x; }},
+    {WEFT_OP_SQRT, &UnaryKernels::sqrt, 0.7, [](double x, double) { return std::sqrt(x); }},
+    {WEFT_OP_RSQRT, &UnaryKernels::rsqrt, 1.1, [](double x, double) { return 1 / std::sqrt(x); }},
+    {WEFT_OP_FLOOR, &UnaryKernels::floor, 0.4, [](double x, double) { return std::floor(x); }},
+    {WEFT_OP_CEIL, &UnaryKernels::ceil, 0.4, [](double x, double) { return std::ceil(x); }},
+    {WEFT_OP_ROUND, &UnaryKernels::round, 0.3, [](double x, double) { return std::nearbyint(x); }},
+    {WEFT_OP_TRUNCATE, &UnaryKernels::truncate, 0.4, [](double x, double) { return std::trunc(x); }},
+    {WEFT_OP_SIGN, &UnaryKernels::sign, 0.4, [](double x, double) { return x == 0 ? x : std::copysign(1.0, x); }},
+    {WEFT_OP_EXP, &UnaryKernels::exp, 1.2, [](double x, double) { return std::exp(x); }},
+    {WEFT_OP_LOG, &UnaryKernels::log, 1.5, [](double x, double) { return std::log(x); }},
+    {WEFT_OP_SIN, &UnaryKernels::sin, 2, [](double x, double) { return std::sin(x); }},
+    {WEFT_OP_COS, &UnaryKernels::cos, 2, [](double x, double) { return std::cos(x); }},
+    {WEFT_OP_TANH, &UnaryKernels::tanh, 1.2, [](double x, double) { return std::tanh(x); }},
+    {WEFT_OP_SIGMOID, &UnaryKernels::sigmoid, 0.8, [](double x, double) { return 1 / (1 + std::exp(-x)); }},
+    {WEFT_OP_ELU, &UnaryKernels::elu, 1.2, [](double x, double alpha) { return x < 0 ? alpha * std::expm1(x) : x; }},
+    {WEFT_OP_LEAKY_RELU, &UnaryKernels::leaky_relu, 0.25, [](double x, double alpha) { return x < 0 ? alpha * x : x; }},
+    {WEFT_OP_GELU, &UnaryKernels::gelu, 0.7,
+     [](double x, double) { return x / 2 * std::erfc(-x / std::numbers::sqrt2); }},
+    {WEFT_OP_GELU_TANH, &UnaryKernels::gelu_tanh, 1.1,
+     [](double x, double) { return x / 2 * (1 + std::tanh(0.7978845608028654 * (x + 0.044715 * x * x * x))); }},
+    {WEFT_OP_SILU, &UnaryKernels::silu, 0.8, [](double x, double) { return x / (1 + std::exp(-x)); }},
+    {WEFT_OP_HARD_SWISH, &UnaryKernels::hard_swish, 0.3,
+     [](double x, double) { return x * std::clamp(x + 3, 0.0, 6.0) / 6; }},
+};
 
 Status check_unary(const NodeView& node) {
-  if (unary_slot(node.params.op) && node.input(0).type == WEFT_F32 && node.output().type == WEFT_F32) return {};
-  return unsupported("it does not take ", node.input(0).type, " to ", node.output().type);
-}
-
-Status infer_unary(const NodeView& node, std::span<Shape> outputs) {
-  outputs[0] = node.input(0).shape;
-  return {};
+  const weft_op op = node.params.op;
+  const weft_type x = node.input(0).type;
+  const bool taken = op == WEFT_OP_LOGICAL_NOT ? x == WEFT_BOOL
+                     : is_index(x)             ? integer_kernel(op, x) != nullptr
+                                               : is_real_valued(x);
+  if (!taken || !same_type_class(x, node.output().type)) return unsupported_types(node);
+  if ((op == WEFT_OP_ELU || op == WEFT_OP_LEAKY_RELU) && !std::isfinite(node.params.alpha)) {
+    return invalid("alpha is ", node.params.alpha, ", which is not finite");
+  }
+  return check_bounded_type(node);
 }
 
 void lower_unary(const NodeView& node, Lowering& lowering) {
@@ -33,18 +69,25 @@ void lower_unary(const NodeView& node, Lowering& lowering) {
 }  // namespace
 
 ElementwiseFunction unary_function(const NodeView& node, const Kernels& kernels) {
-  const Bounds bounds = node.bounds();
-  return {kernels.unary.*unary_slot(node.params.op),
-          {bounds.min, bounds.max, node.params.alpha},
-          weft_op_name(node.params.op),
-          0.25};
+  const weft_op op = node.params.op;
+  const char* name = weft_op_name(op);
+  if (op == WEFT_OP_LOGICAL_NOT) return table_function({1}, name, kernels);
+
+  const TensorInfo& x = node.input(0);
+  const float alpha = op == WEFT_OP_ELU && node.params.alpha == 0 ? 1 : node.params.alpha;
+  const ElementwiseParams params{node.bounds().min, node.bounds().max, alpha};
+  if (is_index(x.type)) return {integer_kernel(op, x.type), params, text(name, " ", x.type), 2};
+  const UnaryOperation& operation = *std::ranges::find(kUnaryOperations, op, &UnaryOperation::op);
+  if (!is_quantized8(x.type)) return {kernels.unary.*operation.kernel, params, name, operation.cycles};
+  const auto exact = [&](double real) { return operation.exact(real, alpha); };
+  return table_function(tabulate_function(exact, x, node.output(), node.bounds()), text(name, " table"), kernels);
 }
 
 extern const NodeKind kUnaryKind = {.takes_bounds = true,
                                     .takes_pixel_strides = true,
                                     .overwrites_inputs = true,
                                     .check = check_unary,
-                                    .infer = infer_unary,
+                                    .infer = infer_same_shape,
                                     .lower = lower_unary};
 
 }  // namespace weft

@@ -1,9 +1,64 @@
 #include "ukernels/convert.h"
 
-#include "ukernels/simd/simd.h"
+#include "ukernels/simd/map.h"
 
 namespace weft {
+namespace {
 
-extern const ConvertKernels WEFT_EXPORTED(convert) = {};
+template <class In, auto kFunction, size_t kVectors = kRare>
+void to_float(const ElementwiseBlock& block, const ElementwiseParams& /*params*/) {
+  map_unary<kVectors, float, In>(block, [](auto x) WEFT_INLINE_LAMBDA { return kFunction(x); });
+}
+
+template <class Out, auto kFunction, size_t kVectors = kRare>
+void from_float(const ElementwiseBlock& block, const ElementwiseParams& params) {
+  const Floats min = splat(params.min), max = splat(params.max);
+  map_unary<kVectors, Out, float>(block, [&](Floats x) WEFT_INLINE_LAMBDA { return kFunction(clamp(x, min, max)); });
+}
+
+WEFT_INLINE Floats unchanged(Floats x) { return x; }
+WEFT_INLINE Floats widen_bf16(Ints x) { return bits_as<Floats>(bits_as<Uints>(x) << 16); }
+WEFT_INLINE Floats widen_bool(Ints x) { return x != 0 ? splat(1.0F) : Floats{}; }
+WEFT_INLINE Ints narrow_bool(Floats x) { return (x != 0) & 1; }
+WEFT_INLINE Floats without_nan(Floats x) { return is_nan(x) ? Floats{} : x; }
+
+WEFT_INLINE Uints narrow_bf16(Floats x) {
+  const auto bits = bits_as<Uints>(x);
+  return is_nan(x) ? Uints{} + 0x7FC0 : (bits + 0x7FFF + (bits >> 16 & 1)) >> 16;
+}
+
+WEFT_INLINE Ints truncate_to_i32(Floats x) {
+  const Floats in_range = clamp(without_nan(x), splat(-0x1p31F), splat(0x1.FFFFFEp30F));
+  return x >= 0x1p31F ? splat(INT32_MAX) : __builtin_convertvector(in_range, Ints);
+}
+
+template <class Code>
+void dequantize(const ElementwiseBlock& block, const ElementwiseParams& params) {
+  const Ints zero = splat(params.zero_points[0]);
+  const Floats scale = splat(params.factors[0]);
+  map_unary<kHeavy, float, Code>(block, [&](Ints x) WEFT_INLINE_LAMBDA { return to_floats(x - zero) * scale; });
+}
+
+template <class Code>
+void quantize(const ElementwiseBlock& block, const ElementwiseParams& params) {
+  const Floats scale = splat(params.factors[0]);
+  const CodeRounder<Code> round(params);
+  map_unary<kLight, Code, float>(block, [&](Floats x) WEFT_INLINE_LAMBDA { return round(without_nan(x / scale)); });
+}
+
+}  // namespace
+
+extern const ConvertKernels WEFT_EXPORTED(convert) = {
+    .from_f16 = to_float<F16, unchanged, kHeavy>,
+    .from_bf16 = to_float<uint16_t, widen_bf16, kHeavy>,
+    .from_i32 = to_float<int32_t, to_floats>,
+    .from_bool = to_float<uint8_t, widen_bool>,
+    .dequantize = {dequantize<int8_t>, dequantize<uint8_t>},
+    .to_f16 = from_float<F16, unchanged, kHeavy>,
+    .to_bf16 = from_float<uint16_t, narrow_bf16>,
+    .to_bool = from_float<int8_t, narrow_bool>,
+    .truncate_to_i32 = from_float<int32_t, truncate_to_i32>,
+    .quantize = {quantize<int8_t>, quantize<uint8_t>},
+};
 
 }  // namespace weft

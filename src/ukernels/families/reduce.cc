@@ -1,9 +1,225 @@
 #include "ukernels/reduce.h"
 
-#include "ukernels/simd/simd.h"
+#include "ukernels/simd/map.h"
 
 namespace weft {
+namespace {
 
-extern const ReduceKernels WEFT_EXPORTED(reduce) = {};
+// A reduction gives its types, an identity, `prepare` for loaded elements, and `combine` for vectors or totals.
+struct FloatReduction {
+  using Element = float;
+  using Total = float;
+  WEFT_INLINE static Floats prepare(Floats x, const ReduceBlock& /*block*/) { return x; }
+};
+
+struct ByteReduction {
+  using Element = uint8_t;
+  using Total = int64_t;
+  WEFT_INLINE static Ints prepare(Ints x, const ReduceBlock& block) { return x ^ block.codes.flip; }
+};
+
+template <class Base>
+struct Sum : Base {
+  static constexpr int kIdentity = 0;
+  template <class T>
+  WEFT_INLINE static T combine(T a, T b) {
+    return a + b;
+  }
+};
+
+struct FloatSquares : Sum<FloatReduction> {
+  WEFT_INLINE static Floats prepare(Floats x, const ReduceBlock& /*block*/) { return x * x; }
+};
+
+struct ByteSquares : Sum<ByteReduction> {
+  WEFT_INLINE static Ints prepare(Ints x, const ReduceBlock& block) {
+    const Ints steps = (x ^ block.codes.flip) - block.codes.zero;
+    return steps * steps;
+  }
+};
+
+struct Product : FloatReduction {
+  static constexpr int kIdentity = 1;
+  template <class T>
+  WEFT_INLINE static T combine(T a, T b) {
+    return a * b;
+  }
+};
+
+template <bool kMax>
+struct FloatExtreme : FloatReduction {
+  static constexpr float kIdentity = kMax ? -kInfinity : kInfinity;
+  WEFT_INLINE static Floats combine(Floats a, Floats b) { return kMax ? maximum(a, b) : minimum(a, b); }
+  WEFT_INLINE static float combine(float a, float b) { return combine(splat(a), splat(b))[0]; }
+};
+
+struct ByteMax : ByteReduction {
+  static constexpr int kIdentity = 0;
+  template <class T>
+  WEFT_INLINE static T combine(T a, T b) {
+    return a < b ? b : a;
+  }
+};
+
+// What kMostReducedRows is for columns.
+constexpr size_t kRunColumns = 4096;
+
+template <class R>
+WEFT_INLINE auto reduced_lanes(const typename R::Element* x, size_t count, const ReduceBlock& block) {
+  return R::prepare(load_elements(x, count), block);
+}
+
+template <class R>
+WEFT_INLINE auto identity_lanes() {
+  return decltype(reduced_lanes<R>(nullptr, 0, {})){} + R::kIdentity;
+}
+
+// `kVectors` vectors of columns, the last with `count` lanes. Even and odd rows are kept apart to hide latency.
+template <class R, size_t kVectors>
+WEFT_INLINE void reduce_strip(const ReduceBlock& block, size_t column, size_t count) {
+  using Element = typename R::Element;
+  auto* totals = static_cast<typename R::Total*>(block.totals) + column;
+  const Element* x = static_cast<const Element*>(block.input) + column;
+  decltype(identity_lanes<R>()) even[kVectors], odd[kVectors];
+  const auto take_row = [&](auto& partial) WEFT_INLINE_LAMBDA {
+    WEFT_UNROLL
+    for (size_t v = 0; v < kVectors; ++v) {
+      partial[v] = R::combine(partial[v], reduced_lanes<R>(x + v * kLanes, count, block));
+    }
+  };
+  WEFT_UNROLL
+  for (size_t v = 0; v < kVectors; ++v) even[v] = odd[v] = identity_lanes<R>();
+  for (size_t left = block.rows;;) {
+    take_row(even);
+    if (--left == 0) break;
+    x = advance<Element>(x, block.row_stride);
+    take_row(odd);
+    if (--left == 0) break;
+    x = advance<Element>(x, block.row_stride);
+  }
+  WEFT_UNROLL
+  for (size_t v = 0; v < kVectors; ++v) {
+    const auto partial = R::combine(even[v], odd[v]);
+    auto* total = totals + v * kLanes;
+    if constexpr (sizeof(Element) == 4) {
+      store(total, R::combine(load(total, count), partial), count);
+    } else {
+      for (size_t i = 0; i < count; ++i) total[i] = R::combine(total[i], int64_t{partial[i]});
+    }
+  }
+}
+
+template <class R, size_t kVectors>
+void reduce_down(const ReduceBlock& given) {
+  const ReduceBlock block = given;  // A copy, which stores cannot alias.
+  size_t column = 0;
+  if constexpr (kVectors != kRare) {
+    for (; column + kVectors * kLanes <= block.columns; column += kVectors * kLanes) {
+      reduce_strip<R, kVectors>(block, column, kLanes);
+    }
+  }
+  for (column = opaque(column); column < block.columns; column += kLanes) {
+    reduce_strip<R, 1>(block, column, smaller(kLanes, block.columns - column));
+  }
+}
+
+template <class R>
+void reduce_along(const ReduceBlock& given) {
+  const ReduceBlock block = given;
+  using Total = typename R::Total;
+  const auto identity = identity_lanes<R>();
+  const auto combine = [](auto a, auto b) WEFT_INLINE_LAMBDA { return R::combine(a, b); };
+  for (size_t row = 0; row < block.rows; ++row) {
+    Total& total = static_cast<Total*>(block.totals)[row];
+    for (size_t first = 0; first < block.columns; first += kRunColumns) {
+      const auto* x = advance<typename R::Element>(block.input, row * block.row_stride) + first;
+      const auto partial =
+          fold_row(smaller(kRunColumns, block.columns - first), identity, combine,
+                   [&](size_t i, size_t count) WEFT_INLINE_LAMBDA { return reduced_lanes<R>(x + i, count, block); });
+      total = R::combine(total, Total{partial});
+    }
+  }
+}
+
+template <class R, size_t kVectors = kRare>
+constexpr ReduceKernelPair kReduction = {reduce_down<R, kVectors>, reduce_along<R>};
+
+WEFT_INLINE Ints rank_of(Ints x, int32_t flip) { return x ^ flip; }
+WEFT_INLINE Ints rank_of(Floats x, int32_t flip) {
+  // Adding 0 makes the two zeros one.
+  const auto bits = bits_as<Ints>(x + 0.0F);
+  return is_nan(x) ? splat(INT32_MAX) : bits ^ (bits >> 31 & INT32_MAX) ^ flip;
+}
+
+WEFT_INLINE void keep_highest_key(int64_t& total, int32_t rank, uint32_t position) {
+  total = larger(total, int64_t{rank} * (int64_t{1} << 32) + ~position);
+}
+
+// For each lane, the highest rank so far and where it first came.
+struct Leaders {
+  Ints ranks = splat(INT32_MIN), places{};
+
+  WEFT_INLINE void offer(Ints rank, Ints place) {
+    places = rank > ranks ? place : places;
+    ranks = rank > ranks ? rank : ranks;
+  }
+};
+
+template <class Element>
+void arg_max_down(const ReduceBlock& given) {
+  const ReduceBlock block = given;
+  for (size_t column = 0; column < block.columns; column += kLanes) {
+    const size_t count = smaller(kLanes, block.columns - column);
+    Leaders leaders;
+    for (size_t row = 0; row < block.rows; ++row) {
+      const Element* x = advance<Element>(block.input, row * block.row_stride) + column;
+      leaders.offer(rank_of(load_elements(x, count), block.codes.flip), splat(static_cast<int32_t>(row)));
+    }
+    int64_t* totals = static_cast<int64_t*>(block.totals) + column;
+    for (size_t i = 0; i < opaque(count); ++i) {
+      keep_highest_key(totals[i], leaders.ranks[i], block.position + leaders.places[i]);
+    }
+  }
+}
+
+template <class Element>
+void arg_max_along(const ReduceBlock& given) {
+  const ReduceBlock block = given;
+  for (size_t row = 0; row < block.rows; ++row) {
+    const Element* x = advance<Element>(block.input, row * block.row_stride);
+    Leaders leaders;
+    if (block.columns < kLanes) {
+      const Ints ranks = rank_of(load_elements(x, block.columns), block.codes.flip);
+      leaders.offer(first_lanes(block.columns) ? ranks : leaders.ranks, lane_numbers());
+    } else {
+      for (size_t next = 0; next < block.columns; next += kLanes) {
+        // The last vector overlaps the one before, which cannot change the winner.
+        const size_t i = smaller(next, block.columns - kLanes);
+        leaders.offer(rank_of(load_elements(x + i, kLanes), block.codes.flip),
+                      lane_numbers() + static_cast<int32_t>(i));
+      }
+    }
+    const int32_t best = fold_lanes(leaders.ranks, [](Ints a, Ints b) WEFT_INLINE_LAMBDA { return a > b ? a : b; });
+    const int32_t place = fold_lanes(leaders.ranks == best ? leaders.places : splat(INT32_MAX),
+                                     [](Ints a, Ints b) WEFT_INLINE_LAMBDA { return a < b ? a : b; });
+    keep_highest_key(static_cast<int64_t*>(block.totals)[row], best, block.position + place);
+  }
+}
+
+}  // namespace
+
+extern const ReduceKernels WEFT_EXPORTED(reduce) = {
+    .sum = kReduction<Sum<FloatReduction>, kLight>,
+    .sum_of_squares = kReduction<FloatSquares>,
+    .product = kReduction<Product>,
+    .min = kReduction<FloatExtreme<false>>,
+    .max = kReduction<FloatExtreme<true>>,
+    .byte_sum = kReduction<Sum<ByteReduction>, kLight>,
+    .byte_sum_of_squares = kReduction<ByteSquares>,
+    .byte_max = kReduction<ByteMax>,
+    .float_arg_max = {arg_max_down<float>, arg_max_along<float>},
+    .i32_arg_max = {arg_max_down<int32_t>, arg_max_along<int32_t>},
+    .byte_arg_max = {arg_max_down<uint8_t>, arg_max_along<uint8_t>},
+};
 
 }  // namespace weft

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "base/tensor.h"
+#include "operators/operator.h"
+
+namespace weft {
+
+// Expands a dense tensor with 4 bits or with several scales to dense floats.
+std::unique_ptr<Operator> make_filter_dequantize(const TensorInfo& input);
+
+}  // namespace weft

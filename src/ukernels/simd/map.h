@@ -1,0 +1,156 @@
+#pragma once
+
+// The loops over rows that elementwise kernels and reductions share. A kernel names its element types and gives a
+// function on vectors.
+
+#include "ukernels/elementwise.h"
+#include "ukernels/simd/simd.h"
+
+namespace weft {
+namespace {
+
+// Hides a number from the compiler, which would otherwise make a copy of a short loop for each of its rounds.
+WEFT_INLINE size_t opaque(size_t number) {
+  asm("" : "+r"(number));
+  return number;
+}
+
+// Set in the first `count` lanes, which are at most kLanes.
+WEFT_INLINE Ints first_lanes(size_t count) { return lane_numbers() < static_cast<int32_t>(count); }
+
+enum class F16 : uint16_t {};
+
+// Floats and F16 load as Floats, and every other type as Ints.
+template <class T>
+WEFT_INLINE auto load_elements(const T* from, size_t count) {
+  if constexpr (sizeof(T) == 4) {
+    return load(from, count);
+  } else {
+    return load_widened(from, count);
+  }
+}
+
+WEFT_INLINE Floats load_elements(const F16* from, size_t count) {
+  if (count >= kLanes) return load_f16(advance<uint16_t>(from, 0));
+  uint16_t few[kLanes] = {};
+  copy_few_bytes<kLanes>(few, from, 2 * count);
+  return load_f16(few);
+}
+
+// What an 8-bit type's codes have above those of int8_t. Lanes are stored from the range of int8_t.
+template <class Code>
+constexpr uint8_t kCodeOffset = Code(-1) > 0 ? 128 : 0;
+
+template <class T, class Vector>
+WEFT_INLINE void store_elements(T* to, Vector x, size_t count) {
+  if constexpr (sizeof(T) == 4) {
+    store(to, x, count);
+  } else if constexpr (sizeof(T) == 1) {
+    store_narrowed(to, x + kCodeOffset<T>, count);
+  } else {
+    uint16_t few[kLanes];
+    uint16_t* halves = count >= kLanes ? advance<uint16_t>(to, 0) : few;
+    if constexpr (__is_enum(T)) {
+      store_f16(halves, x);
+    } else {
+      store_low_halves(halves, x);
+    }
+    if (count < kLanes) copy_few_bytes<kLanes>(to, few, 2 * count);
+  }
+}
+
+// Rounds a number of steps from the zero point to a bounded code. NaN gives any code.
+template <class Code>
+struct CodeRounder {
+  WEFT_INLINE explicit CodeRounder(const ElementwiseParams& params)
+      : min(splat(params.min)), max(splat(params.max)), zero(splat(params.output_zero_point - kCodeOffset<Code>)) {}
+  WEFT_INLINE Ints operator()(Floats steps) const { return round_to_ints(clamp(steps, min, max)) + zero; }
+
+  Floats min, max;
+  Ints zero;
+};
+
+// How many vectors the main loop takes at once. A rare operation has no main loop, which halves its code.
+constexpr size_t kRare = 0, kHeavy = 1, kLight = 4;
+
+// One input's part of a row. A repeated element is spread over a small buffer, where a zero mask keeps the reads.
+template <class T>
+struct MappedRow {
+  const T* data;
+  size_t mask = SIZE_MAX;
+
+  WEFT_INLINE const T* at(size_t column) const { return data + (column & mask); }
+};
+
+template <class T, size_t kCount>
+WEFT_INLINE MappedRow<T> mapped_row(const ElementwiseInput& input, size_t row, T (&spread)[kCount]) {
+  const T* data = advance<T>(input.data, row * input.row_stride);
+  if (!input.repeated) return {data};
+  const T element = *data;
+  WEFT_UNROLL
+  for (T& copy : spread) copy = element;
+  return {spread, 0};
+}
+
+template <size_t kVectors, class Out, class Function, class... In>
+WEFT_INLINE void map_row(Out* y, size_t columns, const Function& function, MappedRow<In>... x) {
+  size_t i = 0;
+  if constexpr (kVectors != kRare) {
+    for (; i + kVectors * kLanes <= columns; i += kVectors * kLanes) {
+      decltype(function(load_elements(x.data, kLanes)...)) results[kVectors];
+      WEFT_UNROLL
+      for (size_t v = 0; v < kVectors; ++v) results[v] = function(load_elements(x.at(i) + v * kLanes, kLanes)...);
+      if constexpr (sizeof(Out) == 1 && kVectors == 4) {
+        store(y + i, narrow_to_bytes(results[0], results[1], results[2], results[3]) ^ kCodeOffset<Out>);
+      } else {
+        WEFT_UNROLL
+        for (size_t v = 0; v < kVectors; ++v) store_elements(y + i + v * kLanes, results[v], kLanes);
+      }
+    }
+  }
+  for (i = opaque(i); i < columns; i += kLanes) {
+    store_elements(y + i, function(load_elements(x.at(i), columns - i)...), columns - i);
+  }
+}
+
+template <size_t kVectors, class Out, class In, class Function>
+WEFT_INLINE void map_unary(const ElementwiseBlock& given, const Function& function) {
+  const ElementwiseBlock block = given;  // A copy, which stores cannot alias.
+  for (size_t row = 0; row < block.rows; ++row) {
+    map_row<kVectors>(advance<Out>(block.output, row * block.output_stride), block.columns, function,
+                      MappedRow<In>{advance<In>(block.inputs[0].data, row * block.inputs[0].row_stride)});
+  }
+}
+
+template <size_t kVectors, class Out, class In, class Function>
+WEFT_INLINE void map_binary(const ElementwiseBlock& given, const Function& function) {
+  const ElementwiseBlock block = given;
+  In a[larger(kVectors, kHeavy) * kLanes], b[larger(kVectors, kHeavy) * kLanes];
+  for (size_t row = 0; row < block.rows; ++row) {
+    map_row<kVectors>(advance<Out>(block.output, row * block.output_stride), block.columns, function,
+                      mapped_row(block.inputs[0], row, a), mapped_row(block.inputs[1], row, b));
+  }
+}
+
+// Combines the lanes of `lanes(first, count)` over [0, length) into one number, in a fixed order.
+template <class Vector, class Combine, class Lanes>
+WEFT_INLINE auto fold_row(size_t length, Vector identity, const Combine& combine, const Lanes& lanes) {
+  Vector result = identity;
+  size_t i = 0;
+  if (length >= kLight * kLanes) {
+    Vector partial[kLight] = {identity, identity, identity, identity};
+    for (; i + kLight * kLanes <= length; i += kLight * kLanes) {
+      WEFT_UNROLL
+      for (size_t v = 0; v < kLight; ++v) partial[v] = combine(partial[v], lanes(i + v * kLanes, kLanes));
+    }
+    result = combine(combine(partial[0], partial[1]), combine(partial[2], partial[3]));
+  }
+  for (i = opaque(i); i < length; i += kLanes) {
+    const size_t count = smaller(kLanes, length - i);
+    result = combine(result, first_lanes(count) ? lanes(i, count) : identity);
+  }
+  return fold_lanes(result, combine);
+}
+
+}  // namespace
+}  // namespace weft

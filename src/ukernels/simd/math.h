@@ -1,0 +1,119 @@
+#pragma once
+
+// Elementary functions on vectors. All of them keep NaN.
+
+#include "ukernels/simd/simd.h"
+
+namespace weft {
+namespace {
+
+constexpr float kLog2E = 1.44269504F;
+// ln 2 in two parts. A whole number of up to 15 bits times the first is exact.
+constexpr float kLn2High = 0.693359375F, kLn2Low = -2.12194440e-4F;
+
+// By Horner's rule, from the highest coefficient down.
+template <class... Lower>
+WEFT_INLINE Floats polynomial(Floats x, float highest, Lower... lower) {
+  Floats sum = splat(highest);
+  ((sum = multiply_add(sum, x, splat(lower))), ...);
+  return sum;
+}
+
+// The sign of `x` is flipped where that of `signs` is set.
+WEFT_INLINE Floats flip_sign(Floats x, Floats signs) {
+  return bits_as<Floats>(bits_as<Ints>(x) ^ (bits_as<Ints>(signs) & INT32_MIN));
+}
+
+WEFT_INLINE Floats copy_sign(Floats x, Floats signs) { return flip_sign(absolute(x), signs); }
+
+WEFT_INLINE Floats round_down(Floats x) {
+  const Floats nearest = round_even(x);
+  return nearest > x ? nearest - 1 : nearest;
+}
+
+WEFT_INLINE Floats round_to_zero(Floats x) { return flip_sign(round_down(absolute(x)), x); }
+
+// 2^t = power * 2^fraction, with the fraction in [-1/2, 1/2].
+struct SplitExponent {
+  Floats power, fraction;
+};
+
+// For t = x * factor in [-127.5, 128.5]. The power is 0 at the low end and infinite at the high end.
+WEFT_INLINE SplitExponent split_exponent(Floats x, float factor) {
+  // Adding this rounds to a whole number, and leaves it in the low bits with the exponent's bias.
+  constexpr float kRounder = 0x1.8p23F + 127;
+  const Floats rounded = multiply_add(x, splat(factor), splat(kRounder));
+  return {bits_as<Floats>(bits_as<Uints>(rounded) << 23), multiply_add(x, splat(factor), kRounder - rounded)};
+}
+
+// 2^f for f in [-1/2, 1/2]: a minimax fit with a relative error of 1e-7.
+WEFT_INLINE Floats fractional_power(Floats f) {
+  return polynomial(f, 0.0013264739F, 0.00967151672F, 0.0555073358F, 0.240222424F, 0.693147004F, 1.0F);
+}
+
+// Keeps x / ln 2 within the range of split_exponent, whichever its sign.
+constexpr float kExponentLimit = 88.37F;
+
+// e^x for x <= 88. Exactly 1 for 0, and exactly 0 below -87.7 and so for -inf. The relative error is under
+// 3e-7 + 8e-8 * |x|.
+WEFT_INLINE Floats exponential(Floats x) {
+  const SplitExponent split = split_exponent(at_least(x, splat(-kExponentLimit)), kLog2E);
+  return fractional_power(split.fraction) * split.power;
+}
+
+// e^x for any x, with a relative error that does not grow with x.
+WEFT_INLINE Floats precise_exponential(Floats x) {
+  x = clamp(x, splat(-104.0F), splat(89.0F));
+  const Floats whole = round_even(x * kLog2E);
+  const Floats rest = multiply_add(whole, splat(-kLn2Low), multiply_add(whole, splat(-kLn2High), x));
+  // In two factors, since 2^128 is no float.
+  const Ints exponent = round_to_ints(whole), half = exponent >> 1;
+  const auto power = [](Ints n) WEFT_INLINE_LAMBDA { return bits_as<Floats>((bits_as<Uints>(n) + 127) << 23); };
+  return fractional_power(rest * kLog2E) * power(half) * power(exponent - half);
+}
+
+// e^x - 1 for |x| <= 88, also precise near 0.
+WEFT_INLINE Floats exponential_minus_one(Floats x) {
+  const auto [power, f] = split_exponent(x, kLog2E);
+  const Floats slope =
+      polynomial(f, 0.000154035195F, 0.00133907399F, 0.00961823761F, 0.0555035733F, 0.240226492F, 0.693147182F);
+  return multiply_add(f * slope, power, power - 1);
+}
+
+// x = mantissa * 2^exponent, with the mantissa between the square roots of 1/2 and 2.
+struct SplitFloat {
+  Floats mantissa, exponent;
+};
+
+// For a positive, normal x.
+WEFT_INLINE SplitFloat split_float(Floats x) {
+  constexpr uint32_t kRootOfHalf = 0x3F3504F3;
+  const Uints bits = bits_as<Uints>(x) - kRootOfHalf;
+  return {bits_as<Floats>((bits & 0x7FFFFF) + kRootOfHalf), to_floats(bits_as<Ints>(bits) >> 23)};
+}
+
+WEFT_INLINE Floats logarithm(Floats x) {
+  // ln m = 2 artanh((m - 1) / (m + 1)), by its series.
+  const auto [m, exponent] = split_float(x);
+  const Floats s = (m - 1) / (m + 1), square = s * s;
+  const Floats rest = s * square * polynomial(square, 2.0F / 9, 2.0F / 7, 2.0F / 5, 2.0F / 3);
+  const Floats regular = multiply_add(exponent, splat(kLn2High), multiply_add(exponent, splat(kLn2Low), rest) + 2 * s);
+  const Floats special = x == 0 ? splat(-kInfinity) : x < 0 ? splat(__builtin_nanf("")) : x;
+  return ((x > 0) & (x < kInfinity)) ? regular : special;
+}
+
+// Twice as wide as a register, so only good for arithmetic within a function.
+using Doubles = double __attribute__((vector_size(2 * kVectorBytes)));
+
+// Replaces the lanes of `y` that are set in `rare` with `function(lane)`.
+template <class Function>
+WEFT_INLINE Floats patch_lanes(Floats y, Ints rare, Function function) {
+  if (!any(rare)) return y;
+  _Pragma("GCC unroll 1") for (size_t i = 0; i < kLanes; ++i) {
+    if (rare[i]) y[i] = function(i);
+  }
+  return y;
+}
+
+}  // namespace
+}  // namespace weft
