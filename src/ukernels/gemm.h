@@ -1,7 +1,70 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
+
+#include "ukernels/requantization.h"
+
 namespace weft {
 
-struct GemmKernels {};
+// How a kernel wants its weights. A panel holds `columns` columns: a header of 32-bit arrays, then the weights as
+// [depth / depth_step][columns][depth_step].
+enum class WeightFormat {
+  kF32,  // The float formats' header is the bias.
+  kF16,
+  kBf16,
+  kI16,  // The integer formats' header is the float bias, the float scale, and the sum of each column's weights.
+  kI8,
+  kI4,        // A column's 4 bytes hold steps 0 to 3 in the low nibbles and 4 to 7 in the high ones, plus 8.
+  kI4Blocks,  // Each segment is followed by its scales. The header's sums are floats, with those scales applied.
+};
+
+enum class BlockScaleType { kF32, kF16, kBf16 };
+
+// What an integer kernel stores for an exact sum s.
+enum class GemmResult {
+  kFloats,  // s * scale * row_scales[r] + bias, then as a float kernel.
+  kCodes,   // (s + bias) * scale, requantised.
+  kSums,    // s, modulo 2^32.
+};
+
+// output[r][c] = clamp(bias[c] + sum over s and k of inputs[s * rows + r][k] * weight[s * depth + k][c] +
+// residual[r][c]) A float sum is taken in that order, whatever the block's size.
+struct GemmBlock {
+  size_t rows, columns;
+  const void* const* inputs;
+  size_t segments, depth;  // The depth is a multiple of the kernel's step.
+  const void* panels;
+  size_t panel_bytes;
+  void* output;
+  size_t output_stride;
+  float min, max;
+  const void* residual;  // May be null.
+  size_t residual_stride;
+  // Weights for a later block, which this one draws into the cache little by little.
+  const void* upcoming;
+  size_t upcoming_bytes;
+
+  // For the integer kernels.
+  GemmResult result;
+  Requantization requantization;
+  const float* row_scales;
+  const int32_t* row_zero_points;  // Kernels with byte inputs; 16-bit inputs have had theirs subtracted.
+  const int32_t* input_sums;       // 4-bit kernels: the sum of each run of `inputs`.
+  BlockScaleType block_scale_type;
+};
+
+struct GemmKernel {
+  void (*run)(const GemmBlock&);  // Null where a level has no such kernel.
+  WeightFormat format;
+  size_t input_bytes;  // 4 for floats, 2 for int16_t, 1 for int8_t.
+  size_t rows, columns, depth_step;
+  double multiply_adds_per_cycle;
+};
+
+struct GemmKernels {
+  GemmKernel f32[3];  // The usual tile first, then other widths for column counts that it would pad.
+  GemmKernel f16, bf16;
+};
 
 }  // namespace weft

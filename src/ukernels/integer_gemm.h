@@ -1,7 +1,27 @@
 #pragma once
 
+#include "ukernels/gemm.h"
+
 namespace weft {
 
-struct IntegerGemmKernels {};
+// A float x has the int8_t code round(x * inverse_scale) + zero_point, saturated.
+struct DynamicQuantization {
+  float scale, inverse_scale;
+  int32_t zero_point;
+};
+
+// Prepare a kernel's inputs. A 16-bit input is its code less the zero point; a byte input is an int8_t code.
+struct InputKernels {
+  // The codes, once xor-ed with `flip`, are int8_t.
+  void (*from_codes)(const void* codes, size_t count, uint8_t flip, int32_t zero_point, void* inputs);
+  void (*from_floats)(const float* x, size_t count, const DynamicQuantization& quantization, void* inputs);
+};
+
+struct IntegerGemmKernels {
+  GemmKernel i16[2], i8, i4, i4_blocks;
+  InputKernels to_bytes, to_shorts;
+  // Widens [*min, *max] to take in every x that is not NaN.
+  void (*find_range)(const float* x, size_t count, float* min, float* max);
+};
 
 }  // namespace weft

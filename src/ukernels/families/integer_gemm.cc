@@ -1,9 +1,242 @@
 #include "ukernels/integer_gemm.h"
 
-#include "ukernels/simd/simd.h"
+#include "ukernels/families/gemm_skeleton.h"
+#include "ukernels/families/requantize.h"
 
 namespace weft {
+namespace {
 
-extern const IntegerGemmKernels WEFT_EXPORTED(integer_gemm) = {};
+enum HeaderArray { kBias, kScale, kColumnSums };
+
+WEFT_INLINE Ints wrapping_multiply(Ints a, int32_t b) {
+  return bits_as<Ints>(bits_as<Uints>(a) * static_cast<uint32_t>(b));
+}
+
+template <class Vector>
+WEFT_INLINE Vector repeat_four_bytes(const char* from) {
+  return bits_as<Vector>(splat(load_as<int32_t>(from)));
+}
+
+struct IntegerFinisher {
+  WEFT_INLINE explicit IntegerFinisher(const GemmBlock& block)
+      : block(block),
+        output(block.output),
+        output_stride(block.output_stride),
+        result(block.result),
+        codes(block.requantization) {}
+
+  template <size_t kVectors>
+  WEFT_INLINE void store(size_t row, size_t column, const ColumnHeader (&headers)[kVectors], Ints (&sums)[kVectors],
+                         size_t count) const {
+    Floats values[kVectors];
+    if (result == GemmResult::kCodes) {
+      WEFT_UNROLL
+      for (size_t v = 0; v < kVectors; ++v) {
+        values[v] =
+            (to_floats(sums[v]) + headers[v].template get<Floats>(kBias)) * headers[v].template get<Floats>(kScale);
+      }
+      codes.store(advance<char>(output, row * output_stride + column), values, count);
+    } else if (result == GemmResult::kSums) {
+      int32_t* to = advance<int32_t>(output, row * output_stride) + column;
+      WEFT_UNROLL
+      for (size_t v = 0; v < kVectors; ++v) weft::store(to + v * kLanes, sums[v], count - v * kLanes);
+    } else {
+      WEFT_UNROLL
+      for (size_t v = 0; v < kVectors; ++v) {
+        values[v] = multiply_add(to_floats(sums[v]) * headers[v].template get<Floats>(kScale),
+                                 splat(block.row_scales[row]), headers[v].template get<Floats>(kBias));
+      }
+      FloatStore(block).store(row, column, values, count);
+    }
+  }
+
+  const GemmBlock& block;
+  void* output;
+  size_t output_stride;
+  GemmResult result;
+  Requantizer codes;
+};
+
+struct IntegerStep {
+  using Sum = Ints;
+  using Total = Ints;
+  using Finisher = IntegerFinisher;
+  static constexpr bool kSegmented = false;
+  static constexpr size_t kHeaderArrays = 3;
+
+  // For byte inputs, which still hold their zero point.
+  WEFT_INLINE static Ints start(const GemmBlock& block, size_t row, ColumnHeader header) {
+    return wrapping_multiply(header.get<Ints>(kColumnSums), -block.row_zero_points[row]);
+  }
+};
+
+// Two 16-bit products to a lane, which cannot saturate.
+template <WeightFormat kWeights>
+struct PairStep : IntegerStep {
+  static constexpr WeightFormat kFormat = kWeights;
+  static constexpr size_t kInputBytes = 2, kDepthStep = 2;
+  static constexpr size_t kWeightBytes = kWeights == WeightFormat::kI16 ? kVectorBytes : kVectorBytes / 2;
+  static constexpr double kRate = 3 * kLanes;
+
+  WEFT_INLINE static Shorts load_weights(const char* from) {
+    return kWeights == WeightFormat::kI16 ? load_as<Shorts>(from) : load_shorts(advance<int8_t>(from, 0));
+  }
+  WEFT_INLINE static Shorts load_input(const char* from) { return repeat_four_bytes<Shorts>(from); }
+  WEFT_INLINE static Ints multiply_add(Ints sum, Shorts input, Shorts weights) {
+    return in_register(wrapping_add(sum, dot_pairs(input, weights)));
+  }
+  WEFT_INLINE static Ints start(const GemmBlock& /*block*/, size_t /*row*/, ColumnHeader /*header*/) { return Ints{}; }
+};
+
+#ifdef WEFT_SIMD_QUADS
+struct ByteStep : IntegerStep {
+  static constexpr WeightFormat kFormat = WeightFormat::kI8;
+  static constexpr size_t kInputBytes = 1, kDepthStep = 4, kWeightBytes = kVectorBytes;
+  static constexpr double kRate = 8 * kLanes;
+
+  WEFT_INLINE static Bytes load_weights(const char* from) { return load_as<Bytes>(from); }
+  WEFT_INLINE static Bytes load_input(const char* from) { return repeat_four_bytes<Bytes>(from); }
+  WEFT_INLINE static Ints multiply_add(Ints sum, Bytes input, Bytes weights) { return dot_quads(sum, input, weights); }
+};
+#else
+using ByteStep = PairStep<WeightFormat::kI8>;
+#endif
+
+struct NibbleStep : IntegerStep {
+  static constexpr WeightFormat kFormat = WeightFormat::kI4;
+  static constexpr size_t kInputBytes = 1, kDepthStep = 8, kWeightBytes = kVectorBytes;
+  static constexpr double kRate = 4 * kLanes;
+  struct Input {
+    Bytes low, high;
+  };
+
+  WEFT_INLINE static Bytes load_weights(const char* from) {
+    // One row reads each weight once, straight from memory.
+    __builtin_prefetch(from + 1024);
+    return load_as<Bytes>(from);
+  }
+  WEFT_INLINE static Input load_input(const char* from) {
+    return {repeat_four_bytes<Bytes>(from), repeat_four_bytes<Bytes>(from + 4)};
+  }
+  WEFT_INLINE static Ints multiply_add(Ints sum, Input input, Bytes weights) {
+    return in_register(wrapping_add(sum, dot_nibbles(weights, input.low, input.high)));
+  }
+  // Takes back the 8 that every weight has had added.
+  WEFT_INLINE static Ints start_segment(const GemmBlock& block, size_t run) {
+    return splat(-8 * block.input_sums[run]);
+  }
+  WEFT_INLINE static Ints start(const GemmBlock& block, size_t row, ColumnHeader header) {
+    return wrapping_add(IntegerStep::start(block, row, header), start_segment(block, row));
+  }
+};
+
+struct NibbleBlockStep : NibbleStep {
+  using Total = Floats;
+  static constexpr WeightFormat kFormat = WeightFormat::kI4Blocks;
+  static constexpr bool kSegmented = true;
+
+  WEFT_INLINE static Floats start(const GemmBlock& block, size_t row, ColumnHeader header) {
+    return header.get<Floats>(kColumnSums) * static_cast<float>(-block.row_zero_points[row]);
+  }
+  WEFT_INLINE static size_t segment_trailer_bytes(const GemmBlock& block) {
+    return block.block_scale_type == BlockScaleType::kF32 ? kVectorBytes : kVectorBytes / 2;
+  }
+  WEFT_INLINE static Floats end_segment(const GemmBlock& block, Floats total, Ints sum, const char* trailer) {
+    const Floats scales = block.block_scale_type == BlockScaleType::kBf16  ? load_bf16(advance<uint16_t>(trailer, 0))
+                          : block.block_scale_type == BlockScaleType::kF16 ? load_f16(advance<uint16_t>(trailer, 0))
+                                                                           : load_as<Floats>(trailer);
+    return weft::multiply_add(to_floats(sum), scales, total);
+  }
+
+  struct Finisher {
+    WEFT_INLINE explicit Finisher(const GemmBlock& block) : floats(block), row_scales(block.row_scales) {}
+    template <size_t kVectors>
+    WEFT_INLINE void store(size_t row, size_t column, const ColumnHeader (&headers)[kVectors],
+                           Floats (&totals)[kVectors], size_t count) const {
+      WEFT_UNROLL
+      for (size_t v = 0; v < kVectors; ++v) {
+        totals[v] = weft::multiply_add(totals[v], splat(row_scales[row]), headers[v].template get<Floats>(kBias));
+      }
+      floats.store(row, column, totals, count);
+    }
+    FloatStore floats;
+    const float* row_scales;
+  };
+};
+
+void codes_to_bytes(const void* codes, size_t count, uint8_t flip, int32_t /*zero_point*/, void* inputs) {
+  const auto* __restrict from = static_cast<const uint8_t*>(codes);
+  auto* __restrict to = static_cast<uint8_t*>(inputs);
+  for (size_t i = 0; i < count; ++i) to[i] = from[i] ^ flip;
+}
+
+void codes_to_shorts(const void* codes, size_t count, uint8_t flip, int32_t zero_point, void* inputs) {
+  const auto* from = static_cast<const uint8_t*>(codes);
+  auto* to = static_cast<int16_t*>(inputs);
+  const auto to_unsigned = static_cast<int16_t>(flip ^ 0x80), offset = static_cast<int16_t>(zero_point + 128);
+  if (count < 2 * kLanes) {
+    for (size_t i = 0; i < count; ++i) to[i] = static_cast<int16_t>((from[i] ^ to_unsigned) - offset);
+    return;
+  }
+  const auto convert = [&](size_t i)
+                           WEFT_INLINE_LAMBDA { store(to + i, (load_shorts(from + i) ^ to_unsigned) - offset); };
+  for (size_t i = 0; i + 2 * kLanes < count; i += 2 * kLanes) convert(i);
+  convert(count - 2 * kLanes);
+}
+
+template <class Input>
+void floats_to_inputs(const float* x, size_t count, const DynamicQuantization& quantization, void* inputs) {
+  const Floats factor = splat(quantization.inverse_scale),
+               min = splat(static_cast<float>(-128 - quantization.zero_point));
+  const Floats max = min + 255;
+  const Ints zero_point = splat(quantization.zero_point);
+  for_each_vector<2 * kLanes>(count, [&](size_t first, size_t left) WEFT_INLINE_LAMBDA {
+    const auto steps = [&](size_t skip) WEFT_INLINE_LAMBDA {
+      const Floats scaled = left > skip ? load(x + first + skip, left - skip) * factor : Floats{};
+      return round_to_ints(clamp(scaled, min, max)) & ~is_nan(scaled);
+    };
+    const Ints a = steps(0), b = steps(kLanes);
+    const Bytes packed = sizeof(Input) == 2
+                             ? bits_as<Bytes>(narrow_to_shorts(a, b))
+                             : narrow_to_bytes(a + zero_point, b + zero_point, a + zero_point, b + zero_point);
+    Input* to = static_cast<Input*>(inputs) + first;
+    left == 2 * kLanes ? void(__builtin_memcpy(to, &packed, 2 * kLanes * sizeof(Input)))
+                       : store_bytes(to, packed, left * sizeof(Input));
+  });
+}
+
+void find_range(const float* x, size_t count, float* min, float* max) {
+  Floats lows[] = {splat(*min), splat(*min)}, highs[] = {splat(*max), splat(*max)};
+  const auto lower = [](Floats a, Floats b) WEFT_INLINE_LAMBDA { return a < b ? a : b; };
+  const auto higher = [](Floats a, Floats b) WEFT_INLINE_LAMBDA { return a > b ? a : b; };
+  size_t i = 0;
+  for (; i + 2 * kLanes <= count; i += 2 * kLanes) {
+    WEFT_UNROLL
+    for (size_t v = 0; v < 2; ++v) {
+      lows[v] = lower(load(x + i + v * kLanes), lows[v]);
+      highs[v] = higher(load(x + i + v * kLanes), highs[v]);
+    }
+  }
+  for (; i < count; ++i) {
+    lows[0] = lower(splat(x[i]), lows[0]);
+    highs[0] = higher(splat(x[i]), highs[0]);
+  }
+  *min = fold_lanes(lower(lows[0], lows[1]), lower);
+  *max = fold_lanes(higher(highs[0], highs[1]), higher);
+}
+
+constexpr size_t kUsualVectors = kRegisters / 8;
+
+}  // namespace
+
+extern const IntegerGemmKernels WEFT_EXPORTED(integer_gemm) = {
+    .i16 = {Gemm<PairStep<WeightFormat::kI16>, 6, kUsualVectors>::kernel(),
+            Gemm<PairStep<WeightFormat::kI16>, kRegisters / 4 - 1, 3>::kernel(0.95)},
+    .i8 = Gemm<ByteStep, 6, kUsualVectors>::kernel(),
+    .i4 = Gemm<NibbleStep, kRegisters / 8 + 1, 2>::kernel(),
+    .i4_blocks = Gemm<NibbleBlockStep, kRegisters / 8 + 1, 2>::kernel(),
+    .to_bytes = {codes_to_bytes, floats_to_inputs<int8_t>},
+    .to_shorts = {codes_to_shorts, floats_to_inputs<int16_t>},
+    .find_range = find_range};
 
 }  // namespace weft

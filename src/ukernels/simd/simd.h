@@ -89,6 +89,22 @@ WEFT_INLINE Floats clamp(Floats x, Floats min, Floats max) { return at_most(at_l
 WEFT_INLINE Floats maximum(Floats a, Floats b) { return bits_as<Floats>(bits_as<Ints>(at_least(a, b)) | is_nan(b)); }
 WEFT_INLINE Floats minimum(Floats a, Floats b) { return bits_as<Floats>(bits_as<Ints>(at_most(a, b)) | is_nan(b)); }
 
+// Pins a value to a register at this point. It stops the compiler from loading it again for each use, and from
+// regrouping a chain of additions into more live values than there are registers.
+template <class T>
+WEFT_INLINE T in_register(T value) {
+  if constexpr (sizeof value <= sizeof(uintptr_t)) {
+    asm("" : "+r"(value));
+  } else {
+#if defined(__x86_64__)
+    asm("" : "+v"(value));
+#elif defined(__aarch64__)
+    asm("" : "+w"(value));
+#endif
+  }
+  return value;
+}
+
 // Modulo 2^32.
 WEFT_INLINE Ints wrapping_add(Ints a, Ints b) { return bits_as<Ints>(bits_as<Uints>(a) + bits_as<Uints>(b)); }
 

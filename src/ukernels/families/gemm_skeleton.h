@@ -1,0 +1,227 @@
+#pragma once
+
+// The loops of every GEMM kernel. A Step supplies what differs:
+//   Sum, kFormat, kInputBytes, kDepthStep, kWeightBytes (of one vector and step), kHeaderArrays, kRate,
+//   load_weights(pointer), load_input(pointer), multiply_add(sum, input, weights),
+//   start(block, row, header): a sum's first value,
+//   Finisher(block).store<kVectors>(row, column, headers, sums, count).
+// A step with kSegmented also has start_segment, end_segment and segment_trailer_bytes, and its Total is another type.
+
+#include "ukernels/gemm.h"
+#include "ukernels/simd/simd.h"
+
+namespace weft {
+namespace {
+
+// Where a vector of columns finds its part of a panel's header.
+struct ColumnHeader {
+  const char* first;
+  size_t array_bytes;
+
+  template <class Vector>
+  WEFT_INLINE Vector get(size_t array) const {
+    return load_as<Vector>(first + array * array_bytes);
+  }
+};
+
+// The end of every kernel that stores floats.
+struct FloatStore {
+  WEFT_INLINE explicit FloatStore(const GemmBlock& block)
+      : output(block.output),
+        output_stride(block.output_stride),
+        residual(block.residual),
+        residual_stride(block.residual_stride),
+        min(splat(block.min)),
+        max(splat(block.max)) {}
+
+  template <size_t kVectors>
+  WEFT_INLINE void store(size_t row, size_t column, Floats (&values)[kVectors], size_t count) const {
+    if (residual) {
+      const float* addend = advance<float>(residual, row * residual_stride) + column;
+      WEFT_UNROLL
+      for (size_t v = 0; v < kVectors; ++v) values[v] += load(addend + v * kLanes, count - v * kLanes);
+    }
+    float* to = advance<float>(output, row * output_stride) + column;
+    WEFT_UNROLL
+    for (size_t v = 0; v < kVectors; ++v) weft::store(to + v * kLanes, clamp(values[v], min, max), count - v * kLanes);
+  }
+
+  void* output;
+  size_t output_stride;
+  const void* residual;
+  size_t residual_stride;
+  Floats min, max;
+};
+
+struct Prefetcher {
+  uintptr_t next, step;
+};
+
+// kPanelVectors is a panel's width. A tile is kRows by kVectors, and may be narrower than a panel or span several.
+template <class Step, size_t kMaxRows, size_t kPanelVectors>
+struct Gemm {
+  using Sum = typename Step::Sum;
+  using Total = typename Step::Total;
+  static constexpr size_t kPanelColumns = kPanelVectors * kLanes;
+  static constexpr size_t kArrayBytes = kPanelVectors * kVectorBytes;
+  // One row alone needs this many independent sums to hide the multiplier's latency.
+  static constexpr size_t kWideVectors = (Step::kSegmented ? 4 : 8) / kPanelVectors * kPanelVectors;
+
+  WEFT_INLINE static ColumnHeader header(const char* panel, size_t panel_bytes, size_t v) {
+    return {panel + v / kPanelVectors * panel_bytes + v % kPanelVectors * kVectorBytes, kArrayBytes};
+  }
+
+  // Kept out of line, so that the common case is not burdened with partial stores.
+  [[gnu::noinline]] static void store_vector(const GemmBlock& block, size_t row, size_t rows, size_t column,
+                                             ColumnHeader at, const Total* totals) {
+    const typename Step::Finisher finisher(block);
+    const ColumnHeader headers[] = {at};
+    const size_t count = block.columns - column;
+    for (size_t r = 0; r < rows; ++r) {
+      Total one[] = {totals[r]};
+      finisher.store(row + r, column, headers, one, count);
+    }
+  }
+
+  template <size_t kRows, size_t kVectors>
+  WEFT_INLINE static void store_tile(const GemmBlock& block, size_t row, size_t column,
+                                     const ColumnHeader (&headers)[kVectors], Total (&totals)[kRows][kVectors]) {
+    if (column + kVectors * kLanes <= block.columns) [[likely]] {
+      const typename Step::Finisher finisher(block);
+      WEFT_UNROLL
+      for (size_t r = 0; r < kRows; ++r) finisher.store(row + r, column, headers, totals[r], kVectors * kLanes);
+      return;
+    }
+    Total spilled[kVectors][kRows];
+    for_tile<kRows, kVectors>([&](size_t r, size_t v) WEFT_INLINE_LAMBDA { spilled[v][r] = totals[r][v]; });
+    WEFT_UNROLL
+    for (size_t v = 0; v < kVectors; ++v) store_vector(block, row, kRows, column + v * kLanes, headers[v], spilled[v]);
+  }
+
+  template <size_t kRows, size_t kVectors, class Body>
+  WEFT_INLINE static void for_tile(Body body) {
+    WEFT_UNROLL
+    for (size_t r = 0; r < kRows; ++r) {
+      WEFT_UNROLL
+      for (size_t v = 0; v < kVectors; ++v) body(r, v);
+    }
+  }
+
+  // Adds one segment to the sums, and returns the end of its weights.
+  template <size_t kRows, size_t kVectors>
+  WEFT_INLINE static const char* multiply(const void* const* rows, size_t depth, const char* weights,
+                                          size_t panel_bytes, Sum (&sums)[kRows][kVectors], Prefetcher& prefetcher) {
+    const char* inputs[kRows];
+    WEFT_UNROLL
+    for (size_t r = 0; r < kRows; ++r) inputs[r] = static_cast<const char*>(rows[r]);
+    const size_t end = depth * Step::kInputBytes;
+    size_t k = 0;
+    do {
+      decltype(Step::load_weights(weights)) loaded[kVectors];
+      WEFT_UNROLL
+      for (size_t v = 0; v < kVectors; ++v) {
+        loaded[v] =
+            Step::load_weights(weights + v / kPanelVectors * panel_bytes + v % kPanelVectors * Step::kWeightBytes);
+      }
+      if constexpr (kRows > 1)
+        __builtin_prefetch(reinterpret_cast<const void*>(prefetcher.next += prefetcher.step), 0, 2);
+      for_tile<kRows, kVectors>([&](size_t r, size_t v) WEFT_INLINE_LAMBDA {
+        sums[r][v] = Step::multiply_add(sums[r][v], Step::load_input(inputs[r] + k), loaded[v]);
+      });
+      weights += kPanelVectors * Step::kWeightBytes;
+      k += Step::kDepthStep * Step::kInputBytes;
+    } while (k != end);
+    return weights;
+  }
+
+  template <size_t kRows, size_t kVectors>
+  WEFT_INLINE static void tile(const GemmBlock& block, size_t row, size_t column, const char* panel,
+                               Prefetcher& prefetcher) {
+    ColumnHeader headers[kVectors];
+    WEFT_UNROLL
+    for (size_t v = 0; v < kVectors; ++v) headers[v] = header(panel, block.panel_bytes, v);
+    Total totals[kRows][kVectors];
+    for_tile<kRows, kVectors>([&](size_t r, size_t v)
+                                  WEFT_INLINE_LAMBDA { totals[r][v] = Step::start(block, row + r, headers[v]); });
+    const char* weights = panel + Step::kHeaderArrays * kArrayBytes;
+    for (size_t run = row, end = block.segments * block.rows; run < end; run += block.rows) {
+      if constexpr (Step::kSegmented) {
+        Sum sums[kRows][kVectors];
+        for_tile<kRows, kVectors>([&](size_t r, size_t v)
+                                      WEFT_INLINE_LAMBDA { sums[r][v] = Step::start_segment(block, run + r); });
+        weights = multiply(block.inputs + run, block.depth, weights, block.panel_bytes, sums, prefetcher);
+        const size_t trailer = Step::segment_trailer_bytes(block);
+        for_tile<kRows, kVectors>([&](size_t r, size_t v) WEFT_INLINE_LAMBDA {
+          const char* scales = weights + v / kPanelVectors * block.panel_bytes + v % kPanelVectors * trailer;
+          totals[r][v] = Step::end_segment(block, totals[r][v], sums[r][v], scales);
+        });
+        weights += kPanelVectors * trailer;
+      } else {
+        weights = multiply(block.inputs + run, block.depth, weights, block.panel_bytes, totals, prefetcher);
+      }
+    }
+    store_tile(block, row, column, headers, totals);
+  }
+
+  template <size_t kRows, size_t kVectors>
+  WEFT_INLINE static void last_tile(const GemmBlock& block, size_t row, size_t column, const char* panel,
+                                    Prefetcher& prefetcher) {
+    if constexpr (kVectors > 0) {
+      if (column + (kVectors - 1) * kLanes < block.columns)
+        return tile<kRows, kVectors>(block, row, column, panel, prefetcher);
+      last_tile<kRows, kVectors - 1>(block, row, column, panel, prefetcher);
+    }
+  }
+
+  // `count` strips of kRows rows, each across all columns, so that its inputs stay in the first-level cache.
+  template <size_t kRows>
+  [[gnu::noinline]] static void strips(const GemmBlock& block, size_t row, size_t count, Prefetcher& shared) {
+    Prefetcher prefetcher = shared;
+    for (; count > 0; --count, row += kRows) {
+      const auto* panel = static_cast<const char*>(block.panels);
+      size_t column = 0;
+      if constexpr (kRows == 1) {
+        for (; column + kWideVectors * kLanes <= block.columns; column += kWideVectors * kLanes) {
+          tile<1, kWideVectors>(block, row, column, panel, prefetcher);
+          panel += kWideVectors / kPanelVectors * block.panel_bytes;
+        }
+      }
+      for (; column + kPanelColumns - kLanes < block.columns; column += kPanelColumns, panel += block.panel_bytes) {
+        tile<kRows, kPanelVectors>(block, row, column, panel, prefetcher);
+      }
+      last_tile<kRows, kPanelVectors - 1>(block, row, column, panel, prefetcher);
+    }
+    shared = prefetcher;
+  }
+
+  template <size_t kRows = kMaxRows>
+  WEFT_INLINE static void strips_of(size_t rows, const GemmBlock& block, size_t row, size_t count,
+                                    Prefetcher& prefetcher) {
+    if constexpr (kRows > 0) {
+      rows == kRows ? strips<kRows>(block, row, count, prefetcher)
+                    : strips_of<kRows - 1>(rows, block, row, count, prefetcher);
+    }
+  }
+
+  static void run(const GemmBlock& block) {
+    // Strips differ by at most one row, since a thin last strip would run far below the multiplier's rate.
+    const size_t count = (block.rows + kMaxRows - 1) / kMaxRows, rows = block.rows / count, taller = block.rows % count;
+    Prefetcher prefetcher{reinterpret_cast<uintptr_t>(block.panels), 0};
+    const size_t steps = count * ((block.columns + kPanelColumns - 1) / kPanelColumns) * block.segments *
+                         (block.depth / Step::kDepthStep);
+    if (block.upcoming_bytes != 0 && steps != 0) {
+      prefetcher = {reinterpret_cast<uintptr_t>(block.upcoming),
+                    smaller<size_t>((block.upcoming_bytes + steps - 1) / steps, 64)};
+    }
+    if (taller) strips_of(rows + 1, block, 0, taller, prefetcher);
+    strips_of(rows, block, taller * (rows + 1), count - taller, prefetcher);
+  }
+
+  // `efficiency` ranks a level's tiles against each other.
+  static constexpr GemmKernel kernel(double efficiency = 1) {
+    return {run, Step::kFormat, Step::kInputBytes, kMaxRows, kPanelColumns, Step::kDepthStep, Step::kRate * efficiency};
+  }
+};
+
+}  // namespace
+}  // namespace weft
