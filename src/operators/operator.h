@@ -21,6 +21,7 @@ struct Work {
   // Rough costs, good to a factor of two: of the whole grid, and of what a cut through it makes both sides repeat.
   double cycles = 0, row_cut_cycles = 0, column_cut_cycles = 0;
   uint64_t multiply_adds = 0;
+  size_t weight_bytes = 0;  // What every run of rows reads again.
 
   Region whole() const { return {{0, rows}, {0, columns}}; }
 };

@@ -20,6 +20,7 @@ class Lowering {
 
   const Target& target() const { return target_; }
   const Kernels& kernels() const { return *target_.kernels; }
+  const Graph& graph() const { return graph_; }
   const Value& value(ValueId id) const { return graph_.values[id]; }
 
   // Several steps may write one value; they run in the order that they are added.

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "subgraph/chains.h"
 #include "subgraph/infer.h"
+#include "subgraph/rewrites/rewriter.h"
 
 namespace weft {
 namespace {
@@ -60,6 +62,7 @@ Call Plan::prepare_call(const Step& step, std::byte* const* bases, size_t thread
 
 Result<Plan> plan_operators(Graph graph, const Target& target, size_t threads) {
   std::vector<LoweredStep> steps = Lowering::lower_graph(graph, target);
+  if (target.allows(WEFT_OPTIMIZE_CHAINS)) steps = form_chains(graph, std::move(steps), threads);
   WEFT_TRY_LET(placement, place_values(graph, steps));
 
   Plan plan{.threads = threads, .tensor_bytes = placement.workspace_bytes};
@@ -76,6 +79,7 @@ Result<Plan> plan_operators(Graph graph, const Target& target, size_t threads) {
 Result<Plan> make_plan(const Model& model, std::span<const Shape> input_shapes, size_t threads) {
   Graph graph = model.graph;
   WEFT_TRY(infer_graph(graph, input_shapes));
+  if (model.target.allows(WEFT_OPTIMIZE_REWRITES)) rewrite_graph(graph, model.target);
   return plan_operators(std::move(graph), model.target, threads);
 }
 

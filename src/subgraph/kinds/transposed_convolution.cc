@@ -1,7 +1,93 @@
-#include "subgraph/node_kind.h"
+#include "operators/transposed_convolution.h"
+
+#include "subgraph/kinds/weighted.h"
 
 namespace weft {
+namespace {
 
-extern const NodeKind kTransposedConvolutionKind = {};
+// Each pair of phases has a packed matrix of its own.
+constexpr uint64_t kMaxPhases = 1 << 16;
+
+// The window without an input: sizes, strides and dilations.
+Window transposed_taps(const NodeView& node) {
+  const weft_window& given = node.params.window;
+  const auto axis = [&](size_t i) {
+    return WindowAxis{.size = node.input(1).shape[1 + i],
+                      .stride = std::max(given.stride[i], 1U),
+                      .dilation = std::max(given.dilation[i], 1U)};
+  };
+  return {1, axis(0), axis(1)};
+}
+
+Status place_transposed_axis(const weft_window& given, size_t i, std::optional<int64_t> size, WindowAxis& axis) {
+  const auto input = static_cast<int64_t>(axis.input), stride = static_cast<int64_t>(axis.stride),
+             span = static_cast<int64_t>(axis.span());
+  const bool same = given.padding == WEFT_PADDING_SAME;
+  const int64_t cropped = (input - 1) * stride + span + given.adjustment[i] - given.pad_before[i] - given.pad_after[i];
+  const int64_t output = input == 0 ? 0 : size.value_or(same ? input * stride : cropped);
+  if (output < 0 || output > int64_t{kMaxDimension})
+    return invalid("the output's ", i ? "width" : "height", " would be ", output);
+  axis.output = output;
+  // SAME pads as the convolution from this output back to the input would.
+  const int64_t surplus = (output - 1) / stride * stride + span - output;
+  axis.pad_before = same ? std::max<int64_t>(surplus, 0) / 2 : given.pad_before[i];
+  return {};
+}
+
+Result<Window> transposed_window(const NodeView& node) {
+  const Shape& input = node.input(0).shape;
+  if (input.rank != 4) return invalid("the input has shape ", input, ", but must be [batch, height, width, channels]");
+  WEFT_TRY_LET(size, node.known_list(3, "size", {}));
+  if (node.has_input(3) && size.count != 2)
+    return invalid("the size has ", size.count, " values, but must be [height, width]");
+  Window window = transposed_taps(node);
+  window.batch = input[0];
+  for (size_t i = 0; i < 2; ++i) {
+    WindowAxis& axis = i ? window.x : window.y;
+    axis.input = input[1 + i];
+    WEFT_TRY(
+        place_transposed_axis(node.params.window, i, size.count ? std::optional(size.values[i]) : std::nullopt, axis));
+  }
+  return window;
+}
+
+Status check_transposed_convolution(const NodeView& node) {
+  WEFT_TRY(check_convolution_filter(node));
+  const Window window = transposed_taps(node);
+  if (uint64_t{window.y.stride} * window.x.stride > kMaxPhases)
+    return unsupported("the product of the strides is above ", kMaxPhases);
+  return check_filter_shape(node, convolution_filter_shape(node.input(1).shape));
+}
+
+Status infer_transposed_convolution(const NodeView& node, std::span<Shape> outputs) {
+  WEFT_TRY_LET(window, transposed_window(node));
+  WEFT_TRY(check_input_channels(node, std::max(node.params.groups, 1U) * node.input(1).shape[3]));
+  outputs[0] = window.output_shape(node.input(1).shape[0]);
+  return {};
+}
+
+Packing pack_transposed_convolution(const NodeView& node, const Target& target) {
+  const Filter filter = filter_of(node, convolution_filter_shape(node.input(1).shape));
+  return {std::make_shared<PackedPhases>(*target.kernels, filter, std::max(node.params.groups, 1U),
+                                         transposed_taps(node), target.allocator),
+          kFilterAndBias};
+}
+
+void lower_transposed_convolution(const NodeView& node, Lowering& lowering) {
+  const auto weights = std::static_pointer_cast<const PackedPhases>(node.node.packed);
+  const Window window = *transposed_window(node);
+  WeightedStep step(node, lowering, node.input_id(0), is_dynamic(node, weights->phases[0].layout), window.batch);
+  step.add(make_transposed_convolution(lowering.kernels(), weights, window, node.input(0), step.epilogue()));
+}
+
+}  // namespace
+
+extern const NodeKind kTransposedConvolutionKind = {.inputs = {2, 4},
+                                                    .takes_bounds = true,
+                                                    .takes_pixel_strides = true,
+                                                    .check = check_transposed_convolution,
+                                                    .infer = infer_transposed_convolution,
+                                                    .pack = pack_transposed_convolution,
+                                                    .lower = lower_transposed_convolution};
 
 }  // namespace weft

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "operators/convolution.h"
+
+namespace weft {
+
+// A filter with one input channel and one output channel to a group, in the layout of DepthwiseRun.
+struct PackedDepthwise final : PackedWeights {
+  PackedDepthwise(const Kernels& kernels, const Filter& filter, const Allocator& allocator);
+  size_t bytes() const override { return data.size(); }
+
+  size_t header_vectors, group_vectors;
+  Buffer data;
+};
+
+// Whether the depthwise kernels can compute with this filter.
+bool suits_depthwise(const Filter& filter);
+
+std::unique_ptr<Operator> make_depthwise(const Kernels& kernels, std::shared_ptr<const PackedDepthwise> weights,
+                                         const Window& window, const TensorInfo& input, Epilogue epilogue);
+
+}  // namespace weft

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "base/tensor.h"
+#include "base/window.h"
+
+namespace weft {
+
+// The rows of a convolution's left-hand matrix: for each output pixel, the input under its window. A row is a few
+// segments of contiguous input, which a kernel reaches through a table of pointers, so that the image is not copied.
+class Patches {
+ public:
+  // A patch takes `channels` of each of the input's pixels.
+  Patches(const Window& window, const TensorInfo& input, size_t channels);
+
+  size_t segments() const { return window_.y.size * (joins_taps_ ? 1 : window_.x.size); }
+  size_t segment_bytes() const { return tap_bytes_ * (joins_taps_ ? window_.x.size : 1); }
+  size_t patch_bytes() const { return window_.taps() * tap_bytes_; }
+  // Whether pixel p's patch is simply input pixel p.
+  bool is_pointwise() const { return pointwise_; }
+
+  // Fills `table`, as [segments][pixels]. Padding and the patches that it cuts through are put in `spare`.
+  size_t spare_bytes(size_t pixels) const;
+  void point(const std::byte* input, Range pixels, const void** table, std::byte* spare) const;
+
+  // Copies whole patches, `stride` bytes apart.
+  void gather(const std::byte* input, Range pixels, std::byte* to, size_t stride) const;
+
+ private:
+  // A part of one output row.
+  struct Run {
+    size_t image, y;
+    Range x;
+  };
+  Run run_at(size_t pixel, size_t end) const;
+  const std::byte* input_row(const std::byte* input, const Run& run, size_t tap) const;
+  void gather_run(const std::byte* input, const Run& run, std::byte* to, size_t stride) const;
+
+  Window window_;
+  size_t pixel_bytes_, tap_bytes_;
+  uint8_t padding_byte_;
+  bool pointwise_;
+  bool joins_taps_;                 // A row of taps is one segment, which suits pixels of few channels.
+  Range interior_;                  // The output columns that no horizontal padding reaches.
+  std::vector<Range> column_taps_;  // The indirection: for each tap column, the output columns that find it inside.
+};
+
+}  // namespace weft
