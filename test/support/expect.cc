@@ -89,6 +89,11 @@ void expect_refused(const TestGraph& graph, weft_status status, const std::strin
   }
 }
 
+bool runs_all_seeds() {
+  const char* scale = std::getenv("WEFT_TEST_SCALE");
+  return !std::getenv("WEFT_TEST_SEED") && (!scale || std::stod(scale) >= 1);
+}
+
 void for_each_seed(size_t count, const std::function<void(Random&)>& body) {
   const char *only = std::getenv("WEFT_TEST_SEED"), *scale = std::getenv("WEFT_TEST_SCALE");
   const size_t first = only ? std::stoull(only) : 0;

@@ -36,5 +36,7 @@ void expect_refused(const TestGraph& graph, weft_status status, const std::strin
 // Runs `body` with `count` seeds, and stops at the first that fails. The variable WEFT_TEST_SEED picks one seed, and
 // WEFT_TEST_SCALE multiplies the count.
 void for_each_seed(size_t count, const std::function<void(Random&)>& body);
+// False when those variables leave seeds out, so that claims about all of them together cannot be checked.
+bool runs_all_seeds();
 
 }  // namespace weft::test

@@ -1,0 +1,159 @@
+#include <cmath>
+
+#include "support/expect.h"
+#include "support/layers.h"
+
+namespace weft::test {
+namespace {
+
+constexpr Tolerance kProductTolerance{3e-5, 3e-5};
+
+TEST(FullyConnected, MatchesTheReference) {
+  for_each_seed(500, [](Random& random) {
+    WeightedTypes types = random_weighted_types(random);
+    if (random.one_in(5)) types.filter = random.pick({WEFT_QI4, WEFT_QU4});
+    const size_t depth = random.between(0, 70), outputs = random.between(1, 140);
+    Dims input = random.dims(random.between(0, 2), 6);
+    input.push_back(depth);
+    const weft_node node{.op = WEFT_OP_FULLY_CONNECTED,
+                         .bounds = random.bounds(),
+                         .transpose_b = random.one_in(3),
+                         .dequantize_filter = random.one_in(4)};
+    TestGraph graph;
+    const weft_id x = graph.input(random.tensor(input, types.input));
+    graph.output(add_weighted(graph, random, node, x, node.transpose_b ? Dims{depth, outputs} : Dims{outputs, depth},
+                              types.filter));
+    for (size_t id = 1; id + 1 < graph.tensors.size(); ++id) {
+      const Tensor& tensor = graph.tensors[id].tensor;
+      if (tensor.scales.empty() && tensor.type < WEFT_QI4 && random.one_in(4)) graph.tensors[id].role = WEFT_INPUT;
+    }
+    expect_matches_reference(graph, kProductTolerance);
+  });
+}
+
+TEST(FullyConnected, TakesFourBitWeightsInBlocks) {
+  for_each_seed(100, [](Random& random) {
+    const size_t block = size_t{32} * random.between(1, 3), depth = block * random.between(1, 4),
+                 outputs = random.between(1, 80);
+    Tensor filter = random.tensor({outputs, depth}, random.pick({WEFT_QI4, WEFT_QU4}));
+    filter.block_size = block;
+    // Scales that a 16-bit type holds are stored in it.
+    for (const double scale :
+         random.tensor({outputs * depth / block}, random.pick({WEFT_F32, WEFT_F16, WEFT_BF16}), 0.02).values()) {
+      filter.scales.push_back(scale == 0 ? 0.125F : static_cast<float>(std::abs(scale)));
+    }
+    TestGraph graph;
+    graph.output(
+        graph.add({.op = WEFT_OP_FULLY_CONNECTED, .bounds = random.bounds(), .dequantize_filter = random.one_in(5)},
+                  {graph.input(random.tensor({random.between(1, 8), depth})), graph.constant(filter),
+                   graph.constant(random.tensor({outputs}))}));
+    expect_matches_reference(graph, kProductTolerance);
+  });
+}
+
+TEST(FullyConnected, KeepsNarrowWeightsNarrow) {
+  Random random(1);
+  for (const auto& [type, bits] : {std::pair{WEFT_QI4, 4}, {WEFT_QU4, 4}, {WEFT_QI8, 8}, {WEFT_BF16, 16}}) {
+    Tensor filter = random.tensor({64, 1024}, type);
+    if (type == WEFT_QI8) filter.zero_point = 0;
+    TestGraph graph;
+    graph.output(
+        graph.add({.op = WEFT_OP_FULLY_CONNECTED}, {graph.input(random.tensor({1, 1024})), graph.constant(filter)}));
+    weft_runtime_info info;
+    require_ok(weft_get_runtime_info(create_runtime(graph).get(), &info));
+    EXPECT_LT(info.weight_bytes, 1.05 * 64 * 1024 * bits / 8) << weft_type_name(type);
+  }
+}
+
+TEST(FullyConnected, NoIntermediateSaturates) {
+  struct Case {
+    weft_type input_type;
+    double input, weight;
+    size_t depth;
+  };
+  for (const auto& [type, input, weight, depth] : {Case{WEFT_QI8, 127, 127, 2},
+                                                   {WEFT_QU8, 255, 127, 2},
+                                                   {WEFT_QI8, -128, -128, 1024},
+                                                   {WEFT_QU8, 255, -128, 1024}}) {
+    for (const size_t rows : {1, 20}) {
+      // The bias leaves 8 only if the sum is exact.
+      TestGraph graph;
+      const weft_id x = graph.input(make_tensor({rows, depth}, std::vector(rows * depth, input), {type}));
+      const weft_id filter = graph.constant(make_tensor({1, depth}, std::vector(depth, weight), {WEFT_QI8}));
+      const weft_id bias =
+          graph.constant(make_tensor({1}, {8 - input * weight * static_cast<double>(depth)}, {WEFT_I32}));
+      graph.output(graph.add({.op = WEFT_OP_FULLY_CONNECTED}, {x, filter, bias}));
+      expect_values(graph, std::vector(rows, 8.0));
+    }
+  }
+}
+
+TEST(FullyConnected, RefusesSumsThatCouldOverflow) {
+  TestGraph graph;
+  const Tensor row = Tensor{WEFT_QI8}.resize({1, 66000});
+  graph.output(graph.add({.op = WEFT_OP_FULLY_CONNECTED}, {graph.input(row), graph.constant(row)}));
+  expect_refused(graph, WEFT_UNSUPPORTED, "could overflow 32 bits");
+}
+
+TEST(FullyConnected, RefusesBadQuantization) {
+  const auto with_filter = [](const Tensor& encoding) {
+    TestGraph graph;
+    const weft_id x = graph.input(Tensor{}.resize({1, 64}));
+    graph.output(graph.add({.op = WEFT_OP_FULLY_CONNECTED}, {x, graph.constant(Tensor(encoding).resize({2, 64}))}));
+    return graph;
+  };
+  for (const float scale : {0.0F, -1.0F, INFINITY, NAN}) {
+    expect_refused(with_filter({.type = WEFT_QI8, .scale = scale}), WEFT_INVALID_ARGUMENT, "not positive and finite");
+    expect_refused(with_filter({.type = WEFT_QI8, .scales = {1, scale}}), WEFT_INVALID_ARGUMENT,
+                   "not positive and finite");
+  }
+  expect_refused(with_filter({.type = WEFT_QI8, .zero_point = 128}), WEFT_INVALID_ARGUMENT, "zero point 128");
+  expect_refused(with_filter({.type = WEFT_QU4, .zero_point = 0}), WEFT_INVALID_ARGUMENT, "zero point 0");
+  expect_refused(with_filter({.type = WEFT_QI8, .scales = {1, 1, 1}}), WEFT_INVALID_ARGUMENT,
+                 "3 scales are given, but it takes 2");
+  expect_refused(with_filter({.type = WEFT_QI4, .scales = {1, 1}, .block_size = 48}), WEFT_INVALID_ARGUMENT,
+                 "block size 48");
+  expect_refused(with_filter({.type = WEFT_QI8, .scales = std::vector(64, 1.0F), .scale_axis = 1}), WEFT_UNSUPPORTED,
+                 "along axis 1");
+}
+
+TEST(MatrixMultiply, BroadcastsAndTransposes) {
+  for_each_seed(300, [](Random& random) {
+    const WeightedTypes types = random_weighted_types(random);
+    const weft_node node{.op = WEFT_OP_MATRIX_MULTIPLY,
+                         .bounds = random.bounds(),
+                         .transpose_a = random.one_in(3),
+                         .transpose_b = random.one_in(2)};
+    const Dims batch = random.dims(random.between(0, 3), 3);
+    const size_t m = random.between(1, 20), k = random.between(0, 30), n = random.between(1, 40);
+    const auto operand = [&](size_t rows, size_t columns, bool transposed) {
+      Dims dims(batch.begin() + random.between(0, batch.size()), batch.end());
+      for (size_t& size : dims) size = random.one_in(3) ? 1 : size;
+      dims.insert(dims.end(), {transposed ? columns : rows, transposed ? rows : columns});
+      return dims;
+    };
+    TestGraph graph;
+    const weft_id a = graph.input(random.tensor(operand(m, k, node.transpose_a), types.input));
+    const weft_id b = graph.define(random.tensor(operand(k, n, node.transpose_b), types.filter, 0.3),
+                                   random.pick({WEFT_INPUT, WEFT_CONSTANT}));
+    graph.output(graph.add(node, {a, b}, random.encoding(types.input, 4)));
+    expect_matches_reference(graph, kProductTolerance);
+  });
+}
+
+TEST(MatrixMultiply, GrowsFromAnEmptyBatch) {
+  Random random(2);
+  TestGraph graph;
+  const weft_id a = graph.input(random.tensor({0, 2, 3})), b = graph.input(random.tensor({0, 3, 4}));
+  graph.output(graph.add({.op = WEFT_OP_MATRIX_MULTIPLY}, {a, b}));
+  const RuntimeHandle runtime = create_runtime(graph);
+  EXPECT_EQ(invoke(runtime.get(), graph)[0].dims, (Dims{0, 2, 4}));
+  graph.tensors[a].tensor = random.tensor({2, 2, 3});
+  graph.tensors[b].tensor = random.tensor({2, 3, 4});
+  EXPECT_TRUE(outputs_match(invoke(runtime.get(), graph), graph.reference_outputs(), {}));
+  graph.tensors[b].tensor = random.tensor({2, 5, 4});
+  expect_refused(graph, WEFT_INVALID_ARGUMENT, "inner dimensions");
+}
+
+}  // namespace
+}  // namespace weft::test

@@ -1,0 +1,178 @@
+#include "support/expect.h"
+#include "support/layers.h"
+
+namespace weft::test {
+namespace {
+
+// Graphs here start and end with a node of their own, since a rewrite never joins an input to an output.
+weft_id internal_input(TestGraph& graph, const Tensor& tensor) {
+  return graph.add({.op = WEFT_OP_MAXIMUM}, {graph.input(tensor), graph.constant(make_tensor({}, {-1e9}, tensor))});
+}
+
+bool plan_has(const TestGraph& graph, const std::string& words, const weft_runtime_options& options = {}) {
+  return describe_plan(create_runtime(graph, options).get()).find(words) != std::string::npos;
+}
+
+TEST(Rewrites, FoldOnlyZeroPaddingIntoAConvolution) {
+  for (const float value : {0.0F, 5.0F}) {
+    TestGraph graph;
+    const weft_id x = internal_input(graph, make_tensor({1, 1, 4, 1}, {1, 2, 3, 4}));
+    const weft_id padded = graph.add({.op = WEFT_OP_PAD, .pad = {.after = {0, 0, 1, 0}, .value = value}}, {x});
+    graph.output(graph.add({.op = WEFT_OP_CONVOLUTION_2D, .window = {.stride = {2, 2}}},
+                           {padded, graph.constant(make_tensor({1, 1, 3, 1}, {1, 1, 1}))}));
+    expect_values(graph, {6, 7 + value});
+    EXPECT_EQ(plan_has(graph, "+pad"), value == 0);
+    EXPECT_FALSE(plan_has(graph, "+pad", {.disabled_optimizations = WEFT_OPTIMIZE_REWRITES}));
+  }
+}
+
+TEST(Rewrites, StopAtASecondReader) {
+  for (const bool also_output : {false, true}) {
+    TestGraph graph;
+    const weft_id x = internal_input(graph, make_tensor({1, 2}, {-1, 2}));
+    const weft_id y =
+        graph.add({.op = WEFT_OP_FULLY_CONNECTED}, {x, graph.constant(make_tensor({2, 2}, {1, 0, 0, 1}))});
+    graph.output(graph.add({.op = WEFT_OP_ADD}, {y, graph.add({.op = WEFT_OP_CLAMP, .bounds = {true, 0, 100}}, {y})}));
+    if (also_output) graph.output(y);
+    const std::vector<Tensor> outputs = run(graph);
+    EXPECT_EQ(outputs.back().values(), (std::vector<double>{-1, 4}));
+    EXPECT_EQ(outputs.front().values(), (std::vector<double>{-1, also_output ? 2.0 : 4.0}));
+  }
+}
+
+TEST(Rewrites, ComposeBoundsThatDoNotOverlap) {
+  TestGraph graph;
+  const weft_id x = internal_input(graph, make_tensor({3}, {-5, 0.5, 9}));
+  const weft_id low = graph.add({.op = WEFT_OP_NEGATE, .bounds = {true, -1, 1}}, {x});
+  graph.output(graph.add({.op = WEFT_OP_CLAMP, .bounds = {true, 2, 3}}, {low}));
+  expect_values(graph, {2, 2, 2});
+  EXPECT_TRUE(plan_has(graph, "negate+clamp"));
+}
+
+TEST(Rewrites, KeepAReadBeforeTheWriteThatFollowsIt) {
+  Random random(0);
+  TestGraph graph;
+  const weft_id state = graph.define(random.tensor({2, 8}), WEFT_INPUT_OUTPUT);
+  const weft_id product = add_weighted(graph, random, {.op = WEFT_OP_FULLY_CONNECTED}, state, {8, 8}, WEFT_F32);
+  graph.operations.push_back({{.op = WEFT_OP_NEGATE}, {state}, {state}});
+  graph.output(graph.add({.op = WEFT_OP_NEGATE}, {graph.add({.op = WEFT_OP_TANH}, {product})}));
+  expect_matches_reference(graph);
+}
+
+TEST(Rewrites, ApplyEveryKindOfOperandInAnEpilogue) {
+  for_each_seed(150, [](Random& random) {
+    const weft_type type = random.pick({WEFT_F32, WEFT_F32, WEFT_QI8, WEFT_QU8});
+    const size_t channels = size_t{2} * random.between(1, 20), side = random.between(2, 10);
+    TestGraph graph;
+    weft_id y = internal_input(graph, random.tensor({1, side, side, channels}, type));
+    if (random.one_in(5)) {
+      y = add_weighted(graph, random,
+                       {.op = WEFT_OP_TRANSPOSED_CONVOLUTION_2D, .window = {.padding = WEFT_PADDING_SAME}}, y,
+                       {channels, 2, 2, channels}, type);
+    } else {
+      y = add_convolution(graph, random, y, channels, random.pick<size_t>({0, channels}), random.pick({1, 3}), 1,
+                          random.bounds());
+    }
+    for (uint32_t stage = random.between(1, 3); stage > 0; --stage) {
+      const Dims dims =
+          random.pick<Dims>({{}, {channels}, {side, side, 1}, {1, side, side, channels}, {1, side, side, channels}});
+      const weft_id operand = graph.constant(random.tensor(dims, type, 1));
+      const weft_node node{.op = random.pick({WEFT_OP_ADD, WEFT_OP_ADD, WEFT_OP_SUBTRACT, WEFT_OP_MULTIPLY}),
+                           .bounds = random.bounds()};
+      y = graph.add(node, random.one_in(2) ? std::vector{y, operand} : std::vector{operand, y},
+                    random.encoding(type, 3));
+    }
+    graph.output(y);
+    expect_matches_reference(graph, {2e-4, 2e-5});
+    weft_runtime_info info;
+    require_ok(weft_get_runtime_info(create_runtime(graph).get(), &info));
+    EXPECT_EQ(info.operator_count, 2);
+  });
+}
+
+class NormSpelling {
+ public:
+  NormSpelling() : x(internal_input(graph, random.tensor({2, 3, 21}))) {}
+
+  weft_id node(weft_op op, const std::vector<weft_id>& inputs) { return graph.add({.op = op}, inputs); }
+  weft_id mean(weft_id of, int64_t axis = -1) {
+    return graph.add({.op = WEFT_OP_REDUCE_MEAN, .axes = {1, {axis}}, .keep_dims = true}, {of});
+  }
+  weft_id under_root(weft_id squares) {
+    return node(WEFT_OP_ADD, {mean(squares), graph.constant(make_tensor({}, {0.01}))});
+  }
+  weft_id vector() { return graph.constant(random.tensor({21})); }
+
+  void expect_plan(weft_id y, const std::string& name, bool fused = true) {
+    graph.output(y);
+    expect_matches_reference(graph);
+    EXPECT_EQ(plan_has(graph, "\n" + name + ":"), fused) << describe_plan(create_runtime(graph).get());
+  }
+
+  Random random{5};
+  TestGraph graph;
+  weft_id x;
+};
+
+TEST(Rewrites, RecogniseLayerNorm) {
+  for (int form = 0; form < 4; ++form) {
+    NormSpelling s;
+    const weft_id mean = s.mean(s.x, form == 3 ? 1 : 2), centred = s.node(WEFT_OP_SUBTRACT, {s.x, mean});
+    const weft_id variance = s.under_root(form == 0   ? s.node(WEFT_OP_SQUARED_DIFFERENCE, {s.x, mean})
+                                          : form == 1 ? s.node(WEFT_OP_MULTIPLY, {centred, centred})
+                                                      : s.node(WEFT_OP_SQUARE, {centred}));
+    const weft_id unit = form == 1 ? s.node(WEFT_OP_DIVIDE, {centred, s.node(WEFT_OP_SQRT, {variance})})
+                                   : s.node(WEFT_OP_MULTIPLY, {s.node(WEFT_OP_RSQRT, {variance}), centred});
+    // A mean over another axis is no layer norm.
+    s.expect_plan(s.node(WEFT_OP_ADD, {s.node(WEFT_OP_MULTIPLY, {unit, s.vector()}), s.vector()}),
+                  "layer_norm+multiply+add", form != 3);
+  }
+}
+
+TEST(Rewrites, RecogniseLayerNormWithADistributedScale) {
+  NormSpelling s;
+  const weft_id mean = s.mean(s.x),
+                root = s.node(WEFT_OP_RSQRT, {s.under_root(s.node(WEFT_OP_SQUARED_DIFFERENCE, {s.x, mean}))});
+  const weft_id gain = s.node(WEFT_OP_MULTIPLY, {root, s.vector()});
+  const weft_id offset = s.node(WEFT_OP_SUBTRACT, {s.vector(), s.node(WEFT_OP_MULTIPLY, {mean, gain})});
+  s.expect_plan(s.node(WEFT_OP_ADD, {s.node(WEFT_OP_MULTIPLY, {s.x, gain}), offset}), "layer_norm");
+}
+
+TEST(Rewrites, RecogniseRmsNorm) {
+  NormSpelling s;
+  const weft_id unit =
+      s.node(WEFT_OP_MULTIPLY, {s.x, s.node(WEFT_OP_RSQRT, {s.under_root(s.node(WEFT_OP_SQUARE, {s.x}))})});
+  s.expect_plan(s.node(WEFT_OP_MULTIPLY, {s.vector(), unit}), "rms_norm+multiply");
+}
+
+TEST(Rewrites, RecogniseAttentionAndFoldItsTransposes) {
+  for_each_seed(60, [](Random& random) {
+    const size_t batch = random.between(1, 2), tokens = random.between(1, 30), heads = random.between(1, 3),
+                 depth = random.between(1, 9);
+    TestGraph graph;
+    // The stored order of [batch, heads, tokens, depth], or with `swapped` of [batch, heads, depth, tokens].
+    const auto operand = [&](bool swapped, bool by_channel) {
+      const weft_id stored = internal_input(
+          graph, random.tensor(by_channel ? Dims{batch, depth, heads, tokens} : Dims{batch, tokens, heads, depth}));
+      return graph.add(
+          {.op = WEFT_OP_TRANSPOSE, .axes = {4, {0, 2, swapped != by_channel ? -1 : 1, swapped != by_channel ? 1 : 3}}},
+          {stored});
+    };
+    const weft_node first{.op = WEFT_OP_MATRIX_MULTIPLY, .transpose_b = random.one_in(2)},
+        second{.op = WEFT_OP_MATRIX_MULTIPLY, .transpose_b = random.one_in(2)};
+    weft_id scores = graph.add(first, {operand(false, false), operand(!first.transpose_b, random.one_in(2))});
+    if (!random.one_in(3))
+      scores = graph.add({.op = random.pick({WEFT_OP_MULTIPLY, WEFT_OP_DIVIDE})},
+                         {scores, graph.constant(make_tensor({}, {0.8}))});
+    if (random.one_in(2))
+      scores = graph.add({.op = WEFT_OP_ADD}, {scores, graph.constant(random.tensor({tokens, tokens}))});
+    const weft_id mixed = graph.add(
+        second, {graph.add({.op = WEFT_OP_SOFTMAX}, {scores}), operand(second.transpose_b, random.one_in(2))});
+    graph.output(graph.add({.op = WEFT_OP_TRANSPOSE, .axes = {4, {2, 0, 1, 3}}}, {mixed}));
+    expect_matches_reference(graph, {2e-5, 2e-5});
+    EXPECT_TRUE(plan_has(graph, "attention+transpose+transpose+transpose+transpose:"));
+  });
+}
+
+}  // namespace
+}  // namespace weft::test
