@@ -168,7 +168,8 @@ def judge(rows: list[Row], args: argparse.Namespace) -> bool:
     parts = [f"x {name} {mean:.2f}" for name, mean in means.items()]
     print("geometric mean:", "  ".join([*parts, f"worst row x {judged} {worst:.2f}", *absent]))
     if args.need:
-        print(f"{'PASS' if passed else 'FAIL'}: needed a mean of x {judged} {wanted}, and no row below {args.floor}")
+        verdict = "PASS" if passed else "FAIL"
+        print(f"{verdict}: needed a mean of x {judged} {wanted}, no row below {args.floor}, and no peer absent")
     return passed
 
 
