@@ -18,9 +18,9 @@ void start_at(void* totals, size_t count) {
   std::fill_n(static_cast<Total*>(totals), count, Total{kValue});
 }
 
-template <class Total, bool kHighest>
+template <class Total, bool kHighest, class Element = Total>
 void start_at_limit(void* totals, size_t count) {
-  using Limits = std::numeric_limits<Total>;
+  using Limits = std::numeric_limits<Element>;
   const Total highest = Limits::has_infinity ? Limits::infinity() : Limits::max();
   std::fill_n(static_cast<Total*>(totals), count, kHighest ? highest : Limits::has_infinity ? -highest : Limits::min());
 }
@@ -69,8 +69,8 @@ template <class T>
 Reducer integer_reducer(weft_op op, size_t count, Bounds bounds) {
   Reducer reducer =
       op == WEFT_OP_REDUCE_PRODUCT ? Reducer{kIntegers<T, WEFT_OP_REDUCE_PRODUCT>, start_at<int64_t, 1>}
-      : op == WEFT_OP_REDUCE_MIN   ? Reducer{kIntegers<T, WEFT_OP_REDUCE_MIN>, start_at_limit<int64_t, true>}
-      : op == WEFT_OP_REDUCE_MAX   ? Reducer{kIntegers<T, WEFT_OP_REDUCE_MAX>, start_at_limit<int64_t, false>}
+      : op == WEFT_OP_REDUCE_MIN   ? Reducer{kIntegers<T, WEFT_OP_REDUCE_MIN>, start_at_limit<int64_t, true, T>}
+      : op == WEFT_OP_REDUCE_MAX   ? Reducer{kIntegers<T, WEFT_OP_REDUCE_MAX>, start_at_limit<int64_t, false, T>}
       : sums_squares(op)           ? Reducer{kIntegers<T, WEFT_OP_REDUCE_SUM_OF_SQUARES>, start_at<int64_t, 0>}
                                    : Reducer{kIntegers<T, WEFT_OP_REDUCE_SUM>, start_at<int64_t, 0>};
   reducer.element_cycles = 1.5;
