@@ -3,6 +3,7 @@
 set -euo pipefail
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+export CCACHE_BASEDIR=$root # Lets clones in other folders share a cache.
 
 # Installs those of the Debian packages that are missing.
 install_packages() {
