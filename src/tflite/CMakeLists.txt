@@ -1,7 +1,3 @@
-if(NOT WEFT_BUILD_TFLITE)
-  return()
-endif()
-
 # Only the headers of FlatBuffers are used. Its compiler runs on the build machine, also when cross-compiling.
 weft_find_dependency(flatbuffers flatbuffers/flatbuffers.h libflatbuffers-dev HEADER_ONLY)
 if(TARGET flatc AND NOT CMAKE_CROSSCOMPILING)
@@ -37,6 +33,7 @@ add_library(weft_tflite ${reader_sources} $<TARGET_OBJECTS:weft_tflite_mapping>)
 add_library(weft::tflite ALIAS weft_tflite)
 weft_configure_tflite(weft_tflite)
 target_link_libraries(weft_tflite PUBLIC weft)
+weft_export_only(weft_tflite weft_tflite_)
 
 weft_sources(delegate_sources delegate/*.cc)
 add_library(weft_litert MODULE ${delegate_sources} $<TARGET_OBJECTS:weft_tflite_mapping>)

@@ -9,10 +9,6 @@ from engines import BUILD, ROOT
 from models import Model, floats
 
 
-def sample(page, language):
-    return re.search(f"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL).group(1)
-
-
 class Samples(unittest.TestCase):
     def setUp(self):
         folder = tempfile.TemporaryDirectory()
@@ -29,13 +25,13 @@ class Samples(unittest.TestCase):
         return done
 
     def test_python(self):
-        self.assertIn("claimed 1 of 1 nodes", self.execute(sys.executable, "-c", sample("litert.md", "python")).stderr)
+        sample = re.search("```python\n(.*?)```", (ROOT / "docs/litert.md").read_text(), re.DOTALL).group(1)
+        self.assertIn("claimed 1 of 1 nodes", self.execute(sys.executable, "-c", sample).stderr)
 
     def test_c(self):
-        (self.folder / "sample.c").write_text(sample("tflite.md", "c"))
         libraries = ["-lweft_tflite", "-lweft", "-lpthreadpool", "-lcpuinfo", "-lstdc++", "-lm", "-pthread"]
         flags = ["-std=c99", "-Wall", "-Werror", f"-I{ROOT}/include", f"-L{BUILD}", f"-Wl,-rpath,{BUILD}"]
-        self.execute("cc", *flags, "sample.c", "-o", "sample", *libraries)
+        self.execute("cc", *flags, Path(__file__).with_name("run_model.c"), "-o", "sample", *libraries)
         self.assertAlmostEqual(float(self.execute("./sample").stdout), 0.5, places=5)
 
 

@@ -1,10 +1,20 @@
 // Operators that rearrange, join, repeat or pad whole tensors.
 #include <algorithm>
+#include <functional>
+#include <numeric>
 
 #include "tflite/mapping/rules.h"
 
 namespace weft::tflite {
 namespace {
+
+// Converters write a batch of 1 into a reshape's target. With no -1 in it, such a target fits no other batch size, so
+// keeping the first axis as it comes changes no result and lets the model take batches.
+bool describes_one_sample(const Integers& dims, const weft_shape& input) {
+  if (input.rank < 2 || dims.size() < 2 || dims[0] != 1 || std::ranges::min(dims) < 1) return false;
+  return std::accumulate(dims.begin(), dims.end(), 1.0, std::multiplies<double>()) ==
+         std::accumulate(input.dims + 1, input.dims + input.rank, 1.0, std::multiplies<double>());
+}
 
 void map_reshape(Site& site) {
   const bool has_dims = site.has_input(1) && site.input_tensor(1).type == Type::INT32 && site.rank(1) == 1;
@@ -16,11 +26,8 @@ void map_reshape(Site& site) {
   if (dims == Integers{0}) dims.clear();  // How old files ask for a scalar.
   if (has_dims) dims = site.integers(1, "shape");
 
-  // Converters write a batch of 1 into the target. With no -1 in it, such a target fits no other batch size, so
-  // keeping the first axis as it comes changes no result and lets the model take batches.
   weft_node node{.op = WEFT_OP_RESHAPE};
-  const weft_shape shape = site.shape(0);
-  if (shape.rank > 1 && shape.dims[0] == 1 && dims.size() > 1 && dims[0] == 1 && std::ranges::count(dims, -1) == 0) {
+  if (const weft_shape shape = site.shape(0); describes_one_sample(dims, shape)) {
     node.axes = axis_run(1, shape.rank);
     dims.erase(dims.begin());
   }
