@@ -23,6 +23,30 @@ struct xnn_runtime : Translation {
 
 namespace {
 
+void reshape_runtime(xnn_runtime& self) {
+  pass(weft_reshape_runtime(self.runtime.get()));
+  self.stage = xnn_runtime::Stage::kSetup;
+  for (External& external : self.externals) {
+    if (external.tensor == WEFT_NO_ID) continue;
+    pass(weft_get_runtime_shape(self.runtime.get(), external.tensor, &external.shape));
+  }
+}
+
+void bind_buffers(xnn_runtime& self, std::span<const xnn_external_value> values) {
+  require(self.stage != xnn_runtime::Stage::kReshape, "the runtime has not been reshaped", xnn_status_invalid_state);
+  self.next_bindings = self.bindings;
+  for (const xnn_external_value& value : values) {
+    const size_t index = self.index_of(value.id);
+    self.next_bindings[index] = {self.externals[index].tensor, value.data};
+  }
+  const auto named_end =
+      std::ranges::remove_copy(self.next_bindings, self.named_bindings.data(), WEFT_NO_ID, &weft_binding::id).out;
+  const std::span named(self.named_bindings.data(), named_end);
+  pass(weft_setup_runtime(self.runtime.get(), named.size(), named.data()));
+  self.bindings.swap(self.next_bindings);
+  self.stage = xnn_runtime::Stage::kInvoke;
+}
+
 // The answer to a profiling query, as bytes.
 std::string profile_of(const weft_runtime* runtime, xnn_profile_info query) {
   weft_runtime_info info{};
@@ -92,14 +116,7 @@ xnn_status xnn_reshape_external_value(xnn_runtime_t runtime, uint32_t external_i
 }
 
 xnn_status xnn_reshape_runtime(xnn_runtime_t runtime) {
-  return guarded([&] {
-    pass(weft_reshape_runtime(present(runtime).runtime.get()));
-    runtime->stage = xnn_runtime::Stage::kSetup;
-    for (External& external : runtime->externals) {
-      if (external.tensor == WEFT_NO_ID) continue;
-      pass(weft_get_runtime_shape(runtime->runtime.get(), external.tensor, &external.shape));
-    }
-  });
+  return guarded([&] { reshape_runtime(present(runtime)); });
 }
 
 xnn_status xnn_get_external_value_shape(xnn_runtime_t runtime, uint32_t external_id, size_t* num_dims, size_t* dims) {
@@ -113,27 +130,18 @@ xnn_status xnn_get_external_value_shape(xnn_runtime_t runtime, uint32_t external
 
 xnn_status xnn_setup_runtime_v2(xnn_runtime_t runtime, size_t num_external_values,
                                 const xnn_external_value* external_values) {
-  return guarded([&] {
-    xnn_runtime& self = present(runtime);
-    require(self.stage != xnn_runtime::Stage::kReshape, "the runtime has not been reshaped", xnn_status_invalid_state);
-    self.next_bindings = self.bindings;
-    for (const xnn_external_value& value : items(num_external_values, external_values)) {
-      const size_t index = self.index_of(value.id);
-      self.next_bindings[index] = {self.externals[index].tensor, value.data};
-    }
-    const auto named_end =
-        std::ranges::remove_copy(self.next_bindings, self.named_bindings.data(), WEFT_NO_ID, &weft_binding::id).out;
-    const std::span named(self.named_bindings.data(), named_end);
-    pass(weft_setup_runtime(self.runtime.get(), named.size(), named.data()));
-    self.bindings.swap(self.next_bindings);
-    self.stage = xnn_runtime::Stage::kInvoke;
-  });
+  return guarded([&] { bind_buffers(present(runtime), items(num_external_values, external_values)); });
 }
 
 xnn_status xnn_setup_runtime(xnn_runtime_t runtime, size_t num_external_values,
                              const xnn_external_value* external_values) {
-  const xnn_status status = xnn_reshape_runtime(runtime);
-  return status == xnn_status_success ? xnn_setup_runtime_v2(runtime, num_external_values, external_values) : status;
+  return guarded([&] {
+    // A wrong id must leave the last setup in force.
+    for (const xnn_external_value& value : items(num_external_values, external_values))
+      present(runtime).index_of(value.id);
+    reshape_runtime(present(runtime));
+    bind_buffers(*runtime, {external_values, num_external_values});
+  });
 }
 
 xnn_status xnn_invoke_runtime(xnn_runtime_t runtime) {

@@ -136,8 +136,11 @@ xnn_status xnn_define_depthwise_convolution_2d(xnn_subgraph_t subgraph, uint32_t
   return define(subgraph, [&](Definition& graph) {
     const weft_window window = window_of({top, right, bottom, left}, {height, width}, {stride_height, stride_width},
                                          {dilation_height, dilation_width}, flags);
-    add_convolution(graph, {WEFT_OP_DEPTHWISE_CONVOLUTION_2D, nullptr, bounds_of(output_min, output_max), window, 1}, 1,
-                    input_channels * depth_multiplier, {input_id, filter_id, bias_id, output_id});
+    require(input_channels <= INT32_MAX, "there are more than 2^31 - 1 channels");
+    const auto groups = static_cast<uint32_t>(input_channels);
+    add_convolution(graph,
+                    {WEFT_OP_DEPTHWISE_CONVOLUTION_2D, nullptr, bounds_of(output_min, output_max), window, groups}, 1,
+                    depth_multiplier, {input_id, filter_id, bias_id, output_id});
   });
 }
 

@@ -1,0 +1,176 @@
+// The nodes with weights, above all the ways of quantising them.
+#include <utility>
+
+#include "xnnpack/network.h"
+
+namespace weft::test {
+namespace {
+
+using Bytes = std::vector<uint8_t>;
+
+uint32_t fully_connected(Network& net, uint32_t x, uint32_t filter, uint32_t bias, uint32_t flags = 0) {
+  const uint32_t y = net.output();
+  EXPECT_XNN(xnn_define_fully_connected(net.subgraph, -INFINITY, INFINITY, x, filter, bias, y, flags));
+  return y;
+}
+
+uint32_t matrix_product(Network& net, uint32_t a, uint32_t b, uint32_t flags = 0) {
+  const uint32_t y = net.output();
+  EXPECT_XNN(xnn_define_batch_matrix_multiply(net.subgraph, a, b, y, flags));
+  return y;
+}
+
+// Rows [0.5, 1] and [6, -8].
+uint32_t two_channel_filter(Network& net) {
+  return net.channelwise({2, 2}, 0, xnn_datatype_qcint8, 0, {0.5F, 2}, net.kept(Codes{1, 2, 3, -4}));
+}
+
+TEST(XnnWeighted, AConvertNodeQuantisesEachRowAndLeavesTheBias) {
+  Network net;
+  // The steps are 1 and 2, so 10.4 becomes 10.
+  const uint32_t x = net.dynamically_quantized(net.input({3, 2}, {255, 10.4F, 0, 0, -510, -10.4F}));
+  const uint32_t y = fully_connected(net, x, two_channel_filter(net), net.constant({2}, {1, 2}));
+  net.expect(y, {3, 2}, {138.5F, 1452, 1, 2, -264, -2978}, 1e-3F);
+}
+
+TEST(XnnWeighted, WithoutAConvertNodeFloatsStayExactAndTheBiasIsScaled) {
+  Network net;
+  const uint32_t y =
+      fully_connected(net, net.input({2}, {255, 10.4F}), two_channel_filter(net), net.constant({2}, {1, 2}));
+  net.expect(y, {2}, {138.4F, 1450.8F}, 1e-3F);
+}
+
+TEST(XnnWeighted, AConvertNodeReadsItsInputWhenItRuns) {
+  Network net;
+  const uint32_t x = net.fed(net.value({2}, kInput | kOutput), Floats{255, 10});
+  const uint32_t before = net.dynamically_quantized(x);
+  ASSERT_XNN(xnn_define_negate(net.subgraph, x, x, 0));
+  net.expect(fully_connected(net, before, two_channel_filter(net), kNone), {2}, {137.5F, 1450}, 1e-3F);
+}
+
+TEST(XnnWeighted, APointwiseConvolutionQuantisesEachPixel) {
+  Network net;
+  const uint32_t x = net.dynamically_quantized(net.input({1, 1, 2, 2}, {2550, 0, 0.255F, 0.1F})), y = net.output();
+  ASSERT_XNN(xnn_define_convolution_2d(net.subgraph, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1, 2, 2, -INFINITY, 1, x,
+                                       two_channel_filter(net), kNone, y, 0));
+  net.expect(y, {1, 1, 2, 2}, {1, 1, 0.2275F, 0.73F});
+}
+
+TEST(XnnWeighted, FourBitCodesAreSignedOrOffsetAndRowsArePadded) {
+  // Both are the rows [1, -2, 3] and [-8, 7, 0].
+  for (const auto& [zero_point, bytes] :
+       {std::pair{0, Bytes{0xE1, 0x03, 0x78, 0x00}}, {8, Bytes{0x69, 0x0B, 0xF0, 0x08}}}) {
+    Network net;
+    const uint32_t filter = net.channelwise({2, 3}, 0, xnn_datatype_qcint4, 0, {1, 0.5F}, net.kept(bytes), zero_point);
+    const uint32_t x = net.dynamically_quantized(net.input({1, 3}, {255, 10, 1}));
+    net.expect(fully_connected(net, x, filter, kNone), {1, 2}, {238, -985}, 1e-3F);
+  }
+}
+
+TEST(XnnWeighted, BlocksHaveScalesOfEitherHalfType) {
+  using Halves = std::vector<uint16_t>;
+  // 1 and 0.5.
+  for (const auto& [type, scales] :
+       {std::pair{xnn_datatype_bf16, Halves{0x3F80, 0x3F00}}, {xnn_datatype_fp16, Halves{0x3C00, 0x3800}}}) {
+    Network net;
+    uint32_t filter = kNone;
+    ASSERT_XNN(xnn_define_blockwise_quantized_tensor_value_v2(net.subgraph, xnn_datatype_qbint4, 8, net.kept(scales), 2,
+                                                              0, 32, Dims{1, 64}.data(), net.kept(Bytes(32, 0xAA)),
+                                                              kNone, 0, type, &filter));
+    const uint32_t x = net.dynamically_quantized(net.input({1, 64}, Floats(64, 1)));
+    net.expect(fully_connected(net, x, filter, kNone), {1, 1}, {96}, 1e-3F);
+  }
+}
+
+TEST(XnnWeighted, AQuantisedDepthwiseConvolutionScalesEachChannel) {
+  Network net;
+  const uint32_t x = net.fed(net.quantized({1, 1, 2, 1}, kInput, xnn_datatype_qint8, {-5, 1}), Codes{-4, -2});
+  const uint32_t filter = net.channelwise({1, 1, 2, 2}, 0, xnn_datatype_qcint8, 3, {1, 2}, net.kept(Codes{1, 2, 3, 4}));
+  const uint32_t bias = net.channelwise({2}, 0, xnn_datatype_qcint32, 0, {1, 2}, net.kept(Integers{2, 3}));
+  const uint32_t y = net.quantized({}, kOutput, xnn_datatype_qint8, {1, 2});
+  ASSERT_XNN(xnn_define_depthwise_convolution_2d(net.subgraph, 0, 0, 0, 0, 1, 2, 1, 1, 1, 1, 2, 1, -INFINITY, INFINITY,
+                                                 x, filter, bias, y, 0));
+  ASSERT_XNN(net.run());
+  EXPECT_EQ(net.read<int8_t>(y), (Codes{7, 18}));
+}
+
+TEST(XnnWeighted, ADeconvolutionIsCroppedAndAdjusted) {
+  Network net;
+  const uint32_t x = net.input({1, 1, 2, 1}, {1, 10}), filter = net.constant({3}, {1, 2, 3}), y = net.output();
+  ASSERT_XNN(xnn_define_deconvolution_2d(net.subgraph, 0, 0, 0, 1, 0, 1, 1, 3, 1, 2, 1, 1, 1, 1, 1, -INFINITY, INFINITY,
+                                         x, filter, net.constant({1, 1}, {100}), y, 0));
+  net.expect(y, {1, 1, 5, 1}, {102, 113, 120, 130, 100});
+}
+
+TEST(XnnWeighted, HalfFiltersServeFloatNodesDirectlyOrThroughAConvertNode) {
+  for (const bool converted : {false, true}) {
+    Network net;
+    uint32_t filter = net.value({1, 1, 2, 1}, 0, xnn_datatype_fp16, net.kept(std::vector<uint16_t>{0x3C00, 0x4000}));
+    if (converted) {
+      const uint32_t halves = std::exchange(filter, net.internal());
+      ASSERT_XNN(xnn_define_convert(net.subgraph, halves, filter, 0));
+    }
+    const uint32_t x = net.input({1, 1, 2, 1}, {3, 4}), y = net.output();
+    ASSERT_XNN(xnn_define_convolution_2d(net.subgraph, 0, 0, 0, 0, 1, 2, 1, 1, 1, 1, 1, 1, 1, -INFINITY, INFINITY, x,
+                                         filter, kNone, y, 0));
+    net.expect(y, {1, 1, 1, 1}, {11});
+  }
+}
+
+TEST(XnnWeighted, AFloatFilterMayBeAnInputAndTransposed) {
+  Network net;
+  const uint32_t x = net.input({1, 2}, {1, 10}), filter = net.input({2, 2}, {1, 2, 3, 4});
+  net.expect(fully_connected(net, x, filter, net.input({2}, {100, 200}), XNN_FLAG_TRANSPOSE_WEIGHTS), {1, 2},
+             {131, 242});
+}
+
+TEST(XnnWeighted, EachMatrixOfAChannelwiseBatchHasItsOwnScales) {
+  for (const bool constant : {true, false}) {
+    for (const bool quantizes : {true, false}) {
+      SCOPED_TRACE(testing::Message() << "constant " << constant << ", quantises " << quantizes);
+      Network net;
+      const Codes codes{1, 2, 3, 4, 5, 6, 7, 8};
+      const uint32_t b = net.channelwise({2, 2, 2}, constant ? 0 : kInput, xnn_datatype_qcint8, 2, {1, 2, 0.5F, 0.25F},
+                                         constant ? net.kept(codes) : nullptr);
+      if (!constant) net.fed(b, codes);
+      const uint32_t a = net.input({1, 2}, {255, 1});
+      net.expect(matrix_product(net, quantizes ? net.dynamically_quantized(a) : a, b), {2, 1, 2},
+                 {258, 1028, 641, 384.5F}, 1e-3F);
+    }
+  }
+}
+
+TEST(XnnWeighted, CodesConvertedToChannelwiseKeepTheirScale) {
+  Network net;
+  const uint32_t codes = net.fed(net.quantized({1, 2}, kInput, xnn_datatype_qint8, {0, 0.5F}), Codes{4, 6});
+  const uint32_t b = net.channelwise({1, 2}, 0, xnn_datatype_qcint8, 1, {9, 9}, nullptr);
+  ASSERT_XNN(xnn_define_convert(net.subgraph, codes, b, 0));
+  net.expect(matrix_product(net, net.input({1, 2}, {1, 10}), b, XNN_FLAG_TRANSPOSE_B), {1, 1}, {32});
+}
+
+TEST(XnnWeighted, RopeTurnsEachHalfWithTheOther) {
+  Network net;
+  const uint32_t x = net.input({1, 1, 1, 4}, {1, 2, 3, 4}), table = net.constant({1, 4}, {0, 1, 1, 0}),
+                 y = net.output();
+  ASSERT_XNN(xnn_define_rope(net.subgraph, 1, x, table, y, 0));
+  net.expect(y, {1, 1, 1, 4}, {-3, 2, 1, 4});
+}
+
+TEST(XnnWeighted, TwoBitWeightsAreRefusedAtCreate) {
+  Network net;
+  const uint32_t filter = net.channelwise({1, 4}, 0, xnn_datatype_qcint2, 0, {1}, net.kept(Bytes{0}));
+  fully_connected(net, net.dynamically_quantized(net.input({4}, {1, 2, 3, 4})), filter, kNone);
+  EXPECT_EQ(net.create(), xnn_status_unsupported_hardware);
+  EXPECT_STREQ(weft_last_error(), "Weft has no 2-bit or pre-packed datatypes");
+}
+
+TEST(XnnWeighted, AFilterOfTheWrongSizeIsRefused) {
+  Network net;
+  const uint32_t x = net.value({1, 3, 3, 1}, kInput), filter = net.constant({1, 2, 2, 1}, {1, 2, 3, 4});
+  EXPECT_EQ(xnn_define_convolution_2d(net.subgraph, 0, 0, 0, 0, 3, 3, 1, 1, 1, 1, 1, 1, 1, 0, 1, x, filter, kNone,
+                                      net.output(), 0),
+            xnn_status_invalid_parameter);
+}
+
+}  // namespace
+}  // namespace weft::test
