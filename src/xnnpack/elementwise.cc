@@ -70,7 +70,10 @@ void add_conversion(Definition& graph, Id input_id, Id output_id) {
     graph.replace_value(output_id, output);
   }
   if (relabels || output.dynamically_quantized()) graph.allow_weighted_values();
-  graph.add_node({relabels ? WEFT_OP_COPY : WEFT_OP_CONVERT}, {input_id}, {output_id});
+  weft_node node{relabels ? WEFT_OP_COPY : WEFT_OP_CONVERT};
+  // XNNPACK saturates at the largest integer that is also a float.
+  if (input.is_float() && output.datatype == xnn_datatype_int32) node.bounds = {true, -0x1p31F, 0x1p31F - 128};
+  graph.add_node(node, {input_id}, {output_id});
 }
 
 }  // namespace

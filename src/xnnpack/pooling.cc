@@ -123,7 +123,10 @@ xnn_status xnn_define_static_reduce_v2(xnn_subgraph_t subgraph, xnn_reduce_opera
 }
 
 xnn_status xnn_define_softmax(xnn_subgraph_t subgraph, uint32_t input_id, uint32_t output_id, uint32_t) {
-  return define_simple(subgraph, input_id, output_id, [] { return weft_node{WEFT_OP_SOFTMAX}; });
+  return define(subgraph, [&](Definition& graph) {
+    require(graph.value(input_id).datatype == graph.value(output_id).datatype, "softmax cannot change the datatype");
+    graph.add_node({WEFT_OP_SOFTMAX}, {input_id}, {output_id});
+  });
 }
 
 xnn_status xnn_define_global_average_pooling_1d(xnn_subgraph_t subgraph, float output_min, float output_max,

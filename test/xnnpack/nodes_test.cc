@@ -99,6 +99,14 @@ TEST(XnnNodes, BitCountsReadAllThirtyTwoBits) {
   }
 }
 
+TEST(XnnNodes, FloatsSaturateAtTheLargestIntegerThatIsAFloat) {
+  Network net;
+  const uint32_t x = net.input({4}, {1e20F, -1e20F, 2.5F, NAN}), y = net.output(xnn_datatype_int32);
+  ASSERT_XNN(xnn_define_convert(net.subgraph, x, y, 0));
+  ASSERT_XNN(net.run());
+  EXPECT_EQ(net.read<int32_t>(y), (Integers{2147483520, INT32_MIN, 2, 0}));
+}
+
 TEST(XnnNodes, AScalarOperatorBroadcastsDequantisesAndClamps) {
   Network net;
   const uint32_t a = net.fed(net.quantized({2, 1}, kInput, xnn_datatype_qint8, {1, 0.5F}), Codes{16, -13});
@@ -152,6 +160,9 @@ TEST(XnnNodes, ResizeFlagsPickTheSampling) {
 }
 
 TEST(XnnNodes, ReductionsTakeTheirAxes) {
+  const auto same_axis_twice =
+      NODE(xnn_define_static_reduce_v2, xnn_reduce_max, 2, std::vector<int64_t>{1, -1}.data(), x, y, 0);
+  expect_node({2, 2}, same_axis_twice, {2}, {1, 3});
   expect_node({2, 2}, NODE(xnn_define_static_reduce, xnn_reduce_sum_squared, 2, Dims{1, 1}.data(), x, y, 0), {2},
               {1, 13});
   expect_node({2, 2}, NODE(xnn_define_static_mean, 1, Dims{0}.data(), x, y, XNN_FLAG_KEEP_DIMS), {1, 2}, {1, 2});
@@ -183,6 +194,7 @@ TEST(XnnNodes, BadArgumentsAreRefusedAndChangeNothing) {
       xnn_define_unary(g, xnn_unary_invalid, nullptr, x, y, 0),
       xnn_define_unary(g, xnn_unary_clamp, nullptr, x, y, 0),
       xnn_define_unary(g, xnn_unary_popcount, nullptr, x, y, 0),
+      xnn_define_softmax(g, x, net.value({}, 0, xnn_datatype_fp16), 0),
       xnn_define_elu(g, 0, x, y, 0),
       xnn_define_add2(g, 1, 0, x, x, y, 0),
       xnn_define_add2(g, NAN, INFINITY, x, x, y, 0),
