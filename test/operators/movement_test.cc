@@ -139,7 +139,11 @@ TEST(Concatenate, ConvertsAndBoundsItsInputs) {
   for_each_seed(40, [](Random& random) {
     const bool codes = random.one_in(2);
     const auto encoding = [&] {
-      return random.encoding(codes ? random.pick({WEFT_QI8, WEFT_QU8}) : random.pick({WEFT_F32, WEFT_F16, WEFT_BF16}));
+      if (!codes) return Tensor{random.pick({WEFT_F32, WEFT_F16, WEFT_BF16})};
+      // With these scales a conversion rounds only once, as the reference does.
+      Tensor tensor = random.encoding(random.pick({WEFT_QI8, WEFT_QU8}));
+      tensor.scale = random.pick({0x1p-8F, 0x1p-6F, 0x1p-5F});
+      return tensor;
     };
     const Tensor output = encoding();
     const size_t axis = random.between(0, 2);

@@ -120,8 +120,9 @@ void concatenate_reference(const Evaluation& e) {
     Tensor& part = parts.emplace_back(*input);
     Tensor& y = e.output();
     if (e.node.bounds.enabled || part.type != y.type || part.scale != y.scale || part.zero_point != y.zero_point) {
-      part = y;
-      evaluate({{.op = WEFT_OP_CONVERT, .bounds = e.node.bounds}, {input}, {&part}});
+      std::vector<double> values = input->values();
+      for (double& value : values) value = e.bound(value);
+      part = make_tensor(input->dims, values, y);
     }
     if (stacks) part.dims = with_dim(part.dims, axis, 1);
     total += part.dims[axis];
