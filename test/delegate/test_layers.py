@@ -195,12 +195,13 @@ class MediaPipe(Comparison):
         self.compare(model, reference=reference)
 
     def test_pooling_and_unpooling(self):
-        model, parameters = Model(), ints(2, 2, 3, 2, 3, 0, 0, 0, 0, 0).tobytes()
-        pooled = [model.tensor(shape=(2, 3, 4, 6)) for _ in range(2)]
-        model.add("MaxPoolingWithArgmax2D", [model.input(IMAGE)], parameters, pooled)
-        negated = model.add("NEG", pooled[:1], outputs=[model.tensor(shape=(2, 3, 4, 6))])
-        model.add("MaxUnpooling2D", [negated, pooled[1]], parameters, [model.tensor(shape=IMAGE.shape)])
-        self.compare_with_xnnpack(model)
+        for image in (IMAGE, np.round(IMAGE)):  # The second is full of ties.
+            model, parameters = Model(), ints(2, 2, 3, 2, 3, 0, 0, 0, 0, 0).tobytes()
+            pooled = [model.tensor(shape=(2, 3, 4, 6)) for _ in range(2)]
+            model.add("MaxPoolingWithArgmax2D", [model.input(image)], parameters, pooled)
+            negated = model.add("NEG", pooled[:1], outputs=[model.tensor(shape=(2, 3, 4, 6))])
+            model.add("MaxUnpooling2D", [negated, pooled[1]], parameters, [model.tensor(shape=IMAGE.shape)])
+            self.compare_with_xnnpack(model)
 
     def test_transposed_convolution(self):
         for padding, size in ((1, (18, 24)), (2, (19, 25))):
