@@ -10,7 +10,8 @@ struct BinaryKernels {
       floor_divide, prelu;
   // Floats to bool. No bounds.
   ElementwiseKernel equal, not_equal, less, less_equal, greater, greater_equal;
-  // With a and b taken from their zero points, the result is this many steps, in fp32 and then rounded to even:
+  // With a and b taken from their zero points, the result is this many steps, in fp32 and then rounded to even. They
+  // must fit 30 bits.
   ElementwiseCodeKernels add_codes;       // a * factors[0] + b * factors[1]
   ElementwiseCodeKernels multiply_codes;  // (a * b) * factors[0]
   // (bool, if true, if false) on elements of 8 and of 32 bits. No bounds.

@@ -1,6 +1,8 @@
 #include <cmath>
 
 #include "operators/single_node.h"
+#include "ukernels/levels.h"
+#include "ukernels/unary.h"
 
 namespace weft::test {
 namespace {
@@ -50,6 +52,24 @@ TEST(Unary, MatchesOnFloatsAndCodes) {
                          .alpha = random.pick({0.0F, 0.2F, 1.7F})};
     const Tensor x = random.tensor({random.between(1, 4), random.between(1, 100)}, type, 5);
     expect_matches_reference(single_node(node, {x}, random.encoding(related_type(type, random), 4)), {3e-6, 1e-6});
+  });
+}
+
+// As an epilogue calls it: in place, on some columns of longer rows.
+TEST(Unary, GivesTheSameBitsInABlockOfAnyShape) {
+  const UnaryKernels& kernels = (*select_kernels(host_cpu(), nullptr))->unary;
+  const ElementwiseParams params{-INFINITY, INFINITY};
+  for_each_seed(200, [&](Random& random) {
+    const ElementwiseKernel kernel = random.pick({kernels.sigmoid, kernels.silu, kernels.gelu, kernels.hard_swish});
+    const size_t rows = random.between(1, 7), columns = random.between(1, 50), stride = columns + random.between(0, 9);
+    std::vector<float> got(rows * stride);
+    for (float& x : got) x = static_cast<float>(random.real(-5, 5));
+    std::vector<float> wanted = got;
+    for (size_t i = 0; i < wanted.size(); ++i) {
+      if (i % stride < columns) kernel({1, 1, {{&wanted[i]}}, &wanted[i]}, params);
+    }
+    kernel({rows, columns, {{got.data(), stride * sizeof(float)}}, got.data(), stride * sizeof(float)}, params);
+    EXPECT_EQ(got, wanted);
   });
 }
 

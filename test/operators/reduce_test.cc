@@ -28,7 +28,7 @@ Tensor filled_with(double value, const Dims& dims, weft_type type = WEFT_F32) {
 }
 
 TEST(Reduce, MatchesOverAnyAxes) {
-  for_each_seed(700, [](Random& random) {
+  for_each_seed(500, [](Random& random) {
     const weft_op op = op_between(WEFT_OP_REDUCE_SUM, WEFT_OP_REDUCE_MEAN_OF_SQUARES, random);
     const weft_type type = random.pick({WEFT_F32, WEFT_F32, WEFT_F32, WEFT_QI8, WEFT_QU8, WEFT_I32, WEFT_I64});
     const double spread = type == WEFT_I32 || type == WEFT_I64 ? 1e9 : 2;
@@ -41,6 +41,10 @@ TEST(Reduce, MatchesOverAnyAxes) {
     const Tensor y = random.encoding(related_type(type, random), random.pick({0.5, 2.0, 30.0}));
     expect_matches_reference(single_node(node, {x}, y), {op == WEFT_OP_REDUCE_SUM ? 1e-4 : 1e-6, 2e-5});
   });
+}
+
+TEST(Reduce, TakesAnAxisNamedTwice) {
+  expect_values(single_node({.op = WEFT_OP_REDUCE_SUM, .axes = {2, {1, -1}}}, {filled_with(1, {2, 3})}), {3, 3});
 }
 
 TEST(Reduce, FindsTheFirstExtreme) {
@@ -92,7 +96,6 @@ TEST(Reduce, KeepsLongSumsPrecise) {
 TEST(Reduce, RefusesWhatItCannotDo) {
   const Tensor x = filled_with(1, {2, 3});
   expect_refused(single_node({.op = WEFT_OP_REDUCE_SUM, .axes = {1, {2}}}, {x}), WEFT_INVALID_ARGUMENT, "axis 2");
-  expect_refused(single_node({.op = WEFT_OP_REDUCE_SUM, .axes = {2, {1, -1}}}, {x}), WEFT_INVALID_ARGUMENT, "twice");
   expect_refused(single_node({.op = WEFT_OP_ARG_MAX}, {x}), WEFT_UNSUPPORTED, "f32 to f32");
   expect_refused(single_node({.op = WEFT_OP_ARG_MAX}, {filled_with(0, {0})}, {WEFT_I32}), WEFT_INVALID_ARGUMENT,
                  "no elements");

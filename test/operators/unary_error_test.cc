@@ -68,7 +68,7 @@ TEST(UnaryError, IsWithinItsBound) {
       {WEFT_OP_TANH, 4e-7},
       {WEFT_OP_SIGMOID, 2e-7, 1},
       {WEFT_OP_ELU, 3e-7},
-      {WEFT_OP_GELU, 2e-6, 1},
+      {WEFT_OP_GELU, 8e-7, 1},
       {WEFT_OP_GELU_TANH, 3e-7, 1},
       {WEFT_OP_SILU, 3e-7, 1},
       {WEFT_OP_HARD_SWISH, 3e-7, 1},

@@ -60,22 +60,26 @@ void lower_binary(const NodeView& node, Lowering& lowering) {
       make_elementwise(binary_function(node, lowering.kernels()), {node.input(0), node.input(1)}, node.output()), node);
 }
 
-// Add, subtract or multiply on codes of one type.
-ElementwiseFunction code_arithmetic(const NodeView& node, const Kernels& kernels) {
+// Add, subtract or multiply on codes of one type, unless the scales are too far apart for those kernels.
+std::optional<ElementwiseFunction> code_arithmetic(const NodeView& node, const Kernels& kernels) {
   const weft_op op = node.params.op;
+  const weft_type type = node.output().type;
+  if (op > WEFT_OP_MULTIPLY || !is_quantized8(type) || node.input(0).type != type || node.input(1).type != type)
+    return {};
   const Quantization &a = node.input(0).quantization, &b = node.input(1).quantization;
-  // The cap keeps every product finite. Any step times a factor that large saturates anyway.
-  const auto factor = [&](double scale) {
-    return static_cast<float>(std::min(scale / node.output().quantization.scale, 0x1p100));
-  };
+  const double scale = node.output().quantization.scale;
+  // From 256 on, every product but 0 saturates.
+  const double first = op == WEFT_OP_MULTIPLY ? std::min(double{a.scale} * b.scale / scale, 256.0) : a.scale / scale;
+  const double second = op == WEFT_OP_MULTIPLY ? 0 : b.scale / scale;
+  if (std::max(first, second) > 0x1p21) return {};
   ElementwiseParams params = CodeEncoder(node.output(), node.bounds()).params();
-  params.factors[0] = factor(op == WEFT_OP_MULTIPLY ? double{a.scale} * b.scale : a.scale);
-  params.factors[1] = op == WEFT_OP_SUBTRACT ? -factor(b.scale) : factor(b.scale);
+  params.factors[0] = static_cast<float>(first);
+  params.factors[1] = static_cast<float>(op == WEFT_OP_SUBTRACT ? -second : second);
   params.zero_points[0] = a.zero_point;
   params.zero_points[1] = b.zero_point;
-  const weft_type type = node.output().type;
-  return {kernel_for(op == WEFT_OP_MULTIPLY ? kernels.binary.multiply_codes : kernels.binary.add_codes, type), params,
-          text(weft_op_name(op), " ", type), 0.5};
+  return ElementwiseFunction{
+      kernel_for(op == WEFT_OP_MULTIPLY ? kernels.binary.multiply_codes : kernels.binary.add_codes, type), params,
+      text(weft_op_name(op), " ", type), 0.5};
 }
 
 }  // namespace
@@ -86,9 +90,7 @@ ElementwiseFunction binary_function(const NodeView& node, const Kernels& kernels
   const Bounds bounds = node.bounds();
   const std::string typed_name = text(weft_op_name(op), " ", a.type);
   if (is_index(a.type)) return {integer_kernel(op, a.type), {bounds.min, bounds.max}, typed_name, 2};
-  if (is_quantized8(y.type) && a.type == y.type && b.type == y.type && op <= WEFT_OP_MULTIPLY) {
-    return code_arithmetic(node, kernels);
-  }
+  if (std::optional<ElementwiseFunction> direct = code_arithmetic(node, kernels)) return *direct;
 
   const BinaryOperation& operation = *std::ranges::find(kBinaryOperations, op, &BinaryOperation::op);
   const ElementwiseKernel kernel = kernels.binary.*operation.kernel;

@@ -9,10 +9,16 @@ namespace {
 bool finds_position(weft_op op) { return op == WEFT_OP_ARG_MIN || op == WEFT_OP_ARG_MAX; }
 bool finds_extreme(weft_op op) { return op == WEFT_OP_REDUCE_MIN || op == WEFT_OP_REDUCE_MAX; }
 
+// An axis may be named twice, as in TFLite and XNNPACK.
 Result<unsigned> reduced_axes(const NodeView& node) {
   const size_t rank = node.input(0).shape.rank;
   if (node.params.axes.count == 0) return (1U << rank) - 1;
-  return resolve_axes(node.params.axes, rank);
+  unsigned bits = 0;
+  for (const int64_t given : std::span(node.params.axes.values, node.params.axes.count)) {
+    WEFT_TRY_LET(axis, resolve_axis(given, rank));
+    bits |= 1U << axis;
+  }
+  return bits;
 }
 
 Status check_reduce(const NodeView& node) {

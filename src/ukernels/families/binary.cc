@@ -65,11 +65,14 @@ template <class Code, bool kMultiply>
 void combine_codes(const ElementwiseBlock& block, const ElementwiseParams& params) {
   const Ints a_zero = splat(params.zero_points[0]), b_zero = splat(params.zero_points[1]);
   const Floats a_factor = splat(params.factors[0]), b_factor = splat(params.factors[1]);
-  const CodeRounder<Code> round(params);
-  map_binary<kLight, Code, Code>(block, [&](Ints a, Ints b) WEFT_INLINE_LAMBDA {
-    const Floats p = to_floats(a - a_zero), q = to_floats(b - b_zero);
-    return round(kMultiply ? p * q * a_factor : p * a_factor + q * b_factor);
-  });
+  map_binary<kLight, Code, Code>(block, to_codes<Code>(params, [&](Ints a, Ints b) WEFT_INLINE_LAMBDA {
+                                   const Ints p = a - a_zero, q = b - b_zero;
+                                   // Both products are exact. The first takes one step fewer, but SSE2 lacks its
+                                   // instruction.
+                                   if (kMultiply)
+                                     return (kLanes > 4 ? to_floats(p * q) : to_floats(p) * to_floats(q)) * a_factor;
+                                   return to_floats(p) * a_factor + to_floats(q) * b_factor;
+                                 }));
 }
 
 template <class T>
@@ -93,9 +96,9 @@ extern const BinaryKernels WEFT_EXPORTED(binary) = {
     .subtract = arithmetic<subtract, kLight>,
     .multiply = arithmetic<multiply, kLight>,
     .divide = arithmetic<divide>,
-    .minimum = arithmetic<minimum, kHeavy>,
-    .maximum = arithmetic<maximum, kHeavy>,
-    .squared_difference = arithmetic<squared_difference, kHeavy>,
+    .minimum = arithmetic<minimum, kCommon>,
+    .maximum = arithmetic<maximum, kCommon>,
+    .squared_difference = arithmetic<squared_difference, kCommon>,
     .power = arithmetic<power>,
     .copy_sign = arithmetic<copy_sign>,
     .floor_divide = arithmetic<floor_divide>,

@@ -36,25 +36,26 @@ template <class Code>
 void dequantize(const ElementwiseBlock& block, const ElementwiseParams& params) {
   const Ints zero = splat(params.zero_points[0]);
   const Floats scale = splat(params.factors[0]);
-  map_unary<kHeavy, float, Code>(block, [&](Ints x) WEFT_INLINE_LAMBDA { return to_floats(x - zero) * scale; });
+  map_unary<kCommon, float, Code>(block, [&](Ints x) WEFT_INLINE_LAMBDA { return to_floats(x - zero) * scale; });
 }
 
 template <class Code>
 void quantize(const ElementwiseBlock& block, const ElementwiseParams& params) {
   const Floats scale = splat(params.factors[0]);
-  const CodeRounder<Code> round(params);
-  map_unary<kLight, Code, float>(block, [&](Floats x) WEFT_INLINE_LAMBDA { return round(without_nan(x / scale)); });
+  map_unary<kLight, Code, float>(block, to_codes<Code>(params, [&](Floats x) WEFT_INLINE_LAMBDA {
+                                   return clamp(without_nan(x / scale), splat(-256.0F), splat(256.0F));
+                                 }));
 }
 
 }  // namespace
 
 extern const ConvertKernels WEFT_EXPORTED(convert) = {
-    .from_f16 = to_float<F16, unchanged, kHeavy>,
-    .from_bf16 = to_float<uint16_t, widen_bf16, kHeavy>,
+    .from_f16 = to_float<F16, unchanged, kCommon>,
+    .from_bf16 = to_float<uint16_t, widen_bf16, kCommon>,
     .from_i32 = to_float<int32_t, to_floats>,
     .from_bool = to_float<uint8_t, widen_bool>,
     .dequantize = {dequantize<int8_t>, dequantize<uint8_t>},
-    .to_f16 = from_float<F16, unchanged, kHeavy>,
+    .to_f16 = from_float<F16, unchanged, kCommon>,
     .to_bf16 = from_float<uint16_t, narrow_bf16>,
     .to_bool = from_float<int8_t, narrow_bool>,
     .truncate_to_i32 = from_float<int32_t, truncate_to_i32>,

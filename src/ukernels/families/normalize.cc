@@ -70,6 +70,34 @@ void softmax_short_rows(const NormalizeBlock& given, const SoftmaxParams& params
   }
 }
 
+// The sum of e^((x - top) * beta). Softmax also keeps the terms in `y`.
+WEFT_INLINE float sum_exponentials(const float* x, float* y, size_t length, Floats top, const SoftmaxParams& params) {
+  const auto exponent = [&](size_t i, size_t count)
+                            WEFT_INLINE_LAMBDA { return (load(x + i, count) - top) * params.beta; };
+  Floats sum{};
+  size_t i = 0;
+  for (; i + kBundle * kLanes <= length; i += kBundle * kLanes) {
+    Bundle terms;
+    WEFT_UNROLL
+    for (size_t v = 0; v < kBundle; ++v) terms.parts[v] = exponent(i + v * kLanes, kLanes);
+    terms = exponential(terms);
+    Floats partial = terms.parts[0];
+    WEFT_UNROLL
+    for (size_t v = 0; v < kBundle; ++v) {
+      if (v > 0) partial += terms.parts[v];
+      if (!params.logarithm) store(y + i + v * kLanes, terms.parts[v]);
+    }
+    sum += partial;
+  }
+  for (i = opaque(i); i < length; i += kLanes) {
+    const size_t count = smaller(kLanes, length - i);
+    const Floats term = exponential(exponent(i, count));
+    if (!params.logarithm) store(y + i, term, count);
+    sum += first_lanes(count) ? term : Floats{};
+  }
+  return sum_lanes(sum);
+}
+
 // Each pass takes several rows before the next begins, so that their latencies overlap.
 constexpr size_t kRowBatch = 4;
 
@@ -90,12 +118,7 @@ void softmax_rows(const NormalizeBlock& given, const SoftmaxParams& given_params
       tops[row] = flip_sign(splat(top), beta);
     }
     for (size_t row = 0; row < rows; row = opaque(row + 1)) {
-      const Floats top = tops[row];
-      sums[row] = splat(fold_row(block.columns, Floats{}, kAdd, [&](size_t i, size_t count) WEFT_INLINE_LAMBDA {
-        const Floats e = exponential((load(x(row) + i, count) - top) * beta);
-        if (!params.logarithm) store(y(row) + i, e, count);
-        return e;
-      }));
+      sums[row] = splat(sum_exponentials(x(row), y(row), block.columns, tops[row], params));
     }
     for (size_t row = 0; row < rows; row = opaque(row + 1)) {
       map_row<kLight>(y(row), block.columns, SoftmaxEnding(params, tops[row], sums[row]),

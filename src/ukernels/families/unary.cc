@@ -31,6 +31,44 @@ void unary_with_alpha(const ElementwiseBlock& block, const ElementwiseParams& pa
   bound_output(block, params);
 }
 
+// For a long function. Bundles run on from one row into the next, so a narrow block is as fast as a wide one.
+template <const auto& kFunction>
+void activation(const ElementwiseBlock& given, const ElementwiseParams& params) {
+  const ElementwiseBlock block = given;  // A copy, which stores cannot alias.
+  const size_t whole = block.columns / kLanes * kLanes, x_stride = block.inputs[0].row_stride;
+  const auto* x = static_cast<const float*>(block.inputs[0].data);
+  auto* y = static_cast<float*>(block.output);
+  for (size_t rows = whole ? block.rows : 0, i = 0; rows != 0;) {
+    Bundle bundle;
+    float* targets[kBundle];
+    WEFT_UNROLL
+    for (size_t v = 0; v < kBundle; ++v) {
+      bundle.parts[v] = load(x + i);
+      targets[v] = y + i;
+      if (i + kLanes < whole) {
+        i += kLanes;
+      } else if (rows > 1) {
+        x = advance<float>(x, x_stride);
+        y = advance<float>(y, block.output_stride);
+        i = 0;
+        --rows;
+      } else {
+        rows = 0;  // The last vector fills the rest of its bundle.
+      }
+    }
+    bundle = kFunction(bundle);
+    WEFT_UNROLL
+    for (size_t v = 0; v < kBundle; ++v) store(targets[v], bundle.parts[v]);
+  }
+  for (size_t row = 0; row < block.rows && whole < block.columns; ++row) {
+    const Floats last =
+        load_first(advance<float>(block.inputs[0].data, row * x_stride) + whole, block.columns % kLanes);
+    store_first(advance<float>(block.output, row * block.output_stride) + whole, kFunction(last),
+                block.columns % kLanes);
+  }
+  bound_output(block, params);
+}
+
 WEFT_INLINE Floats negate(Floats x) { return -x; }
 WEFT_INLINE Floats square(Floats x) { return x * x; }
 WEFT_INLINE Floats reciprocal_root(Floats x) { return 1 / square_root(x); }
@@ -51,26 +89,47 @@ WEFT_INLINE Floats hyperbolic_tangent(Floats x) {
   return flip_sign(e / (e + 2), x);
 }
 
-// 1 + e^-x. It is infinite below -88.4, so that dividing by it gives exactly 0.
-WEFT_INLINE Floats sigmoid_divisor(Floats x) {
-  const SplitExponent split = split_exponent(clamp(x, splat(-88.7F), splat(kExponentLimit)), -kLog2E);
-  return multiply_add(fractional_power(split.fraction), split.power, splat(1.0F));
+// As clamp, for a negative `min` and a positive `max`, but NaN gives one of them. Comparing bits as integers leaves the
+// multipliers free; levels without fused multiply-add also lack those instructions.
+WEFT_INLINE Floats clamp_dropping_nan(Floats x, Floats min, Floats max) {
+  if (!kFusedMultiplyAdd) return clamp(x, min, max);
+  const auto below = bits_as<Ints>(x), top = bits_as<Ints>(max);
+  const auto above = bits_as<Uints>(below < top ? below : top), bottom = bits_as<Uints>(min);
+  return bits_as<Floats>(above < bottom ? above : bottom);
 }
 
-WEFT_INLINE Floats sigmoid(Floats x) { return 1 / sigmoid_divisor(x); }
-WEFT_INLINE Floats silu(Floats x) { return x / sigmoid_divisor(x); }
-WEFT_INLINE Floats gelu_tanh(Floats x) {
-  return x / sigmoid_divisor(x * polynomial(x * x, 0.0713548163F, 1.59576912F));
+// numerator / (1 + e^-x). The divisor is infinite below -88.4, which gives exactly 0.
+template <auto kClamp, class V>
+WEFT_INLINE V times_sigmoid(const V& numerator, const V& x) {
+  const V limited =
+      each([](Floats a) WEFT_INLINE_LAMBDA { return kClamp(a, splat(-88.7F), splat(kExponentLimit)); }, x);
+  const SplitExponent<V> split = split_exponent(limited, -kLog2E);
+  const V divisor = each([](Floats a, Floats b) WEFT_INLINE_LAMBDA { return multiply_add(a, b, splat(1.0F)); },
+                         fractional_power(split.fraction), split.power);
+  return each([](Floats a, Floats b) WEFT_INLINE_LAMBDA { return a / b; }, numerator, divisor);
 }
 
-// GELU(x) = max(x, 0) - a * P(-a), where a = |x| and P is the normal distribution function. The eighth root of P(-a)
-// is smooth enough for a short minimax polynomial, so there is no exponential and no division.
-WEFT_INLINE Floats gelu(Floats x) {
-  const Floats a = at_most(absolute(x), splat(6.0F));
-  const Floats root =
-      polynomial(a, -0.000190948209F, 0.0019398171F, -0.00110918749F, -0.0317194015F, -0.0914929658F, 0.917004049F);
-  return multiply_add(-a, square(square(square(root))), at_least(x, Floats{}));
-}
+constexpr auto kSigmoid = [](const auto& x) WEFT_INLINE_LAMBDA {
+  return times_sigmoid<clamp>(each([](Floats /*x*/) WEFT_INLINE_LAMBDA { return splat(1.0F); }, x), x);
+};
+constexpr auto kSilu = [](const auto& x) WEFT_INLINE_LAMBDA { return times_sigmoid<clamp_dropping_nan>(x, x); };
+constexpr auto kGeluTanh = [](const auto& x) WEFT_INLINE_LAMBDA {
+  return times_sigmoid<clamp_dropping_nan>(
+      x, each([](Floats a) WEFT_INLINE_LAMBDA { return a * polynomial(a * a, 0.0713548163F, 1.59576912F); }, x));
+};
+
+// GELU(x) = max(x, 0) - a * P(-a), where a = |x| and P is the normal distribution function. The 16th root of P(-a) is
+// smooth enough for a short minimax polynomial, so there is no exponential and no division.
+constexpr auto kGelu = [](const auto& x) WEFT_INLINE_LAMBDA {
+  const auto a = each([](Floats b) WEFT_INLINE_LAMBDA { return at_most(absolute(b), splat(6.0F)); }, x);
+  auto tail = polynomial(a, -1.52884377e-06F, -3.17481863e-05F, 0.000645416614F, -0.00132071157F, -0.0178266447F,
+                         -0.0477589443F, 0.957603276F);
+  WEFT_UNROLL
+  for (int i = 0; i < 4; ++i) tail = each([](Floats b) WEFT_INLINE_LAMBDA { return b * b; }, tail);
+  return each([](Floats b, Floats size, Floats p)
+                  WEFT_INLINE_LAMBDA { return multiply_add(-size, p, at_least(b, Floats{})); },
+              x, a, tail);
+};
 
 // sin(x), or cos(x) as sin(x + pi / 2).
 template <bool kCosine>
@@ -109,9 +168,9 @@ void look_up_block(const ElementwiseBlock& given, const ElementwiseParams& param
 
 extern const UnaryKernels WEFT_EXPORTED(unary) = {
     .clamp = clamp_block,
-    .abs = unary<absolute, kHeavy>,
-    .negate = unary<negate, kHeavy>,
-    .square = unary<square, kHeavy>,
+    .abs = unary<absolute, kCommon>,
+    .negate = unary<negate, kCommon>,
+    .square = unary<square, kCommon>,
     .sqrt = unary<square_root>,
     .rsqrt = unary<reciprocal_root>,
     .floor = unary<round_down>,
@@ -124,12 +183,12 @@ extern const UnaryKernels WEFT_EXPORTED(unary) = {
     .sin = unary<sine<false>>,
     .cos = unary<sine<true>>,
     .tanh = unary<hyperbolic_tangent>,
-    .sigmoid = unary<sigmoid, kHeavy>,
+    .sigmoid = activation<kSigmoid>,
     .elu = unary_with_alpha<elu>,
     .leaky_relu = unary_with_alpha<leaky_relu, kLight>,
-    .gelu = unary<gelu, kHeavy>,
-    .gelu_tanh = unary<gelu_tanh, kHeavy>,
-    .silu = unary<silu, kHeavy>,
+    .gelu = activation<kGelu>,
+    .gelu_tanh = activation<kGeluTanh>,
+    .silu = activation<kSilu>,
     .hard_swish = unary<hard_swish, kLight>,
     .look_up = look_up_block,
 };

@@ -46,7 +46,7 @@ WEFT_INLINE void store_elements(T* to, Vector x, size_t count) {
   if constexpr (sizeof(T) == 4) {
     store(to, x, count);
   } else if constexpr (sizeof(T) == 1) {
-    store_narrowed(to, x + kCodeOffset<T>, count);
+    count >= kLanes ? void(__builtin_memcpy(to, &x, kLanes)) : copy_few_bytes<kLanes / 2>(to, &x, count);
   } else {
     uint16_t few[kLanes];
     uint16_t* halves = count >= kLanes ? advance<uint16_t>(to, 0) : few;
@@ -59,19 +59,52 @@ WEFT_INLINE void store_elements(T* to, Vector x, size_t count) {
   }
 }
 
-// Rounds a number of steps from the zero point to a bounded code. NaN gives any code.
-template <class Code>
-struct CodeRounder {
-  WEFT_INLINE explicit CodeRounder(const ElementwiseParams& params)
-      : min(splat(params.min)), max(splat(params.max)), zero(splat(params.output_zero_point - kCodeOffset<Code>)) {}
-  WEFT_INLINE Ints operator()(Floats steps) const { return round_to_ints(clamp(steps, min, max)) + zero; }
+// A function that rounds `steps(inputs)` from the zero point, which must fit 30 bits, to bounded codes.
+template <class Code, class Steps>
+struct ToCodes {
+  using Signed = int8_t __attribute__((vector_size(kVectorBytes)));
 
-  Floats min, max;
+  WEFT_INLINE ToCodes(const ElementwiseParams& params, const Steps& function)
+      : steps(function),
+        zero(splat(params.output_zero_point - kCodeOffset<Code>)),
+        min(Signed{} + static_cast<int8_t>(static_cast<int32_t>(params.min) + zero[0])),
+        max(Signed{} + static_cast<int8_t>(static_cast<int32_t>(params.max) + zero[0])) {}
+
+  template <class... Inputs>
+  WEFT_INLINE Ints operator()(Inputs... inputs) const {
+    return round_to_ints(steps(inputs...)) + zero;
+  }
+
+  // After narrowing, where one step bounds four vectors.
+  WEFT_INLINE Bytes finish(Bytes narrowed) const {
+    const auto x = bits_as<Signed>(narrowed), raised = x < min ? min : x;
+    return bits_as<Bytes>(raised > max ? max : raised) ^ kCodeOffset<Code>;
+  }
+
+  Steps steps;
   Ints zero;
+  Signed min, max;
 };
 
-// How many vectors the main loop takes at once. A rare operation has no main loop, which halves its code.
-constexpr size_t kRare = 0, kHeavy = 1, kLight = 4;
+template <class Code, class Steps>
+WEFT_INLINE ToCodes<Code, Steps> to_codes(const ElementwiseParams& params, const Steps& steps) {
+  return {params, steps};
+}
+
+// A function's results as they are stored: up to four vectors as bytes, or else the one vector.
+template <class Out, class Function, class Vector>
+WEFT_INLINE auto stored_form(const Function& function, Vector a, Ints b = Ints{}, Ints c = Ints{}, Ints d = Ints{}) {
+  if constexpr (sizeof(Out) != 1) {
+    return a;
+  } else if constexpr (requires { function.finish(Bytes{}); }) {
+    return function.finish(narrow_to_bytes(a, b, c, d));
+  } else {
+    return narrow_to_bytes(a, b, c, d);
+  }
+}
+
+// How many vectors the main loop takes at once. A rare operation has one loop for whole and partial vectors alike.
+constexpr size_t kRare = 0, kCommon = 1, kLight = 4;
 
 // One input's part of a row. A repeated element is spread over a small buffer, where a zero mask keeps the reads.
 template <class T>
@@ -94,22 +127,28 @@ WEFT_INLINE MappedRow<T> mapped_row(const ElementwiseInput& input, size_t row, T
 
 template <size_t kVectors, class Out, class Function, class... In>
 WEFT_INLINE void map_row(Out* y, size_t columns, const Function& function, MappedRow<In>... x) {
+  const auto map_vector = [&](size_t i, size_t count) WEFT_INLINE_LAMBDA {
+    store_elements(y + i, stored_form<Out>(function, function(load_elements(x.at(i), count)...)), count);
+  };
   size_t i = 0;
-  if constexpr (kVectors != kRare) {
-    for (; i + kVectors * kLanes <= columns; i += kVectors * kLanes) {
-      decltype(function(load_elements(x.data, kLanes)...)) results[kVectors];
+  if constexpr (kVectors == kLight) {
+    for (; i + kLight * kLanes <= columns; i += kLight * kLanes) {
+      decltype(function(load_elements(x.data, kLanes)...)) results[kLight];
       WEFT_UNROLL
-      for (size_t v = 0; v < kVectors; ++v) results[v] = function(load_elements(x.at(i) + v * kLanes, kLanes)...);
-      if constexpr (sizeof(Out) == 1 && kVectors == 4) {
-        store(y + i, narrow_to_bytes(results[0], results[1], results[2], results[3]) ^ kCodeOffset<Out>);
+      for (size_t v = 0; v < kLight; ++v) results[v] = function(load_elements(x.at(i) + v * kLanes, kLanes)...);
+      if constexpr (sizeof(Out) == 1) {
+        store(y + i, stored_form<Out>(function, results[0], results[1], results[2], results[3]));
       } else {
         WEFT_UNROLL
-        for (size_t v = 0; v < kVectors; ++v) store_elements(y + i + v * kLanes, results[v], kLanes);
+        for (size_t v = 0; v < kLight; ++v) store_elements(y + i + v * kLanes, results[v], kLanes);
       }
     }
   }
-  for (i = opaque(i); i < columns; i += kLanes) {
-    store_elements(y + i, function(load_elements(x.at(i), columns - i)...), columns - i);
+  if constexpr (kVectors == kRare) {
+    for (; i < columns; i += kLanes) map_vector(i, columns - i);
+  } else {
+    for (i = opaque(i); i + kLanes <= columns; i += kLanes) map_vector(i, kLanes);
+    if (i < columns) map_vector(i, (columns - i) % kLanes);
   }
 }
 
@@ -125,7 +164,7 @@ WEFT_INLINE void map_unary(const ElementwiseBlock& given, const Function& functi
 template <size_t kVectors, class Out, class In, class Function>
 WEFT_INLINE void map_binary(const ElementwiseBlock& given, const Function& function) {
   const ElementwiseBlock block = given;
-  In a[larger(kVectors, kHeavy) * kLanes], b[larger(kVectors, kHeavy) * kLanes];
+  In a[larger(kVectors, kCommon) * kLanes], b[larger(kVectors, kCommon) * kLanes];
   for (size_t row = 0; row < block.rows; ++row) {
     map_row<kVectors>(advance<Out>(block.output, row * block.output_stride), block.columns, function,
                       mapped_row(block.inputs[0], row, a), mapped_row(block.inputs[1], row, b));

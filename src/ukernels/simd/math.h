@@ -11,11 +11,36 @@ constexpr float kLog2E = 1.44269504F;
 // ln 2 in two parts. A whole number of up to 15 bits times the first is exact.
 constexpr float kLn2High = 0.693359375F, kLn2Low = -2.12194440e-4F;
 
+// Vectors that go through a long function step by step together. One vector's chain of steps fills the processor's
+// scheduler with waiting work, and compilers do not interleave chains by themselves.
+constexpr size_t kBundle = 4;
+struct Bundle {
+  Floats parts[kBundle];
+};
+
+// One step, for a Bundle or for plain Floats.
+template <class Step, class... More>
+WEFT_INLINE Floats each(Step step, Floats x, More... more) {
+  return step(x, more...);
+}
+
+template <class Step, class... More>
+WEFT_INLINE Bundle each(Step step, const Bundle& x, const More&... more) {
+  Bundle y;
+  WEFT_UNROLL
+  for (size_t i = 0; i < kBundle; ++i) y.parts[i] = step(x.parts[i], more.parts[i]...);
+  return y;
+}
+
 // By Horner's rule, from the highest coefficient down.
-template <class... Lower>
-WEFT_INLINE Floats polynomial(Floats x, float highest, Lower... lower) {
-  Floats sum = splat(highest);
-  ((sum = multiply_add(sum, x, splat(lower))), ...);
+template <class V, class... Lower>
+WEFT_INLINE V polynomial(const V& x, float highest, Lower... lower) {
+  V sum = each([&](Floats /*x*/) WEFT_INLINE_LAMBDA { return splat(highest); }, x);
+  const float coefficients[] = {lower...};
+  WEFT_UNROLL
+  for (const float coefficient : coefficients) {
+    sum = each([&](Floats s, Floats at) WEFT_INLINE_LAMBDA { return multiply_add(s, at, splat(coefficient)); }, sum, x);
+  }
   return sum;
 }
 
@@ -34,20 +59,26 @@ WEFT_INLINE Floats round_down(Floats x) {
 WEFT_INLINE Floats round_to_zero(Floats x) { return flip_sign(round_down(absolute(x)), x); }
 
 // 2^t = power * 2^fraction, with the fraction in [-1/2, 1/2].
+template <class V>
 struct SplitExponent {
-  Floats power, fraction;
+  V power, fraction;
 };
 
 // For t = x * factor in [-127.5, 128.5]. The power is 0 at the low end and infinite at the high end.
-WEFT_INLINE SplitExponent split_exponent(Floats x, float factor) {
+template <class V>
+WEFT_INLINE SplitExponent<V> split_exponent(const V& x, float factor) {
   // Adding this rounds to a whole number, and leaves it in the low bits with the exponent's bias.
   constexpr float kRounder = 0x1.8p23F + 127;
-  const Floats rounded = multiply_add(x, splat(factor), splat(kRounder));
-  return {bits_as<Floats>(bits_as<Uints>(rounded) << 23), multiply_add(x, splat(factor), kRounder - rounded)};
+  const Floats by = splat(factor);
+  const V rounded = each([&](Floats a) WEFT_INLINE_LAMBDA { return multiply_add(a, by, splat(kRounder)); }, x);
+  const V less_whole = each([](Floats r) WEFT_INLINE_LAMBDA { return kRounder - r; }, rounded);
+  return {each([](Floats r) WEFT_INLINE_LAMBDA { return bits_as<Floats>(bits_as<Uints>(r) << 23); }, rounded),
+          each([&](Floats a, Floats b) WEFT_INLINE_LAMBDA { return multiply_add(a, by, b); }, x, less_whole)};
 }
 
 // 2^f for f in [-1/2, 1/2]: a minimax fit with a relative error of 1e-7.
-WEFT_INLINE Floats fractional_power(Floats f) {
+template <class V>
+WEFT_INLINE V fractional_power(const V& f) {
   return polynomial(f, 0.0013264739F, 0.00967151672F, 0.0555073358F, 0.240222424F, 0.693147004F, 1.0F);
 }
 
@@ -56,9 +87,12 @@ constexpr float kExponentLimit = 88.37F;
 
 // e^x for x <= 88. Exactly 1 for 0, and exactly 0 below -87.7 and so for -inf. The relative error is under
 // 3e-7 + 8e-8 * |x|.
-WEFT_INLINE Floats exponential(Floats x) {
-  const SplitExponent split = split_exponent(at_least(x, splat(-kExponentLimit)), kLog2E);
-  return fractional_power(split.fraction) * split.power;
+template <class V>
+WEFT_INLINE V exponential(const V& x) {
+  const V limited = each([](Floats a) WEFT_INLINE_LAMBDA { return at_least(a, splat(-kExponentLimit)); }, x);
+  const SplitExponent<V> split = split_exponent(limited, kLog2E);
+  return each([](Floats a, Floats b) WEFT_INLINE_LAMBDA { return a * b; }, fractional_power(split.fraction),
+              split.power);
 }
 
 // e^x for any x, with a relative error that does not grow with x.
