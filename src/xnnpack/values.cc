@@ -44,8 +44,10 @@ constexpr Datatype kDatatypes[] = {
 Value describe_value(Family family, xnn_datatype datatype, int32_t zero_point, size_t rank, const size_t* dims) {
   const weft_shape shape = shape_of(rank, dims);
   const Datatype* entry = std::ranges::find(kDatatypes, datatype, &Datatype::datatype);
-  require(entry != std::end(kDatatypes) && entry->family == family, "this call does not define that datatype",
-          xnn_status_unsupported_parameter);
+  require(entry != std::end(kDatatypes), "the datatype is unknown", xnn_status_unsupported_parameter);
+  // One scale may serve all channels.
+  require(entry->family == family || (entry->family == Family::kChannelwise && family == Family::kPerTensor),
+          "this call does not define that datatype", xnn_status_unsupported_parameter);
   require(zero_point >= entry->min_zero_point && zero_point <= entry->max_zero_point,
           "the zero point is out of the datatype's range");
   const weft_type type = entry->type == WEFT_QI4 && zero_point != 0 ? WEFT_QU4 : entry->type;

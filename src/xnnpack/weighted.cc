@@ -64,6 +64,18 @@ Id bias_times_scales(Definition& graph, Id bias, const Value& filter) {
   return graph.compute({WEFT_OP_MULTIPLY}, {flattened(graph, bias), scales}, WEFT_F32);
 }
 
+// Those kernels also read every 4-bit code as unsigned, so with zero point 0 the weights run from 0 to 15.
+Id unsigned_nibbles_as_floats(Definition& graph, Value filter) {
+  static constexpr float kOffset = 8;
+  const weft_quantization given = filter.tensor.quantization;
+  const weft_shape shape{given.axis == 0 ? 2U : 1U, {given.scale_count, 1}};
+  filter.tensor.type = WEFT_QU4;
+  filter.tensor.quantization = {.scale = 1, .zero_point = 8};
+  const Id centered = graph.compute({WEFT_OP_CONVERT}, {graph.add_value(filter)}, WEFT_F32);
+  const Id codes = graph.compute({WEFT_OP_ADD}, {centered, graph.add_constant(WEFT_F32, {}, &kOffset)}, WEFT_F32);
+  return graph.compute({WEFT_OP_MULTIPLY}, {codes, graph.add_constant(WEFT_F32, shape, given.scales)}, WEFT_F32);
+}
+
 // Weft's filters are constant and have one row of scales. Any other product with a quantised b is made from b's bare
 // codes, and scaled afterwards.
 void add_matrix_product(Definition& graph, weft_node node, Id a_id, Id b_id, Id output) {
@@ -148,8 +160,11 @@ xnn_status xnn_define_fully_connected(xnn_subgraph_t subgraph, float output_min,
                                       uint32_t filter_id, uint32_t bias_id, uint32_t output_id, uint32_t flags) {
   return define(subgraph, [&](Definition& graph) {
     const Value filter = graph.value(filter_id);
-    if (bias_id != kNoId && filter.channel_scales && expands_filter(graph.value(input_id), filter)) {
-      bias_id = bias_times_scales(graph, bias_id, filter);
+    require(filter.tensor.type != WEFT_QI8 || filter.tensor.quantization.zero_point == 0,
+            "a qint8 filter's zero point is not 0");
+    if (filter.channel_scales && filter.tensor.data && expands_filter(graph.value(input_id), filter)) {
+      if (bias_id != kNoId) bias_id = bias_times_scales(graph, bias_id, filter);
+      if (filter.tensor.type == WEFT_QI4) filter_id = unsigned_nibbles_as_floats(graph, filter);
     }
     add_weighted(graph,
                  {.op = WEFT_OP_FULLY_CONNECTED,

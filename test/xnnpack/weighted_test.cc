@@ -67,6 +67,25 @@ TEST(XnnWeighted, FourBitCodesAreSignedOrOffsetAndRowsArePadded) {
   }
 }
 
+TEST(XnnWeighted, WithoutAConvertNodeFourBitCodesAreUnsigned) {
+  for (const auto& [zero_point, expected] : {std::pair{0, Floats{142, 40}}, {8, Floats{54, -4}}}) {
+    Network net;
+    const uint32_t filter =
+        net.channelwise({2, 2}, 0, xnn_datatype_qcint4, 0, {1, 0.5F}, net.kept(Bytes{0xE1, 0x78}), zero_point);
+    net.expect(fully_connected(net, net.input({2}, {1, 10}), filter, net.constant({2}, {1, 2})), {2}, expected);
+  }
+}
+
+TEST(XnnWeighted, AChannelwiseBiasMayBeDefinedWithOneScale) {
+  Network net;
+  const uint32_t x = net.fed(net.quantized({2}, kInput, xnn_datatype_qint8, {0, 1}), Codes{2, 1});
+  const uint32_t bias = net.quantized({2}, 0, xnn_datatype_qcint32, {0, 1}, net.kept(Integers{2, 3}));
+  const uint32_t y = net.quantized({}, kOutput, xnn_datatype_qint8, {0, 1});
+  ASSERT_XNN(xnn_define_fully_connected(net.subgraph, -INFINITY, INFINITY, x, two_channel_filter(net), bias, y, 0));
+  ASSERT_XNN(net.run());
+  EXPECT_EQ(net.read<int8_t>(y), (Codes{3, 10}));
+}
+
 TEST(XnnWeighted, BlocksHaveScalesOfEitherHalfType) {
   using Halves = std::vector<uint16_t>;
   // 1 and 0.5.
@@ -162,6 +181,13 @@ TEST(XnnWeighted, TwoBitWeightsAreRefusedAtCreate) {
   fully_connected(net, net.dynamically_quantized(net.input({4}, {1, 2, 3, 4})), filter, kNone);
   EXPECT_EQ(net.create(), xnn_status_unsupported_hardware);
   EXPECT_STREQ(weft_last_error(), "Weft has no 2-bit or pre-packed datatypes");
+}
+
+TEST(XnnWeighted, ASignedFilterWithAZeroPointIsRefused) {
+  Network net;
+  const uint32_t x = net.quantized({1}, kInput | kOutput, xnn_datatype_qint8, {0, 1});
+  const uint32_t filter = net.quantized({1, 1}, 0, xnn_datatype_qint8, {1, 1}, net.kept(Codes{1}));
+  EXPECT_EQ(xnn_define_fully_connected(net.subgraph, 0, 1, x, filter, kNone, x, 0), xnn_status_invalid_parameter);
 }
 
 TEST(XnnWeighted, AFilterOfTheWrongSizeIsRefused) {
