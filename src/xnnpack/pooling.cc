@@ -23,16 +23,9 @@ Id add_position_table(Definition& graph, Extent size) {
   return graph.add_constant(WEFT_I32, {1, {table->size()}}, table->data(), table);
 }
 
-// An axis may be named twice.
-weft_node reduction(xnn_reduce_operator type, weft_list axes, uint32_t flags) {
+weft_node reduction(xnn_reduce_operator type, const weft_list& axes, uint32_t flags) {
   require(axes.count != 0, "a reduction has no axes");
-  weft_node node{.op = op_for(kReduceOps, type), .keep_dims = (flags & XNN_FLAG_KEEP_DIMS) != 0};
-  for (const int64_t axis : std::span(axes.values, axes.count)) {
-    if (std::count(node.axes.values, node.axes.values + node.axes.count, axis) == 0) {
-      node.axes.values[node.axes.count++] = axis;
-    }
-  }
-  return node;
+  return {.op = op_for(kReduceOps, type), .axes = axes, .keep_dims = (flags & XNN_FLAG_KEEP_DIMS) != 0};
 }
 
 // Over the one or two axes before the channels.

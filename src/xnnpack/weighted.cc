@@ -177,10 +177,7 @@ xnn_status xnn_define_fully_connected(xnn_subgraph_t subgraph, float output_min,
 xnn_status xnn_define_batch_matrix_multiply(xnn_subgraph_t subgraph, uint32_t input1_id, uint32_t input2_id,
                                             uint32_t output_id, uint32_t flags) {
   return define(subgraph, [&](Definition& graph) {
-    add_matrix_product(graph,
-                       {.op = WEFT_OP_MATRIX_MULTIPLY,
-                        .transpose_a = (flags & XNN_FLAG_TRANSPOSE_A) != 0,
-                        .transpose_b = (flags & XNN_FLAG_TRANSPOSE_B) != 0},
+    add_matrix_product(graph, {.op = WEFT_OP_MATRIX_MULTIPLY, .transpose_b = (flags & XNN_FLAG_TRANSPOSE_B) != 0},
                        input1_id, input2_id, output_id);
   });
 }
