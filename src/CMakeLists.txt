@@ -10,8 +10,12 @@ target_compile_options(weft PRIVATE $<$<CONFIG:Release>:-O2>)
 
 include(ukernels/levels.cmake)
 
-# Every level's objects, for the check of their symbols.
 get_directory_property(levels BUILDSYSTEM_TARGETS)
 list(FILTER levels INCLUDE REGEX "^weft_kernels_")
+# Every level's objects, for the check of their symbols.
 add_custom_target(weft_kernels)
 add_dependencies(weft_kernels ${levels})
+# The presets of the build type Check leave the rest unoptimised, since it costs more to compile than to run.
+foreach(level ${levels})
+  target_compile_options(${level} PRIVATE $<$<CONFIG:Check>:-O1>)
+endforeach()
