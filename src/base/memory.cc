@@ -1,15 +1,51 @@
 #include "base/memory.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <new>
+
+#include "base/arithmetic.h"
+#include "base/sanitizer.h"
 
 namespace weft {
 namespace {
 
 constexpr std::align_val_t kAligned{kAlignment};
 
-void* allocate_block(void* /*context*/, size_t bytes) { return operator new(bytes, kAligned, std::nothrow); }
-void free_block(void* /*context*/, void* block, size_t /*bytes*/) { operator delete(block, kAligned); }
+constexpr size_t kHugePage = size_t{2} << 20;
+
+// Huge pages spare a large block most of its page faults and TLB misses. A mapping also goes back to the system as
+// soon as it is freed. AddressSanitizer watches only the heap.
+bool is_mapped(size_t bytes) { return bytes >= kHugePage && !kAddressSanitizer; }
+
+void* map_on_huge_pages(size_t bytes) {
+  if (bytes > SIZE_MAX / 2) return nullptr;
+  const size_t length = round_up(bytes, static_cast<size_t>(getpagesize()));
+  void* mapping = mmap(nullptr, length + kHugePage, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapping == MAP_FAILED) return nullptr;
+  const size_t lead = -reinterpret_cast<uintptr_t>(mapping) % kHugePage;
+  std::byte* block = static_cast<std::byte*>(mapping) + lead;
+  if (lead != 0) munmap(mapping, lead);
+  munmap(block + length, kHugePage - lead);
+#ifdef MADV_HUGEPAGE
+  madvise(block, length, MADV_HUGEPAGE);
+#endif
+  return block;
+}
+
+void* allocate_block(void* /*context*/, size_t bytes) {
+  return is_mapped(bytes) ? map_on_huge_pages(bytes) : operator new(bytes, kAligned, std::nothrow);
+}
+
+void free_block(void* /*context*/, void* block, size_t bytes) {
+  if (is_mapped(bytes)) {
+    munmap(block, bytes);
+  } else {
+    operator delete(block, kAligned);
+  }
+}
 
 }  // namespace
 
