@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <bit>
+#include <map>
 #include <numeric>
+#include <set>
 
 #include "base/memory.h"
 
@@ -22,6 +24,7 @@ class Occupancy {
       const std::vector<Range>& ranges = covered ? node.at_some_step : node.at_every_step;
       taken_.insert(taken_.end(), ranges.begin(), ranges.end());
     });
+    ranges_seen_ += taken_.size();
     std::ranges::sort(taken_, {}, &Range::begin);
     size_t offset = 0;
     for (const Range range : taken_) {
@@ -34,6 +37,9 @@ class Occupancy {
     });
     return offset;
   }
+
+  // A measure of the time spent so far.
+  size_t ranges_seen() const { return ranges_seen_; }
 
  private:
   struct TreeNode {
@@ -63,7 +69,65 @@ class Occupancy {
   size_t leaves_;
   std::vector<TreeNode> nodes_;
   std::vector<Range> taken_;
+  size_t ranges_seen_ = 0;
 };
+
+// A best-fit allocator, for going through the steps in order.
+class FreeList {
+ public:
+  FreeList() { insert({0, SIZE_MAX}); }
+
+  size_t take(size_t bytes) {
+    const auto [size, offset] = *by_size_.lower_bound({bytes, 0});
+    erase(by_offset_.find(offset));
+    insert({offset + bytes, offset + size});
+    return offset;
+  }
+
+  void give_back(Range range) {
+    auto next = by_offset_.lower_bound(range.begin);
+    if (next != by_offset_.begin() && std::prev(next)->second == range.begin)
+      range.begin = erase(std::prev(next)).begin;
+    if (next != by_offset_.end() && next->first == range.end) range.end = erase(next).end;
+    insert(range);
+  }
+
+ private:
+  void insert(Range range) {
+    if (range.empty()) return;
+    by_offset_.emplace(range.begin, range.end);
+    by_size_.emplace(range.size(), range.begin);
+  }
+
+  Range erase(std::map<size_t, size_t>::iterator position) {
+    const Range range{position->first, position->second};
+    by_size_.erase({range.size(), range.begin});
+    by_offset_.erase(position);
+    return range;
+  }
+
+  std::map<size_t, size_t> by_offset_;  // From begin to end.
+  std::set<std::pair<size_t, size_t>> by_size_;
+};
+
+// Packs less tightly than by priority, but takes O(n log n) however the lifetimes are tangled.
+size_t pack_in_step_order(std::vector<Allocation>& allocations, size_t steps) {
+  std::vector<std::vector<Allocation*>> beginning(steps);
+  for (Allocation& allocation : allocations) beginning[allocation.steps.begin].push_back(&allocation);
+  std::vector<std::vector<Range>> ended(steps + 1);
+  FreeList free_list;
+  size_t total = 0;
+  for (size_t step = 0; step < steps; ++step) {
+    for (const Range range : ended[step]) free_list.give_back(range);
+    for (Allocation* allocation : beginning[step]) {
+      const size_t bytes = round_up(allocation->bytes, kAlignment);
+      allocation->offset = bytes == 0 ? 0 : free_list.take(bytes);
+      if (bytes != 0) ended[allocation->steps.end].push_back({allocation->offset, allocation->offset + bytes});
+      total = std::max(total, allocation->offset + bytes);
+    }
+  }
+  return total;
+}
 
 }  // namespace
 
@@ -85,7 +149,9 @@ size_t pack_allocations(std::vector<Allocation>& allocations) {
   for (const Allocation& allocation : allocations) priority.push_back(static_cast<double>(allocation.bytes));
   std::vector<size_t> order(allocations.size()), offsets(allocations.size());
   std::iota(order.begin(), order.end(), 0);
-  size_t best = SIZE_MAX;
+  size_t best = pack_in_step_order(allocations, steps);
+  // Many long lifetimes make a try take quadratic time. Real models stay far below this budget.
+  size_t budget = (size_t{1} << 20) + 16 * allocations.size();
   for (int attempt = 0; attempt < kTries && best - least_possible > least_possible / 50; ++attempt) {
     std::ranges::stable_sort(order, [&](size_t a, size_t b) { return priority[a] > priority[b]; });
     Occupancy occupancy(steps);
@@ -93,9 +159,11 @@ size_t pack_allocations(std::vector<Allocation>& allocations) {
     for (const size_t i : order) {
       const size_t bytes = round_up(allocations[i].bytes, kAlignment);
       offsets[i] = occupancy.take(bytes, allocations[i].steps);
+      if (occupancy.ranges_seen() > budget) return best;
       total = std::max(total, offsets[i] + bytes);
       if (offsets[i] + bytes > least_possible) priority[i] *= 2.5;
     }
+    budget -= occupancy.ranges_seen();
     if (total >= best) continue;
     best = total;
     for (size_t i = 0; i < offsets.size(); ++i) allocations[i].offset = offsets[i];
