@@ -5,6 +5,7 @@
 
 #include "base/float_mode.h"
 #include "base/progress.h"
+#include "subgraph/fences.h"
 #include "subgraph/last_error.h"
 
 namespace weft {
@@ -35,7 +36,14 @@ class Executor::Run final : public StopSignal {
   void alone() {
     const KernelFloatMode float_mode;
     note_start();
-    for (size_t s = 0; s < plan_.steps.size() && run_region(s, plan_.steps[s].work.whole(), 0); ++s) note_end(s);
+    const Fences fences(plan_, invocation_.bases[Address::kWorkspace]);
+    for (size_t s = 0; s < plan_.steps.size(); ++s) {
+      const Step& step = plan_.steps[s];
+      fences.set_open(step, true);
+      if (!run_region(step, step.work.whole(), 0)) return;
+      fences.set_open(step, false);
+      note_end(s);
+    }
   }
 
   void together(const Scheduler& scheduler) {
@@ -104,15 +112,14 @@ class Executor::Run final : public StopSignal {
   void run_tile(const Stage& stage, size_t tile, size_t thread) {
     for (size_t s = stage.steps.begin; s < stage.steps.end; ++s) {
       const Step& step = plan_.steps[s];
-      if (!run_region(s, step.tiling.tile(step.work, tile), thread)) return;
+      if (!run_region(step, step.tiling.tile(step.work, tile), thread)) return;
       if (stage.tiles.size() == 1) note_end(s);
     }
   }
 
   // Returns whether to go on.
-  bool run_region(size_t s, Region region, size_t thread) {
+  bool run_region(const Step& step, Region region, size_t thread) {
     if (raised()) return false;
-    const Step& step = plan_.steps[s];
     Call call = plan_.prepare_call(step, invocation_.bases, thread);
     call.stop = this;
     const Fault fault = step.op->run(region, call);

@@ -139,6 +139,7 @@ class ModelBuilder {
     if (constants_[id].kept) return;
     graph_.values[id].data = nullptr;
     graph_.values[id].storage = {};
+    graph_.values[id].quantization.scales = nullptr;
   }
 
   Model& model_;

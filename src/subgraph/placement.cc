@@ -2,12 +2,14 @@
 
 #include <algorithm>
 
+#include "base/sanitizer.h"
 #include "subgraph/memory_plan.h"
 
 namespace weft {
 namespace {
 
 constexpr size_t kNoAllocation = SIZE_MAX;
+constexpr size_t kFenceBytes = kAddressSanitizer ? kAlignment : 0;  // See Fences.
 
 class Placer {
  public:
@@ -26,11 +28,12 @@ class Placer {
     for (size_t s = 0; s < steps_.size(); ++s) {
       for (const ValueId id : steps_[s].outputs) {
         allocate(s, owner(id));
-        if (__builtin_add_overflow(total, graph_.values[id].bytes() + kAlignment, &total)) {
+        if (__builtin_add_overflow(total, graph_.values[id].bytes() + kAlignment + kFenceBytes, &total)) {
           return unsupported("the tensors together are larger than the address space");
         }
       }
     }
+    for (Allocation& allocation : allocations_) allocation.bytes += kFenceBytes;
     Placement placement{{}, pack_allocations(allocations_)};
     for (ValueId id = 0; id < graph_.values.size(); ++id) placement.addresses.push_back(address(id));
     return placement;
@@ -72,7 +75,8 @@ class Placer {
     if (home.is_external()) return {Address::kFirstExternal + home.external, offset};
     if (home.data) return {Address::kAbsolute, reinterpret_cast<uintptr_t>(home.data) + offset};
     // A value that no step writes is empty or unread, but gets a valid pointer all the same.
-    return {Address::kWorkspace, allocation == kNoAllocation ? 0 : allocations_[allocation].offset + offset};
+    if (allocation == kNoAllocation) return {Address::kWorkspace};
+    return {Address::kWorkspace, allocations_[allocation].offset + offset, graph_.values[id].bytes()};
   }
 
   const Graph& graph_;

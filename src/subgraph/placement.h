@@ -9,6 +9,7 @@ struct Address {
   static constexpr size_t kAbsolute = 0, kWorkspace = 1, kFirstExternal = 2;
   size_t base = kAbsolute;
   uintptr_t offset = 0;
+  size_t bytes = 0;  // Of an operand in the workspace.
 
   std::byte* resolve(std::byte* const* bases) const {
     return reinterpret_cast<std::byte*>(reinterpret_cast<uintptr_t>(bases[base]) + offset);

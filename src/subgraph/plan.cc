@@ -79,8 +79,12 @@ Result<Plan> plan_operators(Graph graph, const Target& target, size_t threads) {
 Result<Plan> make_plan(const Model& model, std::span<const Shape> input_shapes, size_t threads) {
   Graph graph = model.graph;
   WEFT_TRY(infer_graph(graph, input_shapes));
-  if (model.target.allows(WEFT_OPTIMIZE_REWRITES)) rewrite_graph(graph, model.target);
-  return plan_operators(std::move(graph), model.target, threads);
+  Target target = model.target;
+  target.allocator = target.allocator.counting();
+  if (target.allows(WEFT_OPTIMIZE_REWRITES)) rewrite_graph(graph, target);
+  Result<Plan> plan = plan_operators(std::move(graph), target, threads);
+  if (plan.ok()) plan->table_bytes = target.allocator.held_bytes();
+  return plan;
 }
 
 }  // namespace weft
