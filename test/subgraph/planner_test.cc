@@ -1,0 +1,132 @@
+#include <algorithm>
+#include <utility>
+
+#include "base/sanitizer.h"
+#include "subgraph/heap_probe.h"
+#include "subgraph/host.h"
+#include "subgraph/memory_plan.h"
+
+namespace weft::test {
+namespace {
+
+// Like a network's: each step makes a tensor, which the next step reads and sometimes a later one too.
+std::vector<Allocation> random_lifetimes(Random& random) {
+  std::vector<Allocation> allocations(random.between(1, 80));
+  for (size_t s = 0; s < allocations.size(); ++s) {
+    const size_t bytes = size_t{random.between(1, 6)} << random.between(10, 16);
+    allocations[s] = {bytes - random.between(0, 63), {s, s + 2 + (random.one_in(4) ? random.between(1, 6) : 0)}};
+  }
+  return allocations;
+}
+
+TEST(MemoryPlan, NeverOverlapsAndStaysNearTheLivePeak) {
+  for_each_seed(200, [](Random& random) {
+    std::vector<Allocation> allocations = random_lifetimes(random);
+    const size_t total = pack_allocations(allocations);
+    size_t peak = 0;
+    for (const Allocation& a : allocations) {
+      ASSERT_EQ(a.offset % WEFT_ALIGNMENT, 0U);
+      ASSERT_LE(a.offset + a.bytes, total);
+      size_t alive = 0;
+      for (const Allocation& b : allocations) {
+        if (b.steps.begin > a.steps.begin || b.steps.end <= a.steps.begin) continue;
+        alive += b.bytes;
+        ASSERT_TRUE(&a == &b || a.offset + a.bytes <= b.offset || b.offset + b.bytes <= a.offset);
+      }
+      peak = std::max(peak, alive);
+    }
+    EXPECT_LE(total, peak + peak / 10);
+  });
+}
+
+TEST(MemoryPlan, NeverOverlapsWhenLifetimesAreTooTangledToSearch) {
+  Random random(1);
+  std::vector<Allocation> allocations(20000);
+  for (size_t s = 0; s < allocations.size(); ++s) {
+    allocations[s] = {size_t{64} * random.between(0, 8), {s, s + random.between(1, 5000)}};
+  }
+  std::vector<size_t> free_from(pack_allocations(allocations) / 64);
+  for (const Allocation& a : allocations) {
+    for (size_t line = a.offset / 64; line < (a.offset + a.bytes) / 64; ++line) {
+      ASSERT_LE(std::exchange(free_from.at(line), a.steps.end), a.steps.begin);
+    }
+  }
+}
+
+// The workspace of a graph without rewrites, in tensors of 64 KiB.
+size_t tensors_of_workspace(const std::function<weft_id(TestGraph&, weft_id)>& middle) {
+  TestGraph graph;
+  const weft_id x = graph.add({.op = WEFT_OP_NEGATE}, {graph.input(Random(1).tensor({128, 128}))});
+  graph.output(graph.add({.op = WEFT_OP_NEGATE}, {middle(graph, x)}));
+  const RuntimeHandle runtime = create_runtime(graph, {.disabled_optimizations = WEFT_OPTIMIZE_ALL});
+  EXPECT_TRUE(outputs_match(invoke(runtime.get(), graph), graph.reference_outputs(), {}));
+  return info_of(runtime.get()).workspace_bytes >> 16;
+}
+
+TEST(Placement, RunsInPlaceThroughViews) {
+  EXPECT_EQ(1U, tensors_of_workspace([](TestGraph& graph, weft_id x) {
+              x = graph.add({.op = WEFT_OP_RESHAPE, .dims = {1, {-1}}}, {graph.add({.op = WEFT_OP_ADD}, {x, x})});
+              return graph.add({.op = WEFT_OP_SIGMOID}, {x});
+            }));
+}
+
+TEST(Placement, KeepsAValueThatIsReadLaterThroughAView) {
+  EXPECT_EQ(2U, tensors_of_workspace([](TestGraph& graph, weft_id x) {
+              const weft_id view = graph.add({.op = WEFT_OP_COPY}, {x});
+              return graph.add({.op = WEFT_OP_ADD}, {graph.add({.op = WEFT_OP_SIGMOID}, {x}), view});
+            }));
+}
+
+TEST(Placement, ReusesTheMemoryOfDeadValues) {
+  HookNode copy;
+  TestGraph graph;
+  weft_id x = graph.input(Random(1).tensor({128, 128}));
+  for (int i = 0; i < 10; ++i) x = graph.add(copy.node(), {x});
+  graph.output(x);
+  BoundRuntime runtime(graph);
+  EXPECT_EQ(info_of(runtime.get()).workspace_bytes >> 16, 2U);
+  EXPECT_TRUE(same_bits(runtime.invoke(), {graph.tensors[0].tensor}));
+}
+
+TEST(Placement, FencesTensorsUnderAddressSanitizer) {
+  if (!kAddressSanitizer) GTEST_SKIP() << "this build has no AddressSanitizer";
+  weft_node overrun = HookNode().node();
+  overrun.custom.run = [](void*, const weft_custom_call* call) {
+    static_cast<volatile float*>(call->outputs[0])[16] = 1;
+    return WEFT_OK;
+  };
+  TestGraph graph;
+  const weft_id x = graph.add({.op = WEFT_OP_NEGATE}, {graph.input(Random(1).tensor({16}))});
+  graph.output(graph.add({.op = WEFT_OP_NEGATE}, {graph.add(overrun, {x})}));
+  EXPECT_DEATH(run(graph), "use-after-poison");
+}
+
+// The time is a benchmark. This shows that nothing recurses by depth, and that the work counted in allocations is
+// linear.
+TEST(Limits, AVeryDeepGraphCostsInProportion) {
+  const auto allocations_for = [](size_t nodes) {
+    TestGraph graph;
+    weft_id x = graph.input(make_tensor({1}, {0}));
+    const weft_id one = graph.constant(make_tensor({}, {1}));
+    for (size_t i = 0; i < nodes; ++i) x = graph.add({.op = WEFT_OP_ADD}, {x, one});
+    graph.output(x);
+    const size_t before = heap::allocations_made();
+    EXPECT_EQ(run(graph)[0].get(0), static_cast<double>(nodes));
+    return heap::allocations_made() - before;
+  };
+  EXPECT_LT(allocations_for(100000), 11 * allocations_for(10000));
+}
+
+TEST(Limits, AWorkspaceThatCannotExistIsRefused) {
+  HostAllocator allocator;
+  const RuntimeHandle runtime = create_runtime(
+      layered_graph(1), {.disabled_optimizations = WEFT_OPTIMIZE_CHAINS, .allocator = allocator.functions()});
+  allocator.failing = true;
+  const weft_shape huge = to_shape({INT32_MAX, 256}), past_the_limit = to_shape({INT32_MAX, 256, 256});
+  EXPECT_TRUE(failed_with(weft_reshape_input(runtime.get(), 0, &past_the_limit), WEFT_UNSUPPORTED, "elements"));
+  require_ok(weft_reshape_input(runtime.get(), 0, &huge));
+  EXPECT_EQ(weft_reshape_runtime(runtime.get()), WEFT_OUT_OF_MEMORY);
+}
+
+}  // namespace
+}  // namespace weft::test
