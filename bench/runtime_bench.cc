@@ -1,0 +1,208 @@
+// What the runtime itself costs. The variable WEFT_BENCH_MODEL names a TFLite file to use in place of MobileNetV2.
+#include <benchmark/benchmark.h>
+#include <pthreadpool.h>
+
+#include <cstdlib>
+#include <ctime>
+#include <thread>
+
+#include "base/progress.h"
+#include "cli/inputs.h"
+#include "cli/seeded_network.h"
+#include "subgraph/executor.h"
+#include "support/test_graph.h"
+
+namespace weft::test {
+namespace {
+
+using Pool = std::unique_ptr<pthreadpool, decltype(&pthreadpool_destroy)>;
+
+Pool pool_of(const benchmark::State& state) { return {pthreadpool_create(state.range(0)), pthreadpool_destroy}; }
+
+template <class Action>
+double seconds_of(Action action, int repeats = 1) {
+  const uint64_t start = now_nanoseconds();
+  for (int i = 0; i < repeats; ++i) action();
+  return static_cast<double>(now_nanoseconds() - start) * 1e-9 / repeats;
+}
+
+// A runtime with buffers bound, which has run once.
+class ReadyModel {
+ public:
+  explicit ReadyModel(const weft_runtime_options& options = {}, cli::Network network = chosen_network())
+      : network_(std::move(network)) {
+    weft_runtime* created = nullptr;
+    create_seconds = seconds_of([&] { require_ok(weft_create_runtime(network_.subgraph.get(), &options, &created)); });
+    runtime_.reset(created);
+    inputs_ = cli::sample_inputs(network_.inputs);
+    for (size_t i = 0; i < inputs_.size(); ++i) bindings_.push_back({network_.inputs[i].id, inputs_[i].bytes.data()});
+    for (const cli::Port& port : network_.outputs) {
+      size_t bytes = 0;
+      require_ok(weft_get_byte_size(port.type, &port.shape, &bytes));
+      bindings_.push_back({port.id, outputs_.emplace_back(bytes).data()});
+    }
+    reshape_and_set_up();
+    invoke();
+  }
+
+  weft_runtime* get() const { return runtime_.get(); }
+  void invoke() const { require_ok(weft_invoke_runtime(get())); }
+  void reshape_and_set_up() const {
+    for (const cli::Port& port : network_.inputs) require_ok(weft_reshape_input(get(), port.id, &port.shape));
+    require_ok(weft_reshape_runtime(get()));
+    require_ok(weft_setup_runtime(get(), bindings_.size(), bindings_.data()));
+  }
+
+  double create_seconds = 0;
+
+ private:
+  static cli::Network chosen_network() {
+    const char* path = std::getenv("WEFT_BENCH_MODEL");
+    return path ? cli::ModelFile(path).network() : cli::seeded_mobilenet_v2();
+  }
+
+  cli::Network network_;
+  RuntimeHandle runtime_{nullptr, weft_delete_runtime};
+  std::vector<cli::Array> inputs_;
+  std::vector<std::vector<std::byte>> outputs_;
+  std::vector<weft_binding> bindings_;
+};
+
+// Times `action`, and also shows it as a percentage of `seconds`.
+template <class Action>
+void time_against(benchmark::State& state, const char* name, double seconds, Action action) {
+  const double total = seconds_of([&] {
+    while (state.KeepRunning()) action();
+  });
+  state.counters[name] = {100 * total / seconds, benchmark::Counter::kAvgIterations};
+}
+
+// Each of its two rows is a chain of this many dependent multiplications.
+class BusyOperator final : public Operator {
+ public:
+  explicit BusyOperator(size_t length) : length_(length) {}
+
+  Work work() const override { return {.rows = 2, .cycles = 1e6}; }
+  std::string kernel_name() const override { return "busy"; }
+  Fault run(Region region, const Call& /*call*/) const noexcept override {
+    size_t value = 3;
+    for (size_t i = 0; i < length_ * region.rows.size(); ++i) benchmark::DoNotOptimize(value *= value);
+    return {};
+  }
+
+ private:
+  size_t length_;
+};
+
+// One thread may take both tiles of an empty step. Busy tiles force each step's hand-over between the cores.
+void runtime_step_on_two_threads(benchmark::State& state) {
+  constexpr int kSteps = 1000;
+  const auto op = std::make_shared<BusyOperator>(state.range(0));
+  const Executor executor({.steps = std::vector(kSteps, Step{op, op->work(), {2, 1}}), .threads = 2});
+  const Buffer workspace = Allocator().allocate(executor.workspace_bytes());
+  std::byte* const bases[] = {nullptr, workspace.data()};
+  const Pool pool(pthreadpool_create(2), pthreadpool_destroy);
+  Result<Scheduler> scheduler = Scheduler::from(weft_runtime_options{.threadpool = pool.get()});
+  const auto run_on = [&](const Scheduler& threads) { require_ok(executor.run({bases}, threads).code()); };
+  state.counters["tile_ns"] = seconds_of([&] { run_on(Scheduler()); }, 20) / kSteps / 2 * 1e9;
+  while (state.KeepRunningBatch(kSteps)) run_on(*scheduler);
+}
+BENCHMARK(runtime_step_on_two_threads)->ArgName("length")->Arg(0)->Arg(1000)->UseRealTime();
+
+void runtime_unchanged_reshape_and_setup(benchmark::State& state) {
+  const ReadyModel model;
+  time_against(state, "percent_of_invoke", seconds_of([&] { model.invoke(); }, 5), [&] { model.reshape_and_set_up(); });
+}
+BENCHMARK(runtime_unchanged_reshape_and_setup);
+
+void runtime_clone(benchmark::State& state) {
+  const ReadyModel model;
+  time_against(state, "percent_of_create", model.create_seconds, [&] {
+    weft_runtime* clone = nullptr;
+    require_ok(weft_clone_runtime(model.get(), nullptr, &clone));
+    weft_delete_runtime(clone);
+  });
+}
+BENCHMARK(runtime_clone)->Unit(benchmark::kMicrosecond);
+
+// From the call of weft_cancel_runtime(), at a random point of an invoke, until that invoke returns.
+void runtime_cancel(benchmark::State& state) {
+  const Pool pool = pool_of(state);
+  const ReadyModel model({.threadpool = pool.get()});
+  const double invoke_seconds = seconds_of([&] { model.invoke(); });
+  Random random(1);
+  double worst = 0;
+  while (state.KeepRunning()) {
+    uint64_t cancelled = 0, returned = 0;
+    for (weft_status status = WEFT_OK; status != WEFT_CANCELLED;) {
+      const std::jthread canceller([&] {
+        std::this_thread::sleep_for(std::chrono::duration<double>(random.real(0, invoke_seconds)));
+        cancelled = now_nanoseconds();
+        weft_cancel_runtime(model.get());
+      });
+      status = weft_invoke_runtime(model.get());
+      returned = now_nanoseconds();
+      if (status != WEFT_CANCELLED) require_ok(status);
+    }
+    const double seconds = static_cast<double>(returned - cancelled) * 1e-9;
+    state.SetIterationTime(seconds);
+    worst = std::max(worst, seconds);
+  }
+  state.counters["worst_us"] = worst * 1e6;
+}
+BENCHMARK(runtime_cancel)
+    ->ArgName("threads")
+    ->Arg(1)
+    ->Arg(2)
+    ->Iterations(60)
+    ->UseManualTime()
+    ->Unit(benchmark::kMicrosecond);
+
+// One invoke every 33 ms. The CPU column is the whole process's time for each.
+void runtime_paced(benchmark::State& state) {
+  const Pool pool = pool_of(state);
+  const ReadyModel model({.threadpool = pool.get(), .yield_threadpool = state.range(1) != 0});
+  while (state.KeepRunning()) {
+    const double seconds = seconds_of([&] { model.invoke(); });
+    state.SetIterationTime(seconds);
+    std::this_thread::sleep_for(std::chrono::duration<double>(0.033 - seconds));
+  }
+}
+BENCHMARK(runtime_paced)
+    ->ArgNames({"threads", "yield"})
+    ->Args({1, 0})
+    ->Args({2, 0})
+    ->Args({2, 1})
+    ->Iterations(30)
+    ->MeasureProcessCPUTime()
+    ->UseManualTime()
+    ->Unit(benchmark::kMicrosecond);
+
+void runtime_denormal_weights(benchmark::State& state) {
+  const Pool pool = pool_of(state);
+  cli::SeededNetwork net;
+  const weft_id x = net.input({4, {1, 56, 56, 64}}),
+                filter = net.constant({4, {64, 1, 1, 64}}, state.range(1) ? 1e-40 : 1e-2);
+  net.last().node({.op = WEFT_OP_CONVOLUTION_2D}, {x, filter});
+  const ReadyModel model({.threadpool = pool.get()}, net.finish());
+  while (state.KeepRunning()) model.invoke();
+}
+BENCHMARK(runtime_denormal_weights)
+    ->ArgNames({"threads", "denormal"})
+    ->ArgsProduct({{1, 2}, {0, 1}})
+    ->UseRealTime()
+    ->Unit(benchmark::kMicrosecond);
+
+// Define, create and plan. Each node reads the one before it and a random earlier one, so lifetimes are long.
+void runtime_create_deep_graph(benchmark::State& state) {
+  Random random(1);
+  TestGraph graph;
+  weft_id x = graph.input(random.tensor({16}));
+  for (int64_t i = 0; i < state.range(0); ++i) x = graph.add({.op = WEFT_OP_ADD}, {x, random.between(0, x)});
+  graph.output(x);
+  while (state.KeepRunning()) create_runtime(graph);
+}
+BENCHMARK(runtime_create_deep_graph)->ArgName("nodes")->Arg(10000)->Arg(100000)->Unit(benchmark::kMillisecond);
+
+}  // namespace
+}  // namespace weft::test
