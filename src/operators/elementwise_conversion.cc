@@ -35,7 +35,7 @@ ElementwiseStage truncating_stage(const TensorInfo& output, Bounds bounds, const
                        {std::nearbyint(bounds.min), std::nearbyint(bounds.max)}),
             element_size(output.type)};
   }
-  const ElementwiseStage narrow = narrowing_stage(output, bounds, kernels);
+  ElementwiseStage narrow = narrowing_stage(output, bounds, kernels);
   if (!holds_byte_codes(output.type)) return narrow;
   return join_stages({float_step(kernels.unary.truncate, "truncate")}, narrow, 1);
 }
