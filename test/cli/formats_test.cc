@@ -140,9 +140,7 @@ TEST(Images, ResizeInterpolatesUpAndAveragesDown) {
 
 TEST(Labels, EveryUsualFormGivesTheSameNames) {
   for (const char* file :
-       {"cat\nsea lion\ndog", "cat\r\nsea lion\r\ndog\r\n", "cat\rsea lion\rdog\r",
-        "\xEF\xBB\xBF"
-        "cat\nsea lion\ndog\n",
+       {"cat\nsea lion\ndog", "cat\r\nsea lion\r\ndog\r\n", "cat\rsea lion\rdog\r", "\uFEFFcat\nsea lion\ndog\n",
         "cat \n sea lion\ndog\n\n \n\r\n", "0 cat\n1 sea lion\n2 dog\n", "1: cat\n2: sea lion\n3: dog\n",
         "\xEF\xBB\xBF 2\tdog\r\n0\tcat\r\n1\tsea lion\r\n", "0,cat\n1,sea lion\n2,dog\n"}) {
     EXPECT_EQ(decode_labels(file, 3), (Lines{"cat", "sea lion", "dog"})) << file;
