@@ -6,8 +6,31 @@
 #include <vector>
 
 #include "base/progress.h"
+#include "base/sanitizer.h"
 
 namespace weft {
+namespace {
+
+// The pool orders what the caller did before the tasks, and the tasks before what the caller does next.
+struct PoolJob {
+  weft_task task;
+  void* argument;
+
+  void run(pthreadpool* pool, size_t count, uint32_t flags) {
+    note_release(&task);
+    pthreadpool_parallelize_1d(pool, run_one, this, count, flags);
+    note_acquire(&argument);
+  }
+
+  static void run_one(void* self, size_t index) {
+    auto& job = *static_cast<PoolJob*>(self);
+    note_acquire(&job.task);
+    job.task(job.argument, index);
+    note_release(&job.argument);
+  }
+};
+
+}  // namespace
 
 // All that a host's tasks touch. It lets one task of each index in while a run is open, whichever run launched it, and
 // lives until the last of them has come by.
@@ -93,7 +116,7 @@ Result<Scheduler> Scheduler::create(pthreadpool* pool, const weft_scheduler& hos
 
 void Scheduler::run(weft_task task, void* argument) const {
   if (pool_) {
-    pthreadpool_parallelize_1d(pool_, task, argument, thread_count_, pool_flags_);
+    PoolJob{task, argument}.run(pool_, thread_count_, pool_flags_);
   } else if (gate_) {
     gate_->run(host_, task, argument, spin_nanoseconds_);
   } else {

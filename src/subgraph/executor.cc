@@ -16,15 +16,15 @@ constexpr double kLeastParallelCycles = 40000;
 // Added to the finished tiles, it ends every wait.
 constexpr uint64_t kAbandoned = uint64_t{1} << 62;
 
-// One past the last tile that was claimed from a thread's shares.
-struct alignas(kAlignment) Claims {
-  std::atomic<size_t> next{0};
-};
-
 }  // namespace
 
 class Executor::Run final : public StopSignal {
  public:
+  // One past the last tile that was claimed from a thread's shares.
+  struct alignas(kAlignment) Claims {
+    std::atomic<size_t> next{0};
+  };
+
   Run(const Executor& executor, const Invocation& invocation)
       : plan_(executor.plan_),
         stages_(executor.stages_),
@@ -198,7 +198,7 @@ Executor::Executor(Plan plan) : plan_(std::move(plan)) {
 }
 
 size_t Executor::workspace_bytes() const {
-  return plan_.workspace_bytes() + (parallel_ ? plan_.threads * sizeof(Claims) : 0);
+  return plan_.workspace_bytes() + (parallel_ ? plan_.threads * sizeof(Run::Claims) : 0);
 }
 
 Status Executor::run(const Invocation& invocation, const Scheduler& scheduler) const {

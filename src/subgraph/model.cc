@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
-#include <ranges>
+#include <utility>
 
 #include "subgraph/evaluate.h"
 #include "subgraph/last_error.h"
@@ -13,7 +13,8 @@ namespace {
 
 void remove_dead_nodes(Graph& graph) {
   std::vector<bool> read(graph.values.size());
-  for (Node& node : std::views::reverse(graph.nodes)) {
+  for (size_t n = graph.nodes.size(); n-- > 0;) {
+    Node& node = graph.nodes[n];
     node.removed =
         !graph.writes_external(node) && std::ranges::none_of(node.outputs, [&](ValueId id) { return read[id]; });
     for (const ValueId id : node.inputs) {

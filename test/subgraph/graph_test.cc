@@ -60,6 +60,7 @@ TEST(Order, AnExternalTensorKeepsItsSize) {
 }
 
 TEST(ChangingShapes, AnUnchangedShapeOrANewPointerRebuildsNothing) {
+  WEFT_NEEDS_HEAP_PROBE();
   const TestGraph graph = layered_graph(4), other = layered_graph(4, 2);
   BoundRuntime runtime(graph);
   const weft_shape shape = to_shape({4, 256});

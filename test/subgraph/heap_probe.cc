@@ -11,21 +11,22 @@ namespace {
 
 std::atomic<size_t> made{0}, alive{0}, doomed{SIZE_MAX};
 
-// Relaxed, so that it hides no race from ThreadSanitizer.
+#ifndef WEFT_THREAD_SANITIZER
 void* take(size_t bytes, std::align_val_t alignment = std::align_val_t{alignof(std::max_align_t)}) noexcept {
   void* block = nullptr;
-  if (made.fetch_add(1, std::memory_order_relaxed) == doomed.load(std::memory_order_relaxed)) return nullptr;
+  if (made++ == doomed) return nullptr;
   if (posix_memalign(&block, std::max(static_cast<size_t>(alignment), sizeof(void*)), bytes) != 0) return nullptr;
-  alive.fetch_add(1, std::memory_order_relaxed);
+  ++alive;
   return block;
 }
 
 void* or_throw(void* block) { return block ? block : throw std::bad_alloc(); }
 
 [[gnu::noinline]] void give_back(void* block) {
-  if (block) alive.fetch_sub(1, std::memory_order_relaxed);
+  if (block) --alive;
   std::free(block);
 }
+#endif
 
 }  // namespace
 
@@ -36,6 +37,7 @@ bool stop_failing() { return doomed.exchange(SIZE_MAX) < made; }
 
 }  // namespace weft::test::heap
 
+#ifndef WEFT_THREAD_SANITIZER
 namespace probe = weft::test::heap;
 
 void* operator new(size_t bytes) { return probe::or_throw(probe::take(bytes)); }
@@ -50,3 +52,4 @@ void operator delete(void* block, std::align_val_t /*alignment*/) noexcept { pro
 void operator delete(void* block, size_t /*bytes*/, std::align_val_t /*alignment*/) noexcept {
   probe::give_back(block);
 }
+#endif

@@ -2,8 +2,17 @@
 
 #include <cstddef>
 
+#include "base/sanitizer.h"
+
 // This program replaces operator new, so that tests can count allocations on all threads and make one fail.
 namespace weft::test::heap {
+
+// Clang's ThreadSanitizer brings an operator new that cannot be replaced.
+#ifdef WEFT_THREAD_SANITIZER
+constexpr bool kWatched = false;
+#else
+constexpr bool kWatched = true;
+#endif
 
 size_t allocations_made();
 size_t blocks_alive();
@@ -14,3 +23,6 @@ void fail_after(size_t count);
 bool stop_failing();
 
 }  // namespace weft::test::heap
+
+#define WEFT_NEEDS_HEAP_PROBE() \
+  if (!::weft::test::heap::kWatched) GTEST_SKIP() << "operator new is not replaced in this build"

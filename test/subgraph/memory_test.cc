@@ -243,6 +243,7 @@ TEST(Workspace, IsSuppliedByTheHost) {
 
 // Each allocation of a whole life cycle fails in turn. The call that meets the failure is tried again.
 TEST(OutOfMemory, GivesAStatusLeaksNothingAndCanBeRetried) {
+  WEFT_NEEDS_HEAP_PROBE();
   Random random(5);
   TestGraph graph;
   const weft_id x = graph.input(random.tensor({1, 5, 5, 4})), memory = graph.define(make_tensor({}, {0}), WEFT_STATE);

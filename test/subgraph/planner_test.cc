@@ -104,6 +104,7 @@ TEST(Placement, FencesTensorsUnderAddressSanitizer) {
 // The time is a benchmark. This shows that nothing recurses by depth, and that the work counted in allocations is
 // linear.
 TEST(Limits, AVeryDeepGraphCostsInProportion) {
+  WEFT_NEEDS_HEAP_PROBE();
   const auto allocations_for = [](size_t nodes) {
     TestGraph graph;
     weft_id x = graph.input(make_tensor({1}, {0}));

@@ -95,7 +95,9 @@ TEST(Threads, AHostsTasksMayRunAfterTheRuntimeIsGone) {
   ASSERT_EQ(held.size(), 10U);
   const size_t blocks = heap::blocks_alive();
   for (const HostScheduler::Task& task : held) task();
-  EXPECT_LT(heap::blocks_alive(), blocks) << "the last task frees what was kept for it";
+  if (heap::kWatched) {
+    EXPECT_LT(heap::blocks_alive(), blocks) << "the last task frees what was kept for it";
+  }
 }
 
 TEST(Threads, ASchedulerWithoutACountGetsTheDefault) {
@@ -111,6 +113,7 @@ TEST(Threads, SmallPlansWakeNobody) {
 }
 
 TEST(Threads, InvokeAllocatesNothing) {
+  WEFT_NEEDS_HEAP_PROBE();
   const PoolHandle pool = make_pool(2);
   const auto launch = [](void*, weft_task task, void* argument, size_t) { task(argument, 1); };
   for (const weft_runtime_options& options :

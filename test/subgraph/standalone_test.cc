@@ -172,6 +172,7 @@ TEST(Standalone, IsReshapedWithoutPackingOrItsConstants) {
 }
 
 TEST(Standalone, RunsInPlaceAllocatesNothingAndChecksItsCall) {
+  WEFT_NEEDS_HEAP_PROBE();
   const OperatorHandle op = Alone(one_node({.op = WEFT_OP_NEGATE}, {2}), 0).create();
   alignas(WEFT_ALIGNMENT) char workspace[1024];
   float values[] = {1, 2};
