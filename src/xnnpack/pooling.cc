@@ -11,16 +11,23 @@ constexpr std::pair<xnn_reduce_operator, weft_op> kReduceOps[] = {
     {xnn_reduce_max, WEFT_OP_REDUCE_MAX},   {xnn_reduce_min, WEFT_OP_REDUCE_MIN},
 };
 
-// Far above any real window or image.
-constexpr size_t kMaxCells = size_t{1} << 24;
+constexpr size_t kMaxResizedSide = size_t{1} << 24;
 
-// A constant that WEFT_OP_GATHER looks positions up in.
-Id add_position_table(Definition& graph, Extent size) {
-  const uint64_t cells = uint64_t{size[0]} * size[1];
-  require(cells <= kMaxCells, "the window has more than 2^24 cells");
-  const auto table = std::make_shared<std::vector<uint32_t>>(cells);
-  for (uint32_t i = 0; i < cells; ++i) (*table)[i] = column_major_position(i, size);
-  return graph.add_constant(WEFT_I32, {1, {table->size()}}, table->data(), table);
+// XNNPACK scans and numbers a window's cells column by column, and Weft row by row. So the node runs on images whose
+// height and width are swapped, which also settles ties as XNNPACK does.
+void add_by_columns(Definition& graph, weft_op op, const Padding& padding, Extent size, uint32_t flags,
+                    const Ids& inputs, const Ids& outputs) {
+  constexpr weft_node kSwap{.op = WEFT_OP_TRANSPOSE, .axes = {4, {0, 2, 1, 3}}};
+  const auto [top, right, bottom, left] = padding;
+  const weft_window window = tiled_window({left, bottom, right, top}, {size[1], size[0]}, flags);
+  const auto twins = [&](Ids ids) {
+    for (Id& id : ids) id = graph.add_internal(graph.value(id).tensor);
+    return ids;
+  };
+  const Ids swapped_inputs = twins(inputs), swapped_outputs = twins(outputs);
+  for (size_t i = 0; i < inputs.size(); ++i) graph.add_node(kSwap, {inputs[i]}, {swapped_inputs[i]});
+  graph.add_node({.op = op, .window = window}, swapped_inputs, swapped_outputs);
+  for (size_t i = 0; i < outputs.size(); ++i) graph.add_node(kSwap, {swapped_outputs[i]}, {outputs[i]});
 }
 
 weft_node reduction(xnn_reduce_operator type, const weft_list& axes, uint32_t flags) {
@@ -72,10 +79,8 @@ xnn_status xnn_define_argmax_pooling_2d(xnn_subgraph_t subgraph, uint32_t top, u
                                         uint32_t left, uint32_t height, uint32_t width, uint32_t input_id,
                                         uint32_t output_value_id, uint32_t output_index_id, uint32_t flags) {
   return define(subgraph, [&](Definition& graph) {
-    const weft_window window = tiled_window({top, right, bottom, left}, {height, width}, flags);
-    const Id positions = graph.add_internal({WEFT_I32});
-    graph.add_node({.op = WEFT_OP_ARGMAX_POOLING_2D, .window = window}, {input_id}, {output_value_id, positions});
-    graph.add_node({WEFT_OP_GATHER}, {add_position_table(graph, {height, width}), positions}, {output_index_id});
+    add_by_columns(graph, WEFT_OP_ARGMAX_POOLING_2D, {top, right, bottom, left}, {height, width}, flags, {input_id},
+                   {output_value_id, output_index_id});
   });
 }
 
@@ -83,10 +88,8 @@ xnn_status xnn_define_unpooling_2d(xnn_subgraph_t subgraph, uint32_t top, uint32
                                    uint32_t left, uint32_t height, uint32_t width, uint32_t input_value_id,
                                    uint32_t input_index_id, uint32_t output_id, uint32_t) {
   return define(subgraph, [&](Definition& graph) {
-    const weft_window window = tiled_window({top, right, bottom, left}, {height, width}, 0);
-    const Id table = add_position_table(graph, {width, height});
-    const Id positions = graph.compute({WEFT_OP_GATHER}, {table, input_index_id}, WEFT_I32);
-    graph.add_node({.op = WEFT_OP_UNPOOLING_2D, .window = window}, {input_value_id, positions}, {output_id});
+    add_by_columns(graph, WEFT_OP_UNPOOLING_2D, {top, right, bottom, left}, {height, width}, 0,
+                   {input_value_id, input_index_id}, {output_id});
   });
 }
 
@@ -94,7 +97,7 @@ xnn_status xnn_define_static_resize_bilinear_2d(xnn_subgraph_t subgraph, size_t 
                                                 uint32_t input_id, uint32_t output_id, uint32_t flags) {
   return define_simple(subgraph, input_id, output_id, [&] {
     require(std::min(new_height, new_width) != 0, "the new size is 0");
-    require(std::max(new_height, new_width) < kMaxCells, "a new side is 2^24 or more",
+    require(std::max(new_height, new_width) < kMaxResizedSide, "a new side is 2^24 or more",
             xnn_status_unsupported_parameter);
     const bool corners = (flags & XNN_FLAG_ALIGN_CORNERS) != 0, legacy = (flags & XNN_FLAG_TENSORFLOW_LEGACY_MODE) != 0;
     require(!corners || !legacy, "aligned corners and the legacy mode exclude each other");

@@ -30,11 +30,9 @@ Id Definition::add_value(const Value& value) {
 }
 
 // Nothing asks for the datatype of a helper value, except whether it has one.
-Id Definition::add_constant(weft_type type, const weft_shape& shape, const void* data,
-                            std::shared_ptr<const void> storage) {
-  return add_value({.datatype = xnn_datatype_fp32,
-                    .tensor = {.type = type, .shape = shape, .role = WEFT_CONSTANT, .data = data},
-                    .storage = std::move(storage)});
+Id Definition::add_constant(weft_type type, const weft_shape& shape, const void* data) {
+  return add_value(
+      {.datatype = xnn_datatype_fp32, .tensor = {.type = type, .shape = shape, .role = WEFT_CONSTANT, .data = data}});
 }
 
 Id Definition::add_internal(const weft_tensor& like) {

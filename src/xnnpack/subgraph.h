@@ -27,8 +27,6 @@ struct Value {
   bool external = false;
   // Of a channelwise value, even one that is not constant.
   const float* channel_scales = nullptr;
-  // The elements of a constant that this layer made.
-  std::shared_ptr<const void> storage;
 
   bool defined() const { return datatype != xnn_datatype_invalid; }
   bool dynamically_quantized() const;
@@ -65,7 +63,7 @@ class Definition {
   Value value(Id id) const;
   void replace_value(Id id, const Value& value) { subgraph_.values[id] = value; }
   Id add_value(const Value& value);
-  Id add_constant(weft_type type, const weft_shape& shape, const void* data, std::shared_ptr<const void> storage = {});
+  Id add_constant(weft_type type, const weft_shape& shape, const void* data);
   // An internal value with the type and quantisation of this tensor.
   Id add_internal(const weft_tensor& like);
 

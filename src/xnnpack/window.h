@@ -30,9 +30,4 @@ inline weft_window tiled_window(const Padding& padding, Extent size, uint32_t fl
   return window_of(padding, size, size, {1, 1}, flags);
 }
 
-// Weft numbers a window's cells row by row, and XNNPACK column by column. With the sides swapped this turns back.
-inline uint32_t column_major_position(uint32_t position, Extent size) {
-  return position % size[1] * size[0] + position / size[1];
-}
-
 }  // namespace weft::xnn

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "xnnpack/network.h"
 
 namespace weft::test {
@@ -27,6 +29,40 @@ TEST(XnnOperators, ArgmaxPoolingTakesStridesAndCountsColumnByColumn) {
   EXPECT_XNN(xnn_reshape_argmax_pooling2d_nhwc_f32(op, 0, 2, 3, 1, 1, 1, nullptr, nullptr, nullptr));
   EXPECT_XNN(xnn_setup_argmax_pooling2d_nhwc_f32(op, nullptr, nullptr, nullptr));
   EXPECT_XNN(xnn_run_operator(op, nullptr));
+  EXPECT_XNN(xnn_delete_operator(op));
+}
+
+TEST(XnnOperators, ArgmaxPoolingSettlesTiesColumnByColumnAsTheNodeDoes) {
+  // Two 3x5 images of two channels, with few values and so many ties. Windows are 2x3, after padding of 1 at top and
+  // left.
+  Floats input(60);
+  for (size_t i = 0; i < input.size(); ++i) input[i] = static_cast<float>(i * i / 7 % 3);
+  Integers expected;
+  for (int i = 0; i < 16; ++i) {
+    float best = -1;
+    expected.push_back(-1);
+    for (int cell = 0; cell < 6; ++cell) {
+      const int y = i / 4 % 2 * 2 + cell % 2 - 1, x = i / 2 % 2 * 3 + cell / 2 - 1;
+      const float value = y < 0 || x < 0 ? -1 : input[((i / 8 * 3 + y) * 5 + x) * 2 + i % 2];
+      if (value > best) expected.back() = cell;
+      best = std::max(best, value);
+    }
+  }
+
+  Network net;
+  const uint32_t x = net.input({2, 3, 5, 2}, input), node_indices = net.output(xnn_datatype_int32);
+  ASSERT_XNN(xnn_define_argmax_pooling_2d(net.subgraph, 1, 0, 0, 1, 2, 3, x, net.internal(), node_indices, 0));
+  ASSERT_XNN(net.run());
+  EXPECT_EQ(net.read<int32_t>(node_indices), expected);
+
+  xnn_operator_t op = nullptr;
+  Floats maxima(16);
+  std::vector<uint32_t> indices(16);
+  ASSERT_XNN(xnn_create_argmax_pooling2d_nhwc_f32(1, 0, 0, 1, 2, 3, 0, &op));
+  EXPECT_XNN(xnn_reshape_argmax_pooling2d_nhwc_f32(op, 2, 3, 5, 2, 2, 2, nullptr, nullptr, nullptr));
+  EXPECT_XNN(xnn_setup_argmax_pooling2d_nhwc_f32(op, input.data(), maxima.data(), indices.data()));
+  EXPECT_XNN(xnn_run_operator(op, nullptr));
+  EXPECT_EQ(Integers(indices.begin(), indices.end()), expected);
   EXPECT_XNN(xnn_delete_operator(op));
 }
 
