@@ -8,6 +8,10 @@ function(weft_configure target)
     # An enclosing project may ask for fast maths, which would change results, or name no build type.
     target_compile_options(${target} PRIVATE -fno-fast-math $<$<CONFIG:>:-O3>)
   endif()
+  if(CMAKE_UNITY_BUILD)
+    # GCC takes the sources of a batch for headers, where this warning would be right.
+    target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
+  endif()
   # Results must not depend on where the compiler chooses to fuse a multiply and an add. Leaving a field out of an
   # initialiser is how the API asks for its default.
   target_compile_options(${target} PRIVATE -ffp-contract=off -Wall -Wextra -Wno-missing-field-initializers
