@@ -104,7 +104,7 @@ void against_memory_rate(benchmark::State& state, weft_type type, size_t threads
 
 template <class... Arguments>
 void add_kernel_benchmark(std::string name, const Dims& sizes, Arguments... arguments) {
-  for (const size_t size : sizes) name += "/" + std::to_string(size);
+  for (const size_t size : sizes) name.append("/").append(std::to_string(size));
   benchmark::RegisterBenchmark(name.c_str(), arguments...)
       ->UseManualTime()
       ->Iterations(21)

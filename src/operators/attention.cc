@@ -168,9 +168,7 @@ class Attention final : public Operator {
                     .panels = packed_keys_.in(scratch),
                     .panel_bytes = keys_.panel_bytes(),
                     .output = scores,
-                    .output_stride = score_stride_ * sizeof(float),
-                    .min = -INFINITY,
-                    .max = INFINITY};
+                    .output_stride = score_stride_ * sizeof(float)};
     keys_.kernel->run(block);
 
     for (size_t r = 0; r < queries.size(); ++r) {

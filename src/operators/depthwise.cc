@@ -36,6 +36,7 @@ class Depthwise final : public Operator {
         common_{.group_vectors = weights_->group_vectors,
                 .min = epilogue_.bounds().min,
                 .max = epilogue_.bounds().max,
+                .clamps = epilogue_.clamps(),
                 .input_flip = sign_flip(input.type),
                 .input_zero_point = signed_zero_point(input),
                 .requantization = epilogue_.requantization()} {}
@@ -95,7 +96,7 @@ class Depthwise final : public Operator {
   DepthwiseTaps taps_at(const Row& row, size_t ky, size_t kx, size_t column) const {
     const size_t y = window_.y.origin(row.y) + ky * window_.y.dilation;
     return {row.image + y * row_bytes() + column * input_.pixel_bytes(),
-            weights_->header_vectors + ky * window_.x.size + kx};
+            (weights_->header_vectors + ky * window_.x.size + kx) * lanes_};
   }
 
   // With dilation d, every d-th output sees every d-th input as an undilated row.

@@ -1,14 +1,12 @@
 #include "operators/epilogue.h"
 
-#include <cmath>
-
 namespace weft {
 
 Epilogue::Epilogue(TensorInfo result, Bounds bounds, std::vector<EpilogueStage> stages)
     : result_(std::move(result)), bounds_(bounds), stages_(std::move(stages)) {}
 
 void Epilogue::move_residual_to_kernel() {
-  if (stages_.empty() || !stages_[0].residual_bounds || bounds_.min > -INFINITY || bounds_.max < INFINITY) return;
+  if (stages_.empty() || !stages_[0].residual_bounds || clamps()) return;
   residual_ = stages_[0];
   bounds_ = *residual_->residual_bounds;
   stages_.erase(stages_.begin());

@@ -38,6 +38,7 @@ GemmDriver::GemmDriver(const Kernels& kernels, const PanelLayout& layout, const 
              .output_stride = epilogue_.result().pixel_bytes() * options.output_step,
              .min = epilogue_.bounds().min,
              .max = epilogue_.bounds().max,
+             .clamps = epilogue_.clamps(),
              .residual_stride = epilogue_.residual_stride(),
              .result = input.type == WEFT_F32 ? GemmResult::kFloats : GemmResult::kCodes,
              .requantization = epilogue_.requantization(),

@@ -1,7 +1,6 @@
 #include "operators/winograd.h"
 
 #include <algorithm>
-#include <cmath>
 #include <cstring>
 
 #include "base/cpu.h"
@@ -132,8 +131,6 @@ class Winograd final : public Operator {
                     .depth = layout_.depth,
                     .panel_bytes = panel_bytes,
                     .output_stride = product_row_bytes_,
-                    .min = -INFINITY,
-                    .max = INFINITY,
                     .result = GemmResult::kSums};
     for (size_t cell = 0; cell < layout_.groups; ++cell) {
       const std::byte* plane = inputs_.in(scratch) + cell * input_plane_bytes_;

@@ -9,7 +9,7 @@ namespace weft {
 // One row of taps that lies inside the input.
 struct DepthwiseTaps {
   const void* input;     // The first channel of the pixel in column 0.
-  size_t weight_offset;  // Of its first tap within a group, in vectors.
+  size_t weight_offset;  // Of its first tap within a group, in floats.
 };
 
 // A run of output pixels. With a kernel `width` taps wide and of horizontal `stride`,
@@ -27,6 +27,7 @@ struct DepthwiseRun {
   void* output;
   size_t output_stride;
   float min, max;
+  bool clamps;  // Otherwise `min` and `max` are ignored.
 
   // The 8-bit kernels store (sum + bias) * scale, requantised. Their sums are floats that hold whole numbers, so they
   // are exact for up to kMaxExactDepthwiseTaps taps.

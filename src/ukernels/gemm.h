@@ -25,7 +25,7 @@ enum class BlockScaleType { kF32, kF16, kBf16 };
 enum class GemmResult {
   kFloats,  // s * scale * row_scales[r] + bias, then as a float kernel.
   kCodes,   // (s + bias) * scale, requantised.
-  kSums,    // s, modulo 2^32.
+  kSums,    // s, modulo 2^32. There must be no residual and no clamp.
 };
 
 // output[r][c] = clamp(bias[c] + sum over s and k of inputs[s * rows + r][k] * weight[s * depth + k][c] +
@@ -39,6 +39,7 @@ struct GemmBlock {
   void* output;
   size_t output_stride;
   float min, max;
+  bool clamps;           // Otherwise `min` and `max` are ignored.
   const void* residual;  // May be null.
   size_t residual_stride;
   // Weights for a later block, which this one draws into the cache little by little.

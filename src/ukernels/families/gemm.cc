@@ -28,21 +28,18 @@ struct FloatStep {
     return header.get<Floats>(0);
   }
 
-  struct Finisher {
-    WEFT_INLINE explicit Finisher(const GemmBlock& block) : floats(block) {}
-    template <size_t kVectors>
-    WEFT_INLINE void store(size_t row, size_t column, const ColumnHeader (&/*headers*/)[kVectors],
-                           Floats (&sums)[kVectors], size_t count) const {
-      floats.store(row, column, sums, count);
-    }
-    FloatStore floats;
-  };
+  template <size_t kRows, size_t kVectors>
+  WEFT_INLINE static void finish(const GemmBlock& block, size_t row, size_t column, const ColumnHeader* /*headers*/,
+                                 Floats (&sums)[kRows][kVectors], size_t count) {
+    store_floats(block, row, column, sums, count);
+  }
 };
 
 // The tallest tile that leaves registers for the weights, one input and, without a fused multiply-add, one product.
 template <WeightFormat kWeights, size_t kVectors>
-using FloatGemm = Gemm<FloatStep<kWeights>,
-                       smaller<size_t>((kRegisters - kVectors - (kFusedMultiplyAdd ? 1 : 2)) / kVectors, 8), kVectors>;
+using FloatGemm =
+    Gemm<FloatStep<kWeights>, smaller<size_t>((kRegisters - kVectors - (kFusedMultiplyAdd ? 1 : 2)) / kVectors, 8),
+         kVectors, kWeights == WeightFormat::kF32>;
 
 constexpr size_t kUsualVectors = kRegisters / 8;
 

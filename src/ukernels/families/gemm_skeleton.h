@@ -1,14 +1,14 @@
 #pragma once
 
 // The loops of every GEMM kernel. A Step supplies what differs:
-//   Sum, kFormat, kInputBytes, kDepthStep, kWeightBytes (of one vector and step), kHeaderArrays, kRate,
+//   Sum, Total, kFormat, kInputBytes, kDepthStep, kWeightBytes (of one vector and step), kHeaderArrays, kRate,
 //   load_weights(pointer), load_input(pointer), multiply_add(sum, input, weights),
-//   start(block, row, header): a sum's first value,
-//   Finisher(block).store<kVectors>(row, column, headers, sums, count).
-// A step with kSegmented also has start_segment, end_segment and segment_trailer_bytes, and its Total is another type.
+//   start(block, row, header): a total's first value,
+//   finish(block, row, column, headers, totals, count): stores the first `count` columns of a tile.
+// A step with kSegmented sums each segment apart, and also has start_segment, end_segment and segment_trailer_bytes.
 
+#include "ukernels/families/tile.h"
 #include "ukernels/gemm.h"
-#include "ukernels/simd/simd.h"
 
 namespace weft {
 namespace {
@@ -25,85 +25,51 @@ struct ColumnHeader {
 };
 
 // The end of every kernel that stores floats.
-struct FloatStore {
-  WEFT_INLINE explicit FloatStore(const GemmBlock& block)
-      : output(block.output),
-        output_stride(block.output_stride),
-        residual(block.residual),
-        residual_stride(block.residual_stride),
-        min(splat(block.min)),
-        max(splat(block.max)) {}
-
-  template <size_t kVectors>
-  WEFT_INLINE void store(size_t row, size_t column, Floats (&values)[kVectors], size_t count) const {
-    if (residual) {
-      const float* addend = advance<float>(residual, row * residual_stride) + column;
-      WEFT_UNROLL
-      for (size_t v = 0; v < kVectors; ++v) values[v] += load(addend + v * kLanes, count - v * kLanes);
-    }
-    float* to = advance<float>(output, row * output_stride) + column;
-    WEFT_UNROLL
-    for (size_t v = 0; v < kVectors; ++v) weft::store(to + v * kLanes, clamp(values[v], min, max), count - v * kLanes);
+template <size_t kRows, size_t kVectors>
+WEFT_INLINE void store_floats(const GemmBlock& block, size_t row, size_t column, Floats (&values)[kRows][kVectors],
+                              size_t count) {
+  if (block.residual) {
+    const size_t stride = block.residual_stride;
+    const float* first = advance<float>(block.residual, row * stride) + column;
+    for_tile<kRows, kVectors>([&](size_t r, size_t v) WEFT_INLINE_LAMBDA {
+      values[r][v] += load(advance<float>(first, r * stride) + v * kLanes, count - v * kLanes);
+    });
   }
+  if (block.clamps) clamp_tile(values, block.min, block.max);
+  store_tile(advance<float>(block.output, row * block.output_stride) + column, block.output_stride, values, count);
+}
 
-  void* output;
-  size_t output_stride;
-  const void* residual;
-  size_t residual_stride;
-  Floats min, max;
-};
-
+// Moves on by `step` bytes, at most a cache line, with each step of the depth.
 struct Prefetcher {
   uintptr_t next, step;
+
+  WEFT_INLINE void advance() {
+    __builtin_prefetch(reinterpret_cast<const void*>(next), 0, 2);
+    next = in_register(next + step);
+  }
 };
 
 // kPanelVectors is a panel's width. A tile is kRows by kVectors, and may be narrower than a panel or span several.
-template <class Step, size_t kMaxRows, size_t kPanelVectors>
+// With kForManyRows the tallest tiles prefetch and are stored in line; all others are built for size.
+template <class Step, size_t kMaxRows, size_t kPanelVectors, bool kForManyRows = true>
 struct Gemm {
   using Sum = typename Step::Sum;
   using Total = typename Step::Total;
   static constexpr size_t kPanelColumns = kPanelVectors * kLanes;
   static constexpr size_t kArrayBytes = kPanelVectors * kVectorBytes;
+  static constexpr size_t kInputStepBytes = Step::kDepthStep * Step::kInputBytes;
   // One row alone needs this many independent sums to hide the multiplier's latency.
   static constexpr size_t kWideVectors = (Step::kSegmented ? 4 : 8) / kPanelVectors * kPanelVectors;
+  static constexpr bool is_hot(size_t rows) { return kForManyRows && rows + 2 > kMaxRows; }
 
-  WEFT_INLINE static ColumnHeader header(const char* panel, size_t panel_bytes, size_t v) {
-    return {panel + v / kPanelVectors * panel_bytes + v % kPanelVectors * kVectorBytes, kArrayBytes};
-  }
-
-  // Kept out of line, so that the common case is not burdened with partial stores.
-  [[gnu::noinline]] static void store_vector(const GemmBlock& block, size_t row, size_t rows, size_t column,
-                                             ColumnHeader at, const Total* totals) {
-    const typename Step::Finisher finisher(block);
-    const ColumnHeader headers[] = {at};
+  // One vector of each of a tile's rows, which may be partial.
+  [[gnu::noinline]] static void finish_vector(const GemmBlock& block, size_t row, size_t rows, size_t column,
+                                              const char* header, const Total* totals) {
+    const ColumnHeader headers[] = {{header, kArrayBytes}};
     const size_t count = block.columns - column;
     for (size_t r = 0; r < rows; ++r) {
-      Total one[] = {totals[r]};
-      finisher.store(row + r, column, headers, one, count);
-    }
-  }
-
-  template <size_t kRows, size_t kVectors>
-  WEFT_INLINE static void store_tile(const GemmBlock& block, size_t row, size_t column,
-                                     const ColumnHeader (&headers)[kVectors], Total (&totals)[kRows][kVectors]) {
-    if (column + kVectors * kLanes <= block.columns) [[likely]] {
-      const typename Step::Finisher finisher(block);
-      WEFT_UNROLL
-      for (size_t r = 0; r < kRows; ++r) finisher.store(row + r, column, headers, totals[r], kVectors * kLanes);
-      return;
-    }
-    Total spilled[kVectors][kRows];
-    for_tile<kRows, kVectors>([&](size_t r, size_t v) WEFT_INLINE_LAMBDA { spilled[v][r] = totals[r][v]; });
-    WEFT_UNROLL
-    for (size_t v = 0; v < kVectors; ++v) store_vector(block, row, kRows, column + v * kLanes, headers[v], spilled[v]);
-  }
-
-  template <size_t kRows, size_t kVectors, class Body>
-  WEFT_INLINE static void for_tile(Body body) {
-    WEFT_UNROLL
-    for (size_t r = 0; r < kRows; ++r) {
-      WEFT_UNROLL
-      for (size_t v = 0; v < kVectors; ++v) body(r, v);
+      Total one[1][1] = {{totals[r]}};
+      Step::finish(block, row + r, column, headers, one, count);
     }
   }
 
@@ -116,6 +82,7 @@ struct Gemm {
     for (size_t r = 0; r < kRows; ++r) inputs[r] = static_cast<const char*>(rows[r]);
     const size_t end = depth * Step::kInputBytes;
     size_t k = 0;
+    // Unrolling this measured no faster, and made GCC spill.
     do {
       decltype(Step::load_weights(weights)) loaded[kVectors];
       WEFT_UNROLL
@@ -123,13 +90,12 @@ struct Gemm {
         loaded[v] =
             Step::load_weights(weights + v / kPanelVectors * panel_bytes + v % kPanelVectors * Step::kWeightBytes);
       }
-      if constexpr (kRows > 1)
-        __builtin_prefetch(reinterpret_cast<const void*>(prefetcher.next += prefetcher.step), 0, 2);
+      if constexpr (is_hot(kRows)) prefetcher.advance();
       for_tile<kRows, kVectors>([&](size_t r, size_t v) WEFT_INLINE_LAMBDA {
         sums[r][v] = Step::multiply_add(sums[r][v], Step::load_input(inputs[r] + k), loaded[v]);
       });
       weights += kPanelVectors * Step::kWeightBytes;
-      k += Step::kDepthStep * Step::kInputBytes;
+      k += kInputStepBytes;
     } while (k != end);
     return weights;
   }
@@ -139,7 +105,9 @@ struct Gemm {
                                Prefetcher& prefetcher) {
     ColumnHeader headers[kVectors];
     WEFT_UNROLL
-    for (size_t v = 0; v < kVectors; ++v) headers[v] = header(panel, block.panel_bytes, v);
+    for (size_t v = 0; v < kVectors; ++v) {
+      headers[v] = {panel + v / kPanelVectors * block.panel_bytes + v % kPanelVectors * kVectorBytes, kArrayBytes};
+    }
     Total totals[kRows][kVectors];
     for_tile<kRows, kVectors>([&](size_t r, size_t v)
                                   WEFT_INLINE_LAMBDA { totals[r][v] = Step::start(block, row + r, headers[v]); });
@@ -160,7 +128,15 @@ struct Gemm {
         weights = multiply(block.inputs + run, block.depth, weights, block.panel_bytes, totals, prefetcher);
       }
     }
-    store_tile(block, row, column, headers, totals);
+
+    if (is_hot(kRows) && column + kVectors * kLanes <= block.columns) [[likely]] {
+      return Step::finish(block, row, column, headers, totals, kVectors * kLanes);
+    }
+    Total spilled[kVectors][kRows];
+    for_tile<kRows, kVectors>([&](size_t r, size_t v) WEFT_INLINE_LAMBDA { spilled[v][r] = totals[r][v]; });
+    WEFT_UNROLL
+    for (size_t v = 0; v < kVectors; ++v)
+      finish_vector(block, row, kRows, column + v * kLanes, headers[v].first, spilled[v]);
   }
 
   template <size_t kRows, size_t kVectors>

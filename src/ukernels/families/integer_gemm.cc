@@ -17,56 +17,39 @@ WEFT_INLINE Vector repeat_four_bytes(const char* from) {
   return bits_as<Vector>(splat(load_as<int32_t>(from)));
 }
 
-struct IntegerFinisher {
-  WEFT_INLINE explicit IntegerFinisher(const GemmBlock& block)
-      : block(block),
-        output(block.output),
-        output_stride(block.output_stride),
-        result(block.result),
-        codes(block.requantization) {}
-
-  template <size_t kVectors>
-  WEFT_INLINE void store(size_t row, size_t column, const ColumnHeader (&headers)[kVectors], Ints (&sums)[kVectors],
-                         size_t count) const {
-    Floats values[kVectors];
-    if (result == GemmResult::kCodes) {
-      WEFT_UNROLL
-      for (size_t v = 0; v < kVectors; ++v) {
-        values[v] =
-            (to_floats(sums[v]) + headers[v].template get<Floats>(kBias)) * headers[v].template get<Floats>(kScale);
-      }
-      codes.store(advance<char>(output, row * output_stride + column), values, count);
-    } else if (result == GemmResult::kSums) {
-      int32_t* to = advance<int32_t>(output, row * output_stride) + column;
-      WEFT_UNROLL
-      for (size_t v = 0; v < kVectors; ++v) weft::store(to + v * kLanes, sums[v], count - v * kLanes);
-    } else {
-      WEFT_UNROLL
-      for (size_t v = 0; v < kVectors; ++v) {
-        values[v] = multiply_add(to_floats(sums[v]) * headers[v].template get<Floats>(kScale),
-                                 splat(block.row_scales[row]), headers[v].template get<Floats>(kBias));
-      }
-      FloatStore(block).store(row, column, values, count);
-    }
-  }
-
-  const GemmBlock& block;
-  void* output;
-  size_t output_stride;
-  GemmResult result;
-  Requantizer codes;
-};
-
 struct IntegerStep {
   using Sum = Ints;
   using Total = Ints;
-  using Finisher = IntegerFinisher;
   static constexpr bool kSegmented = false;
   static constexpr size_t kHeaderArrays = 3;
 
   // For byte inputs, which still hold their zero point.
   WEFT_INLINE static Ints start(const GemmBlock& block, size_t row, ColumnHeader header) {
     return wrapping_multiply(header.get<Ints>(kColumnSums), -block.row_zero_points[row]);
+  }
+
+  template <size_t kRows, size_t kVectors>
+  WEFT_INLINE static void finish(const GemmBlock& block, size_t row, size_t column, const ColumnHeader* headers,
+                                 Ints (&sums)[kRows][kVectors], size_t count) {
+    Floats values[kRows][kVectors];
+    if (block.result == GemmResult::kCodes) {
+      for_tile<kRows, kVectors>([&](size_t r, size_t v) WEFT_INLINE_LAMBDA {
+        values[r][v] = (to_floats(sums[r][v]) + headers[v].get<Floats>(kBias)) * headers[v].get<Floats>(kScale);
+      });
+      Requantizer(block.requantization)
+          .store(advance<char>(block.output, row * block.output_stride + column), block.output_stride, values, count);
+      return;
+    }
+    // With no residual and no clamp, the bits of a sum pass through as a float's would.
+    for_tile<kRows, kVectors>([&](size_t r, size_t v)
+                                  WEFT_INLINE_LAMBDA { values[r][v] = bits_as<Floats>(sums[r][v]); });
+    if (block.result == GemmResult::kFloats) {
+      for_tile<kRows, kVectors>([&](size_t r, size_t v) WEFT_INLINE_LAMBDA {
+        values[r][v] = weft::multiply_add(to_floats(sums[r][v]) * headers[v].get<Floats>(kScale),
+                                          splat(block.row_scales[row + r]), headers[v].get<Floats>(kBias));
+      });
+    }
+    store_floats(block, row, column, values, count);
   }
 };
 
@@ -148,20 +131,14 @@ struct NibbleBlockStep : NibbleStep {
     return weft::multiply_add(to_floats(sum), scales, total);
   }
 
-  struct Finisher {
-    WEFT_INLINE explicit Finisher(const GemmBlock& block) : floats(block), row_scales(block.row_scales) {}
-    template <size_t kVectors>
-    WEFT_INLINE void store(size_t row, size_t column, const ColumnHeader (&headers)[kVectors],
-                           Floats (&totals)[kVectors], size_t count) const {
-      WEFT_UNROLL
-      for (size_t v = 0; v < kVectors; ++v) {
-        totals[v] = weft::multiply_add(totals[v], splat(row_scales[row]), headers[v].template get<Floats>(kBias));
-      }
-      floats.store(row, column, totals, count);
-    }
-    FloatStore floats;
-    const float* row_scales;
-  };
+  template <size_t kRows, size_t kVectors>
+  WEFT_INLINE static void finish(const GemmBlock& block, size_t row, size_t column, const ColumnHeader* headers,
+                                 Floats (&totals)[kRows][kVectors], size_t count) {
+    for_tile<kRows, kVectors>([&](size_t r, size_t v) WEFT_INLINE_LAMBDA {
+      totals[r][v] = weft::multiply_add(totals[r][v], splat(block.row_scales[row + r]), headers[v].get<Floats>(kBias));
+    });
+    store_floats(block, row, column, totals, count);
+  }
 };
 
 void codes_to_bytes(const void* codes, size_t count, uint8_t flip, int32_t /*zero_point*/, void* inputs) {
@@ -232,9 +209,9 @@ constexpr size_t kUsualVectors = kRegisters / 8;
 extern const IntegerGemmKernels WEFT_EXPORTED(integer_gemm) = {
     .i16 = {Gemm<PairStep<WeightFormat::kI16>, 6, kUsualVectors>::kernel(),
             Gemm<PairStep<WeightFormat::kI16>, kRegisters / 4 - 1, 3>::kernel(0.95)},
-    .i8 = Gemm<ByteStep, 6, kUsualVectors>::kernel(),
-    .i4 = Gemm<NibbleStep, kRegisters / 8 + 1, 2>::kernel(),
-    .i4_blocks = Gemm<NibbleBlockStep, kRegisters / 8 + 1, 2>::kernel(),
+    .i8 = Gemm<ByteStep, 6, kUsualVectors, ByteStep::kInputBytes == 1>::kernel(),
+    .i4 = Gemm<NibbleStep, kRegisters / 8 + 1, 2, false>::kernel(),
+    .i4_blocks = Gemm<NibbleBlockStep, kRegisters / 8 + 1, 2, false>::kernel(),
     .to_bytes = {codes_to_bytes, floats_to_inputs<int8_t>},
     .to_shorts = {codes_to_shorts, floats_to_inputs<int16_t>},
     .find_range = find_range};

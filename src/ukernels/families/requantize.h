@@ -10,22 +10,26 @@ struct Requantizer {
   WEFT_INLINE explicit Requantizer(const Requantization& given)
       : min(splat(given.min)), max(splat(given.max)), zero_point(splat(given.zero_point)), flip(Bytes{} + given.flip) {}
 
-  // Stores the first `count` lanes of consecutive vectors, whose values are in steps of the output's scale.
-  template <size_t kVectors>
-  WEFT_INLINE void store(void* to, const Floats (&steps)[kVectors], size_t count) const {
+  // Stores the first `count` columns of each row of a tile, whose values are in steps of the output's scale.
+  template <size_t kRows, size_t kVectors>
+  WEFT_INLINE void store(char* to, size_t stride, const Floats (&steps)[kRows][kVectors], size_t count) const {
+    // Four vectors are narrowed at a time, whichever rows they are in.
+    constexpr size_t kTotal = kRows * kVectors, kRun = kVectors % 4 == 0 ? 4 : kVectors % 2 == 0 ? 2 : 1;
     WEFT_UNROLL
-    for (size_t first = 0; first < kVectors; first += 4) {
+    for (size_t first = 0; first < kTotal; first += 4) {
       const auto code = [&](size_t i) WEFT_INLINE_LAMBDA {
-        // A short group repeats its first pair, which saves the work of packing another.
-        const size_t v = first + i < kVectors ? first + i : smaller(first + i % 2, kVectors - 1);
-        return round_to_ints(clamp(steps[v], min, max)) + zero_point;
+        const size_t at = first + i < kTotal ? first + i : smaller(first + i % 2, kTotal - 1);
+        return round_to_ints(clamp(steps[at / kVectors][at % kVectors], min, max)) + zero_point;
       };
       const Bytes bytes = narrow_to_bytes(code(0), code(1), code(2), code(3)) ^ flip;
-      const size_t whole = smaller<size_t>(kVectors - first, 4) * kLanes;
-      if (count >= first * kLanes + whole) {
-        __builtin_memcpy(advance<char>(to, first * kLanes), &bytes, whole);
-      } else {
-        store_bytes(advance<char>(to, first * kLanes), bytes, count - first * kLanes);
+      WEFT_UNROLL
+      for (size_t i = 0; i < 4; i += kRun) {
+        if (first + i >= kTotal) break;
+        const size_t column = (first + i) % kVectors * kLanes;
+        if (column == 0 && first + i != 0) to = in_register(to + stride);
+        const char* run = advance<char>(&bytes, i * kLanes);
+        count >= column + kRun* kLanes ? void(__builtin_memcpy(to + column, run, kRun * kLanes))
+                                       : copy_few_bytes<kRun * kLanes / 2>(to + column, run, count - column);
       }
     }
   }

@@ -146,8 +146,8 @@ void transform_quantized_output(const WinogradOutput& given) {
           for (size_t x = 0; x < kTile; ++x) {
             if (y >= tile.rows || x >= tile.columns) break;
             const Floats sum = to_floats(bits_as<Ints>(row[x] * kInverse) >> kShift);
-            const Floats steps[] = {(sum + load(tile.bias + c)) * load(tile.scales + c)};
-            codes.store(advance<char>(tile.output, y * tile.row_stride + x * tile.pixel_stride + c), steps, count);
+            const Floats steps[1][1] = {{(sum + load(tile.bias + c)) * load(tile.scales + c)}};
+            codes.store(advance<char>(tile.output, y * tile.row_stride + x * tile.pixel_stride + c), 0, steps, count);
           }
         });
   });
