@@ -12,6 +12,8 @@ namespace {
 // What a tensor that outgrows a core's cache costs, to write out and read back.
 constexpr double kSpillCyclesPerByte = 0.12;
 constexpr double kStripCycles = 600;  // For each stage.
+// Laying out a chain takes time in proportion to its rows.
+constexpr size_t kMaxChainPixels = size_t{1} << 22;
 
 class ChainFinder {
  public:
@@ -65,8 +67,8 @@ class ChainFinder {
     Work work = op->work();
     const size_t resident = op->buffer_bytes() + work.weight_bytes;
     if (op->scratch_bytes() > 2 * cache) return {};
-    const double overflow =
-        kSpillCyclesPerByte * static_cast<double>(std::max(resident, cache * 3 / 4) - cache * 3 / 4);
+    const size_t room = cache * 3 / 4;
+    const double overflow = kSpillCyclesPerByte * static_cast<double>(std::max(resident, room) - room);
     work.cycles += static_cast<double>(op->strip_count()) * (kStripCycles * static_cast<double>(run.size()) + overflow +
                                                              static_cast<double>(work.weight_bytes) / 32);
     candidate.step.op = op;
@@ -88,9 +90,9 @@ class ChainFinder {
   }
 
   bool can_join(const LoweredStep& step) const {
+    const size_t pixels = graph_.values[step.outputs[0]].shape.pixels();
     return step.outputs.size() == 1 && !step.inputs.empty() && step.inputs.size() <= kMaxStageInputs &&
-           step.op->work().rows == graph_.values[step.outputs[0]].shape.pixels() &&
-           step.op->reads(0, step.op->work().whole().rows);
+           pixels <= kMaxChainPixels && step.op->work().rows == pixels && step.op->reads(0, {0, pixels});
   }
 
   ChainStage::Source source_of(ValueId id, Range earlier, std::vector<ValueId>& chain_inputs) const {

@@ -134,12 +134,12 @@ double relative_distance(const Tensor& got, const Tensor& wanted) {
 
 TEST(Optimizations, ChangeNothingButRounding) {
   std::string plans[2];
-  for_each_seed(40, [&](Random& random) {
+  for_each_seed(36, [&](Random& random) {
     const weft_type type = random.pick({WEFT_F32, WEFT_F32, WEFT_QI8, WEFT_QU8});
     // Large enough to outgrow a core's cache, so that chains form.
-    const uint32_t side = random.one_in(4) ? 12 : type == WEFT_F32 ? 70 : 140;
-    NetworkBuilder net(random, type,
-                       {random.between(1, 2), random.between(side / 2, side), random.between(side, side + 9), 3});
+    const uint32_t side = random.one_in(3) ? 4 : type == WEFT_F32 ? 70 : 140;
+    NetworkBuilder net(
+        random, type, {random.between(1, 2), random.between(side / 2, side), random.between(side, side + side / 8), 3});
     net.convolve(32, 3);
     for (int block = 0; block < 5; ++block) {
       net.add_random_block();

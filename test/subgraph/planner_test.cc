@@ -120,8 +120,7 @@ TEST(Limits, AVeryDeepGraphCostsInProportion) {
 
 TEST(Limits, AWorkspaceThatCannotExistIsRefused) {
   HostAllocator allocator;
-  const RuntimeHandle runtime = create_runtime(
-      layered_graph(1), {.disabled_optimizations = WEFT_OPTIMIZE_CHAINS, .allocator = allocator.functions()});
+  const RuntimeHandle runtime = create_runtime(layered_graph(1), {.allocator = allocator.functions()});
   allocator.failing = true;
   const weft_shape huge = to_shape({INT32_MAX, 256}), past_the_limit = to_shape({INT32_MAX, 256, 256});
   EXPECT_TRUE(failed_with(weft_reshape_input(runtime.get(), 0, &past_the_limit), WEFT_UNSUPPORTED, "elements"));

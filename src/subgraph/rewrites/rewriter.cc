@@ -56,7 +56,7 @@ void Rewriter::place_inside(ValueId part, ValueId whole, size_t first_channel) {
 
 bool Rewriter::replace(std::vector<const Node*> earlier, const Node& last, Node replacement) {
   std::ranges::sort(earlier);
-  earlier.erase(std::ranges::unique(earlier).begin(), earlier.end());
+  earlier.erase(std::unique(earlier.begin(), earlier.end()), earlier.end());
   std::erase(earlier, nullptr);
   replacement.outputs = last.outputs;
   replacement.epoch = last.epoch;

@@ -25,7 +25,7 @@ void scale_row(float* row, size_t count, float factor) {
 }
 
 void weigh_scores(const AttentionScores& given) {
-  constexpr size_t kAtOnce = 4;
+  static_assert(kBundle == 4);
   const AttentionScores row = given;
   const Floats scale = splat(row.scale);
   const auto higher = [](Floats a, Floats b) WEFT_INLINE_LAMBDA { return a > b ? a : b; };
@@ -33,10 +33,10 @@ void weigh_scores(const AttentionScores& given) {
   const auto visible = [&](size_t i) WEFT_INLINE_LAMBDA {
     return lane_numbers() < static_cast<int32_t>(row.visible - i) ? scaled(i) : splat(-kInfinity);
   };
-  const size_t whole = row.visible / (kAtOnce * kLanes) * (kAtOnce * kLanes);
+  const size_t whole = row.visible / (kBundle * kLanes) * (kBundle * kLanes);
 
   Floats most = splat(row.softmax->max);
-  for (size_t i = 0; i < whole; i += kAtOnce * kLanes) {
+  for (size_t i = 0; i < whole; i += kBundle * kLanes) {
     most = higher(higher(higher(scaled(i), scaled(i + kLanes)), higher(scaled(i + 2 * kLanes), scaled(i + 3 * kLanes))),
                   most);
   }
@@ -46,12 +46,13 @@ void weigh_scores(const AttentionScores& given) {
   const Floats shift = splat(max == -kInfinity ? 0.0F : max);
 
   Floats sum{};
-  for (size_t i = 0; i < whole; i += kAtOnce * kLanes) {
-    Floats weights[kAtOnce];
+  for (size_t i = 0; i < whole; i += kBundle * kLanes) {
+    Bundle exponents;
     WEFT_UNROLL
-    for (size_t v = 0; v < kAtOnce; ++v) weights[v] = exponential(scaled(i + v * kLanes) - shift);
+    for (size_t v = 0; v < kBundle; ++v) exponents.parts[v] = scaled(i + v * kLanes) - shift;
+    const auto [weights] = exponential(exponents);
     WEFT_UNROLL
-    for (size_t v = 0; v < kAtOnce; ++v) store(row.scores + i + v * kLanes, weights[v]);
+    for (size_t v = 0; v < kBundle; ++v) store(row.scores + i + v * kLanes, weights[v]);
     sum += (weights[0] + weights[1]) + (weights[2] + weights[3]);
   }
   for (size_t i = whole; i < row.count; i += kLanes) {
