@@ -110,6 +110,8 @@ class Depthwise final : public Operator {
     for (size_t phase = 0; phase < std::min(x.dilation, x.output); ++phase) {
       const ptrdiff_t column = (x.origin(phase) % dilation + dilation) % dilation;
       for (size_t i = 0; i < rows.size(); ++i) taps[i] = taps_at(row, rows.begin + i, 0, column);
+      run.upcoming[0] = rows.empty() ? 0 : reinterpret_cast<uintptr_t>(taps[rows.size() - 1].input) + row_bytes();
+      run.upcoming[1] = run.upcoming[0] + row_bytes();
       run.pixels = divide_up(x.output - phase, x.dilation);
       run.first_column = (x.origin(phase) - column) / dilation;
       run.columns = divide_up(x.input - column, x.dilation);

@@ -87,12 +87,12 @@ Work GemmDriver::work(size_t products) const {
                         static_cast<double>(layout_.padded_depth() * layout_.group_panels() * layout_.kernel->columns);
   const double weight_cycles = count * static_cast<double>(layout_.group_bytes()) / kStreamedBytesPerCycle;
   const double input_bytes = count * static_cast<double>(pixels_) * static_cast<double>(input_.pixel_bytes());
-  // Rows that are several blocks anyway lose nothing by being cut again.
+  // Prefetching hides most of a second pass over the weights. Integer inputs are prepared again for other columns.
   return {.rows = pixels_,
           .columns = layout_.group_panels(),
           .cycles = std::max(padded / layout_.kernel->multiply_adds_per_cycle, weight_cycles) + epilogue_.cycles(),
-          .row_cut_cycles = weight_cycles * (pixels_ > 4 * block_rows_ ? 0.25 : 1),
-          .column_cut_cycles = input_bytes / kStreamedBytesPerCycle * (layout_.is_integer() ? 2 : 1),
+          .row_cut_cycles = weight_cycles / 4,
+          .column_cut_cycles = input_bytes / (layout_.is_integer() ? 8 : 48),
           .multiply_adds = multiply_adds,
           .weight_bytes = layout_.groups * layout_.group_bytes()};
 }
@@ -165,7 +165,9 @@ void GemmDriver::run(const Operands& operands, Range pixels, Range panels, const
     const size_t pixel = operands.first_pixel + first * options_.output_step;
     for (size_t panel = panels.begin; panel < panels.end; panel += panel_step) {
       if (call.stopped()) return;
-      const size_t end = std::min(panels.end, panel + panel_step), next = end < panels.end ? end : panels.begin;
+      const size_t end = std::min(panels.end, panel + panel_step);
+      // After its last block, a worker most likely goes on to the columns beside this region.
+      const size_t next = end == panels.end && rows.end < pixels.end ? panels.begin : end;
       const Range columns = layout_.columns_of({panel, end});
       const size_t channel = operands.first_channel + columns.begin;
       block.columns = columns.size();
@@ -173,8 +175,8 @@ void GemmDriver::run(const Operands& operands, Range pixels, Range panels, const
       block.output = call.output() + pixel * result.pixel_bytes() + channel * element_size(result.type);
       block.residual = epilogue_.residual(call, pixel, channel);
       block.upcoming = operands.panels + next * block.panel_bytes;
-      const bool more = next != panel && (end < panels.end || rows.end < pixels.end);
-      block.upcoming_bytes = more ? std::min(panel_step, panels.end - next) * block.panel_bytes : 0;
+      block.upcoming_bytes =
+          next == panel ? 0 : std::min(panel_step, layout_.group_panels() - next) * block.panel_bytes;
       layout_.kernel->run(block);
       if (epilogue_.has_stages())
         epilogue_.apply(call, {pixel, pixel + block.rows}, {channel, channel + block.columns});

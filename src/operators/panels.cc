@@ -50,17 +50,18 @@ const GemmKernel& choose_kernel(const Kernels& kernels, const Filter& filter, si
   return best_tile(integer.i16, columns, kernels.lanes);
 }
 
+using FourFloats = float __attribute__((vector_size(16), aligned(4), may_alias));
+
 // Writes four columns side by side into a panel whose rows are `width` floats apart.
 void interleave_four(const float* const (&columns)[4], size_t depth, float* packed, size_t width) {
-  using Four = float __attribute__((vector_size(16), aligned(4), may_alias));
   size_t k = 0;
   for (; k + 4 <= depth; k += 4) {
-    const auto column = [&](size_t i) { return *reinterpret_cast<const Four*>(columns[i] + k); };
-    const Four low01 = __builtin_shufflevector(column(0), column(1), 0, 4, 1, 5);
-    const Four low23 = __builtin_shufflevector(column(2), column(3), 0, 4, 1, 5);
-    const Four high01 = __builtin_shufflevector(column(0), column(1), 2, 6, 3, 7);
-    const Four high23 = __builtin_shufflevector(column(2), column(3), 2, 6, 3, 7);
-    const auto row = [&](size_t i) { return reinterpret_cast<Four*>(packed + (k + i) * width); };
+    const auto column = [&](size_t i) { return *reinterpret_cast<const FourFloats*>(columns[i] + k); };
+    const FourFloats low01 = __builtin_shufflevector(column(0), column(1), 0, 4, 1, 5);
+    const FourFloats low23 = __builtin_shufflevector(column(2), column(3), 0, 4, 1, 5);
+    const FourFloats high01 = __builtin_shufflevector(column(0), column(1), 2, 6, 3, 7);
+    const FourFloats high23 = __builtin_shufflevector(column(2), column(3), 2, 6, 3, 7);
+    const auto row = [&](size_t i) { return reinterpret_cast<FourFloats*>(packed + (k + i) * width); };
     *row(0) = __builtin_shufflevector(low01, low23, 0, 1, 4, 5);
     *row(1) = __builtin_shufflevector(low01, low23, 2, 3, 6, 7);
     *row(2) = __builtin_shufflevector(high01, high23, 0, 1, 4, 5);
@@ -78,7 +79,12 @@ void pack_float_weights(const PanelLayout& layout, const Filter& filter, Range c
   auto* floats = reinterpret_cast<float*>(packed);
   if (filter.transposed && filter.tensor->type == WEFT_F32) {
     const float* first = static_cast<const float*>(filter.data) + columns.begin;
-    for (size_t k = 0; k < depth; ++k) std::copy_n(first + k * filter.row_length(), columns.size(), floats + k * width);
+    const size_t whole = round_down(columns.size(), 4), length = filter.row_length();
+    for (size_t k = 0; k < depth; ++k, first += length, floats += width) {
+      for (size_t c = 0; c < whole; c += 4)
+        *reinterpret_cast<FourFloats*>(floats + c) = *reinterpret_cast<const FourFloats*>(first + c);
+      for (size_t c = whole; c < columns.size(); ++c) floats[c] = first[c];
+    }
     return;
   }
   size_t c = 0;

@@ -44,9 +44,10 @@ class Winograd final : public Operator {
     return {.rows = tile_count(),
             .columns = layout_.group_panels(),
             .cycles = cost_.total() + epilogue_.cycles(),
-            .row_cut_cycles = cost_.weights * (tile_count() > 2 * block_tiles_ ? 0.2 : 1),
+            .row_cut_cycles = cost_.weights / 4,
             .column_cut_cycles = cost_.input_transforms,
-            .multiply_adds = uint64_t{window_.output_pixels()} * window_.taps() * layout_.depth * layout_.columns};
+            .multiply_adds = uint64_t{window_.output_pixels()} * window_.taps() * layout_.depth * layout_.columns,
+            .weight_bytes = weights_->bytes()};
   }
 
   std::string kernel_name() const override { return text("winograd", tile_, "_", layout_.kernel_name()); }

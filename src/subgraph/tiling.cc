@@ -5,12 +5,14 @@
 namespace weft {
 namespace {
 
-constexpr double kTileCycles = 300;    // Claiming a tile and starting on it.
+constexpr double kTileCycles = 700;    // Claiming a tile and starting on it.
 constexpr double kShareCycles = 1500;  // Passing a step's counters between cores.
 // Threads never run at quite the same speed, so they wait for about this share of the last tile.
-constexpr double kStraggle = 0.15;
-// After a cut between columns, the next step finds half of each row in another core's cache.
-constexpr double kColumnCutPenalty = 1.04;
+constexpr double kStraggle = 0.3;
+// When threads share rows, each finds a part of every row in another core's cache, in this step and in the next.
+constexpr double kSharedRowPenalty = 1.12;
+// A tile is no faster than its weights arrive from memory.
+constexpr double kWeightBytesPerCycle = 5;
 constexpr size_t kMaxTilesPerThread = 8;
 
 double largest_share(size_t extent, size_t granule, size_t pieces) {
@@ -21,11 +23,14 @@ double largest_share(size_t extent, size_t granule, size_t pieces) {
 
 double estimate_cycles(const Work& work, Tiling tiling, size_t threads) {
   if (tiling.count() == 1) return work.cycles;
-  const double total = work.cycles * (tiling.column_pieces > 1 ? kColumnCutPenalty : 1) +
+  const bool shares_rows = tiling.column_pieces > 1 && tiling.row_pieces % threads != 0;
+  const double column_share = largest_share(work.columns, work.column_granule, tiling.column_pieces);
+  const double total = work.cycles * (shares_rows ? kSharedRowPenalty : 1) +
                        work.row_cut_cycles * static_cast<double>(tiling.row_pieces - 1) +
                        work.column_cut_cycles * static_cast<double>(tiling.column_pieces - 1);
-  const double tile = total * largest_share(work.rows, work.row_granule, tiling.row_pieces) *
-                      largest_share(work.columns, work.column_granule, tiling.column_pieces);
+  const double tile =
+      column_share * std::max(total * largest_share(work.rows, work.row_granule, tiling.row_pieces),
+                              std::min(static_cast<double>(work.weight_bytes) / kWeightBytesPerCycle, work.cycles));
   return kShareCycles + (tile + kTileCycles) * (static_cast<double>(divide_up(tiling.count(), threads)) + kStraggle);
 }
 

@@ -22,6 +22,8 @@ struct DepthwiseRun {
   size_t row_count;
   ptrdiff_t first_column;
   size_t columns, input_stride;
+  // The input rows that the next run will be first to read, as DepthwiseTaps::input. They are only prefetched.
+  uintptr_t upcoming[2];
   const float* weights;
   size_t group_vectors;
   void* output;

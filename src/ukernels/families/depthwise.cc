@@ -110,6 +110,13 @@ struct Depthwise {
         }
       }
     }
+    // A tile's many short streams defeat the hardware's prefetcher.
+    if constexpr (kWidth > 1 && Pixels::kElementBytes == 4) {
+      for_tile<kStride, kPixels * kStride>([&](size_t y, size_t x) WEFT_INLINE_LAMBDA {
+        __builtin_prefetch(reinterpret_cast<const void*>(run.upcoming[y] + at.input_offset + (x + kWidth / 2) * stride),
+                           0, 2);
+      });
+    }
     Pixels::finish(run, at.output, groups, sums, (kVectors - 1) * kLanes + count);
   }
 

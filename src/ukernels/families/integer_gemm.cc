@@ -66,7 +66,7 @@ struct PairStep : IntegerStep {
   }
   WEFT_INLINE static Shorts load_input(const char* from) { return repeat_four_bytes<Shorts>(from); }
   WEFT_INLINE static Ints multiply_add(Ints sum, Shorts input, Shorts weights) {
-    return in_register(wrapping_add(sum, dot_pairs(input, weights)));
+    return wrapping_add(sum, dot_pairs(input, weights));
   }
   WEFT_INLINE static Ints start(const GemmBlock& /*block*/, size_t /*row*/, ColumnHeader /*header*/) { return Ints{}; }
 };
@@ -102,7 +102,7 @@ struct NibbleStep : IntegerStep {
     return {repeat_four_bytes<Bytes>(from), repeat_four_bytes<Bytes>(from + 4)};
   }
   WEFT_INLINE static Ints multiply_add(Ints sum, Input input, Bytes weights) {
-    return in_register(wrapping_add(sum, dot_nibbles(weights, input.low, input.high)));
+    return wrapping_add(sum, dot_nibbles(weights, input.low, input.high));
   }
   // Takes back the 8 that every weight has had added.
   WEFT_INLINE static Ints start_segment(const GemmBlock& block, size_t run) {
