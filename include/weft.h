@@ -235,7 +235,7 @@ typedef enum WEFT_INT_ENUM {
    * for a quantised x WEFT_I32 in units of x's scale times the filter's. `window`, `groups`, `bounds`,
    * `dequantize_filter`. */
   WEFT_OP_CONVOLUTION_2D = 500,
-  WEFT_OP_DEPTHWISE_CONVOLUTION_2D, /* The same, with filter [1, height, width, in * multiplier] and no `groups`. */
+  WEFT_OP_DEPTHWISE_CONVOLUTION_2D, /* The same, with filter [1, height, width, in * multiplier]. See `groups`. */
   /* (x, filter, bias?, known size [height, width]?), laid out as for a convolution. Explicit padding crops the result
    * and `window.adjustment` extends it; SAME gives the input's size times the stride. A size sets it outright. */
   WEFT_OP_TRANSPOSED_CONVOLUTION_2D,
@@ -409,7 +409,7 @@ typedef struct weft_node {
   const char* name; /* Optional, for messages and profiles. */
   weft_bounds bounds;
   weft_window window;
-  uint32_t groups; /* 0 means 1. */
+  uint32_t groups; /* 0 means 1. Depthwise: x's channels, needed only for a multiplier above 1 and an unknown shape. */
   bool transpose_a, transpose_b;
   /* A float x that meets a quantised filter is quantised to 8 bits at run time, by row or by image. With this flag the
    * filter is expanded to floats at create instead, which is more precise, larger and slower. */
@@ -543,8 +543,8 @@ typedef struct weft_runtime_options {
   /* A pthreadpool_t that outlives the runtime, or null to compute on the calling thread. The results have the same
    * bits for any number of threads. */
   struct pthreadpool* threadpool;
-  /* The highest instruction set to use: "scalar", "sse2", "avx2", "neon" or "neondot". The variable WEFT_ISA caps the
-   * choice in the same way, and the lower cap holds. */
+  /* The highest instruction set to use, by its name in docs/kernels.md, such as "scalar", "avx2", "neon" or "neondot".
+   * The variable WEFT_ISA caps the choice in the same way, and the lower cap holds. */
   const char* max_isa;
   uint32_t disabled_optimizations; /* WEFT_OPTIMIZE_ bits. */
   bool profile;                    /* Time each operator; see weft_get_operator_profile(). */

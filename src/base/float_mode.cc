@@ -19,6 +19,14 @@ uintptr_t read_float_mode() {
   return mode;
 }
 void write_float_mode(uintptr_t mode) { asm volatile("msr fpcr, %0" : : "r"(mode) : "memory"); }
+#elif defined(__arm__) && defined(__ARM_FP)
+constexpr uintptr_t kKernelMode = 1 << 24;  // FPSCR: flush to zero.
+uintptr_t read_float_mode() {
+  uintptr_t mode = 0;
+  asm volatile("vmrs %0, fpscr" : "=r"(mode));
+  return mode;
+}
+void write_float_mode(uintptr_t mode) { asm volatile("vmsr fpscr, %0" : : "r"(mode) : "memory"); }
 #else
 constexpr uintptr_t kKernelMode = 0;
 uintptr_t read_float_mode() { return 0; }

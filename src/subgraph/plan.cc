@@ -73,6 +73,12 @@ Result<Plan> plan_operators(Graph graph, const Target& target, size_t threads) {
     if (value.storage.data()) plan.constants.push_back(value.storage);
   }
   for (LoweredStep& step : steps) add_step(plan, graph, placement, step);
+  // Half of the address space leaves room for the little that an executor adds.
+  constexpr size_t kMostBytes = SIZE_MAX / 2;
+  if (std::max(plan.tensor_bytes, plan.scratch_bytes) > kMostBytes ||
+      plan.pointer_bytes + plan.scratch_bytes > (kMostBytes - plan.tensor_bytes) / threads) {
+    return unsupported("the workspace would be larger than half of the address space");
+  }
   return plan;
 }
 
