@@ -104,8 +104,13 @@ class Winograd final : public Operator {
     const void* pixels[kMaxCells];
     const size_t cells = tile_ + 2, pixel_bytes = input_.pixel_bytes(), height = window_.y.input,
                  width = window_.x.input;
-    WinogradInput input{
-        pixels, layout_.depth, nullptr, input_plane_bytes_, sign_flip(input_.type), signed_zero_point(input_)};
+    WinogradInput input{pixels,
+                        layout_.depth,
+                        nullptr,
+                        input_plane_bytes_,
+                        sign_flip(input_.type),
+                        signed_zero_point(input_),
+                        2 * tile_ * pixel_bytes};
     const std::byte *data = call.input(kDataInput), *padding = padding_.in(call.scratch);
     for (size_t tile = tiles.begin; tile < tiles.end; ++tile) {
       const Place place = place_of(tile);

@@ -16,6 +16,7 @@ struct WinogradInput {
   size_t plane_stride;
   uint8_t flip;        // 0x80 for uint8_t pixels.
   int32_t zero_point;  // As an int8_t code.
+  size_t lookahead;    // From each pixel to its place in a later tile, which is prefetched.
 };
 
 struct WinogradOutput {

@@ -46,7 +46,7 @@ constexpr size_t kUsualVectors = kRegisters / 8;
 }  // namespace
 
 extern const GemmKernels WEFT_EXPORTED(gemm) = {
-    .f32 = {FloatGemm<WeightFormat::kF32, kUsualVectors>::kernel(), FloatGemm<WeightFormat::kF32, 3>::kernel(0.97),
+    .f32 = {FloatGemm<WeightFormat::kF32, kUsualVectors>::kernel(), FloatGemm<WeightFormat::kF32, 3>::kernel(1.02),
             FloatGemm<WeightFormat::kF32, 1>::kernel(0.8)},
 #ifdef WEFT_SIMD_HALVES
     .f16 = FloatGemm<WeightFormat::kF16, kUsualVectors>::kernel(),

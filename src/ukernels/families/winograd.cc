@@ -5,6 +5,11 @@
 namespace weft {
 namespace {
 
+// A tile touches too many short runs of memory for the hardware's prefetcher. The address need not be valid.
+WEFT_INLINE void prefetch_beyond(const void* pointer, size_t bytes) {
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(pointer) + bytes), 0, 2);
+}
+
 // k * a + b.
 WEFT_INLINE Floats scale_add(int k, Floats a, Floats b) { return multiply_add(splat(static_cast<float>(k)), a, b); }
 WEFT_INLINE Shorts scale_add(int k, Shorts a, Shorts b) { return static_cast<int16_t>(k) * a + b; }
@@ -77,6 +82,7 @@ void transform_input(const WinogradInput& given) {
              offset = static_cast<int16_t>(input.zero_point + 128);
   for_each_vector<kStep>(input.channels, [&](size_t c, size_t count) WEFT_INLINE_LAMBDA {
     const auto load_cell = [&](size_t i) WEFT_INLINE_LAMBDA {
+      prefetch_beyond(input.pixels[i], c * (kQuantized ? 1 : 4) + input.lookahead);
       if constexpr (kQuantized) {
         const uint8_t* from = advance<uint8_t>(input.pixels[i], c);
         if (count == kStep) return (load_shorts(from) ^ to_unsigned) - offset;
@@ -111,6 +117,7 @@ void transform_float_output(const WinogradOutput& given) {
           for (size_t x = 0; x < kTile; ++x) {
             if (y >= tile.rows || x >= tile.columns) break;
             Floats value = row[x] + load(tile.bias + c);
+            prefetch_beyond(tile.output, y * tile.row_stride + (x + 2 * kTile) * tile.pixel_stride + 4 * c);
             if (tile.residual) {
               value +=
                   load(advance<float>(tile.residual, y * tile.residual_row_stride + x * tile.residual_pixel_stride) + c,
