@@ -258,8 +258,8 @@ typedef enum WEFT_INT_ENUM {
   /* (x). `window`, `bounds`. Padding takes no part, not even in the average's divisor. */
   WEFT_OP_MAX_POOLING_2D = 600,
   WEFT_OP_AVERAGE_POOLING_2D,
-  /* (x) -> maxima, WEFT_I32 positions (row * window width + column) of the first maximum. The stride defaults to the
-   * window's size. `window`. */
+  /* (x) -> maxima, WEFT_I32 positions (column * window height + row); of equal maxima the lowest position wins. The
+   * stride defaults to the window's size. `window`. */
   WEFT_OP_ARGMAX_POOLING_2D,
   /* (values, positions): each value at its position in a window of zeros; explicit padding crops the result. The
    * stride is the window's size. `window`. */

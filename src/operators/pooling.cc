@@ -67,7 +67,7 @@ class PoolingOperator final : public Operator {
                    .column_stride = horizontal.dilation * pixel_bytes,
                    .output_stride = output_.pixel_bytes(),
                    .positions_stride = positions_.pixel_bytes(),
-                   .window_width = horizontal.size};
+                   .window_height = vertical.size};
     for (size_t x = xs.begin; x < xs.end; x += run.pixels) {
       const bool interior = x >= interior_.begin && x < interior_.end;
       const Range columns = interior ? Range{0, horizontal.size} : horizontal.taps(x);
@@ -82,7 +82,7 @@ class PoolingOperator final : public Operator {
       }
       run.rows = rows.size();
       run.columns = columns.size();
-      run.first_position = rows.begin * horizontal.size + columns.begin;
+      run.first_position = columns.begin * vertical.size + rows.begin;
       run.input =
           call.input(0) + byte_offset(input_, image, vertical.origin(y) + rows.begin * vertical.dilation,
                                       horizontal.origin(x) + columns.begin * horizontal.dilation, channels.begin);

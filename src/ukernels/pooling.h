@@ -15,10 +15,10 @@ struct PoolingRun {
   void* output;
   size_t output_stride;
 
-  // For argmax pooling. A cell's position is first_position + row * window_width + column.
+  // For argmax pooling. A cell's position is first_position + column * window_height + row.
   int32_t* positions;
   size_t positions_stride;
-  size_t first_position, window_width;
+  size_t first_position, window_height;
 };
 
 // Output pixels in a row. Each takes the input's value where its position matches, and zero elsewhere. The input

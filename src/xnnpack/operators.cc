@@ -1,6 +1,4 @@
 // The stand-alone operators.
-#include <cmath>
-
 #include "xnnpack/subgraph.h"
 #include "xnnpack/window.h"
 
@@ -13,12 +11,9 @@ using OwnedOperator = Owned<weft_operator, weft_delete_operator>;
 // What a reshape makes.
 struct Planned {
   OwnedOperator op;
-  OwnedOperator op_with_bias;  // Only the setup tells whether there is one.
-  size_t workspace_bytes = 0;  // With room to align it.
-  // Argmax pooling only.
-  std::vector<std::byte> own_workspace;
-  weft_tensor image{};
-  weft_shape pooled{};
+  OwnedOperator op_with_bias;            // Only the setup tells whether there is one.
+  size_t workspace_bytes = 0;            // With room to align it.
+  std::vector<std::byte> own_workspace;  // Argmax pooling only.
 };
 
 // What a setup gives.
@@ -81,41 +76,6 @@ OwnedOperator plan_operator(const weft_node& node, const std::vector<const weft_
   return owner;
 }
 
-// Weft gives the first maximum row by row, and XNNPACK column by column. An equal one can only come first in that order
-// if it lies below and to the left.
-void index_by_columns(const xnn_operator& op) {
-  const weft_window& window = op.node.window;
-  const size_t *input = op.planned.image.shape.dims, *output = op.planned.pooled.dims;
-  const size_t height = window.size[0], width = window.size[1], stride = op.planned.image.pixel_stride;
-  const auto leading_pad = [&](size_t i) {
-    return window.padding == WEFT_PADDING_SAME ? (output[i + 1] * window.size[i] - input[i + 1]) / 2
-                                               : window.pad_before[i];
-  };
-  auto* index = static_cast<uint32_t*>(op.buffers.outputs[1]);
-  for (size_t pixel = 0; pixel < element_count(op.planned.pooled, 3); ++pixel) {
-    const size_t batch = pixel / output[2] / output[1];
-    // Within the leading padding these wrap around, and so lie outside the image too.
-    const size_t top = pixel / output[2] % output[1] * height - leading_pad(0);
-    const size_t left = pixel % output[2] * width - leading_pad(1);
-    for (size_t channel = 0; channel < output[3]; ++channel, ++index) {
-      const auto cell = [&](size_t row, size_t column) {
-        const size_t y = top + row, x = left + column;
-        const auto* image = static_cast<const float*>(op.buffers.inputs[0]);
-        return y < input[1] && x < input[2] ? image[((batch * input[1] + y) * input[2] + x) * stride + channel] : NAN;
-      };
-      const size_t found_row = *index / width, found_column = *index % width;
-      const float maximum = cell(found_row, found_column);
-      size_t first = found_column * height + found_row;
-      for (size_t column = 0; column < found_column; ++column) {
-        for (size_t row = found_row + 1; row < height; ++row) {
-          if (cell(row, column) == maximum) first = std::min(first, column * height + row);
-        }
-      }
-      *index = static_cast<uint32_t>(first);
-    }
-  }
-}
-
 }  // namespace
 
 xnn_status xnn_create_argmax_pooling2d_nhwc_f32(uint32_t top, uint32_t right, uint32_t bottom, uint32_t left,
@@ -141,8 +101,6 @@ xnn_status xnn_reshape_argmax_pooling2d_nhwc_f32(xnn_operator_t op, size_t batch
     plan.op = plan_operator(node, {&input}, {&output, &indices}, threadpool, plan);
     plan.own_workspace.resize(plan.workspace_bytes);
     pass(weft_get_operator_shape(plan.op.get(), 0, &shape));
-    plan.image = input;
-    plan.pooled = shape;
     op->planned = std::move(plan);
     op->buffers = {};
     if (output_height_out) *output_height_out = shape.dims[1];
@@ -212,7 +170,6 @@ xnn_status xnn_run_operator(xnn_operator_t op, pthreadpool_t threadpool) {
                             .yield_threadpool = op->yields};
     if (!std::align(WEFT_ALIGNMENT, 1, call.workspace, call.workspace_bytes)) call.workspace = nullptr;
     pass(weft_run_operator(buffers.op, &call));
-    if (op->node.op == WEFT_OP_ARGMAX_POOLING_2D) index_by_columns(*op);
   });
 }
 

@@ -13,23 +13,6 @@ constexpr std::pair<xnn_reduce_operator, weft_op> kReduceOps[] = {
 
 constexpr size_t kMaxResizedSide = size_t{1} << 24;
 
-// XNNPACK scans and numbers a window's cells column by column, and Weft row by row. So the node runs on images whose
-// height and width are swapped, which also settles ties as XNNPACK does.
-void add_by_columns(Definition& graph, weft_op op, const Padding& padding, Extent size, uint32_t flags,
-                    const Ids& inputs, const Ids& outputs) {
-  constexpr weft_node kSwap{.op = WEFT_OP_TRANSPOSE, .axes = {4, {0, 2, 1, 3}}};
-  const auto [top, right, bottom, left] = padding;
-  const weft_window window = tiled_window({left, bottom, right, top}, {size[1], size[0]}, flags);
-  const auto twins = [&](Ids ids) {
-    for (Id& id : ids) id = graph.add_internal(graph.value(id).tensor);
-    return ids;
-  };
-  const Ids swapped_inputs = twins(inputs), swapped_outputs = twins(outputs);
-  for (size_t i = 0; i < inputs.size(); ++i) graph.add_node(kSwap, {inputs[i]}, {swapped_inputs[i]});
-  graph.add_node({.op = op, .window = window}, swapped_inputs, swapped_outputs);
-  for (size_t i = 0; i < outputs.size(); ++i) graph.add_node(kSwap, {swapped_outputs[i]}, {outputs[i]});
-}
-
 weft_node reduction(xnn_reduce_operator type, const weft_list& axes, uint32_t flags) {
   require(axes.count != 0, "a reduction has no axes");
   return {.op = op_for(kReduceOps, type), .axes = axes, .keep_dims = (flags & XNN_FLAG_KEEP_DIMS) != 0};
@@ -79,8 +62,8 @@ xnn_status xnn_define_argmax_pooling_2d(xnn_subgraph_t subgraph, uint32_t top, u
                                         uint32_t left, uint32_t height, uint32_t width, uint32_t input_id,
                                         uint32_t output_value_id, uint32_t output_index_id, uint32_t flags) {
   return define(subgraph, [&](Definition& graph) {
-    add_by_columns(graph, WEFT_OP_ARGMAX_POOLING_2D, {top, right, bottom, left}, {height, width}, flags, {input_id},
-                   {output_value_id, output_index_id});
+    const weft_window window = tiled_window({top, right, bottom, left}, {height, width}, flags);
+    graph.add_node({.op = WEFT_OP_ARGMAX_POOLING_2D, .window = window}, {input_id}, {output_value_id, output_index_id});
   });
 }
 
@@ -88,8 +71,8 @@ xnn_status xnn_define_unpooling_2d(xnn_subgraph_t subgraph, uint32_t top, uint32
                                    uint32_t left, uint32_t height, uint32_t width, uint32_t input_value_id,
                                    uint32_t input_index_id, uint32_t output_id, uint32_t) {
   return define(subgraph, [&](Definition& graph) {
-    add_by_columns(graph, WEFT_OP_UNPOOLING_2D, {top, right, bottom, left}, {height, width}, 0,
-                   {input_value_id, input_index_id}, {output_id});
+    const weft_window window = tiled_window({top, right, bottom, left}, {height, width}, 0);
+    graph.add_node({.op = WEFT_OP_UNPOOLING_2D, .window = window}, {input_value_id, input_index_id}, {output_id});
   });
 }
 

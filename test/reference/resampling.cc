@@ -18,7 +18,9 @@ void set_steps(const Evaluation& e, size_t i, float steps) {
   Tensor& y = e.output();
   int64_t code = std::llrint(steps) + y.zero_point;
   if (e.node.bounds.enabled) {
-    const auto nearest = [&](float real) { return std::llrint(std::clamp(real / y.scale, -1e9F, 1e9F)) + y.zero_point; };
+    const auto nearest = [&](float real) {
+      return std::llrint(std::clamp(real / y.scale, -1e9F, 1e9F)) + y.zero_point;
+    };
     code = std::clamp<int64_t>(code, nearest(e.node.bounds.min), nearest(e.node.bounds.max));
   }
   y.set_code(i, code);
@@ -51,7 +53,7 @@ void pooling_reference(const Evaluation& e) {
     Dims from = at;
     PooledWindow pooled;
     for (size_t tap = 0; tap < size_t{window.size[0]} * window.size[1]; ++tap) {
-      const int64_t row = down.source(at[1], tap / window.size[1]), column = across.source(at[2], tap % window.size[1]);
+      const int64_t row = down.source(at[1], tap % window.size[0]), column = across.source(at[2], tap / window.size[0]);
       from[1] = row;
       from[2] = column;
       if (row >= 0 && column >= 0) pooled.add(centred(x, from), tap);
@@ -78,8 +80,8 @@ void unpooling_reference(const Evaluation& e) {
     Dims at = x.index(i);
     const size_t position = e.input(1).code(i);
     // A cell that is cropped at the start wraps round to a huge number.
-    at[1] = at[1] * window.size[0] + position / window.size[1] - window.pad_before[0];
-    at[2] = at[2] * window.size[1] + position % window.size[1] - window.pad_before[1];
+    at[1] = at[1] * window.size[0] + position % window.size[0] - window.pad_before[0];
+    at[2] = at[2] * window.size[1] + position / window.size[0] - window.pad_before[1];
     if (at[1] < dims[1] && at[2] < dims[2]) y.set(y.offset(at), x.get(i));
   }
 }

@@ -6,8 +6,6 @@
 namespace weft::tflite {
 namespace {
 
-constexpr int64_t kMaxArgmaxCells = 1 << 12;
-
 weft_window sliding_window(const Options& options) {
   if (options.padding != Padding::SAME && options.padding != Padding::VALID) refuse("its padding is unknown");
   weft_window window{.padding = options.padding == Padding::SAME ? WEFT_PADDING_SAME : WEFT_PADDING_EXPLICIT};
@@ -129,25 +127,11 @@ void map_mediapipe_transposed_convolution(Site& site) {
   site.finish({.op = WEFT_OP_TRANSPOSED_CONVOLUTION_2D, .window = window}, {x, filter, site.weights(2), size});
 }
 
-// LiteRT runs this operator through XNNPACK, which takes the first of equal maxima column by column. Weft goes row by
-// row, and flat parts of an image are full of ties, so the image is pooled with its rows and columns exchanged.
 void map_argmax_pooling(Site& site) {
-  Options options = mediapipe_options(site, 5);
-  std::ranges::reverse(options.window);
-  std::ranges::reverse(options.stride);
-  const weft_window window = pooling_window(options);
-  const int64_t width = window.size[0], height = window.size[1];
-  if (width * height > kMaxArgmaxCells) refuse("its window has over ", kMaxArgmaxCells, " cells");
-  Integers row_major(width * height);
-  for (int64_t i = 0; i < width * height; ++i) row_major[i] = i % height * width + i / height;
-
-  const weft_node exchange{.op = WEFT_OP_TRANSPOSE, .axes = {4, {0, 2, 1, 3}}};
-  const weft_id maxima = site.intermediate(site.output_encoding()), positions = site.intermediate({.type = WEFT_I32});
-  site.add({.op = WEFT_OP_ARGMAX_POOLING_2D, .window = window}, {site.step(exchange, {site.input(0)})},
-           {maxima, positions});
-  site.add(exchange, {maxima}, {site.output(0)});
-  site.write_positions(1, site.step({.op = WEFT_OP_GATHER},
-                                    {site.integer_vector(WEFT_I32, row_major), site.step(exchange, {positions})}));
+  const weft_id positions = site.intermediate({.type = WEFT_I32});
+  site.add({.op = WEFT_OP_ARGMAX_POOLING_2D, .window = pooling_window(mediapipe_options(site, 5))}, {site.input(0)},
+           {site.output(0), positions});
+  site.write_positions(1, positions);
 }
 
 void map_unpooling(Site& site) {

@@ -163,9 +163,9 @@ void argmax(const PoolingRun& given_run, const Rescaling& given_rescaling) {
     for_each_overlapping<kLanes>(run.channels, [&](size_t c, size_t count) WEFT_INLINE_LAMBDA {
       auto best = Pooling::identity();
       Ints where = splat(static_cast<int32_t>(run.first_position));
-      for (size_t row = 0; row < run.rows; ++row) {
-        Ints position = splat(static_cast<int32_t>(run.first_position + row * run.window_width));
-        for (size_t column = 0; column < run.columns; ++column, position += 1) {
+      for (size_t column = 0; column < run.columns; ++column) {
+        Ints position = splat(static_cast<int32_t>(run.first_position + column * run.window_height));
+        for (size_t row = 0; row < run.rows; ++row, position += 1) {
           const auto* cell = advance<Element>(window + c, row * run.row_stride + column * run.column_stride);
           const auto x = Pooling::read(cell, count, rescaling);
           const Ints better = Pooling::beats(x, best);
@@ -185,7 +185,7 @@ bool unpool(const UnpoolingRun& given) {
   const auto last_position = static_cast<int32_t>(run.window_height * run.window_width - 1);
   Ints outside{};
   for (size_t pixel = 0, column = run.first_column, source = 0; pixel < run.pixels; ++pixel) {
-    const Ints here = splat(static_cast<int32_t>(run.row * run.window_width + column));
+    const Ints here = splat(static_cast<int32_t>(column * run.window_height + run.row));
     const Element* values = static_cast<const Element*>(run.values) + source;
     Element* to = static_cast<Element*>(run.output) + pixel * run.channels;
     for_each_overlapping<kLanes>(run.channels, [&](size_t c, size_t count) WEFT_INLINE_LAMBDA {
