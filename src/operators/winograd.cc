@@ -10,7 +10,7 @@ namespace weft {
 namespace {
 
 constexpr size_t kMaxCells = 36;
-constexpr size_t kMaxWinogradScratch = 960 << 10;
+constexpr size_t kMaxWinogradScratch = 980000;
 
 // An odd number of cache lines, so that rows or planes this far apart spread over all the sets of a cache.
 size_t odd_lines(size_t bytes) { return (divide_up(bytes, kAlignment) | 1) * kAlignment; }

@@ -14,6 +14,7 @@ constexpr double kSpillCyclesPerByte = 0.12;
 constexpr double kStripCycles = 600;  // For each stage.
 // Laying out a chain takes time in proportion to its rows.
 constexpr size_t kMaxChainPixels = size_t{1} << 22;
+constexpr size_t kMaxChainScratch = 1000000;
 
 class ChainFinder {
  public:
@@ -66,7 +67,7 @@ class ChainFinder {
     const auto op = std::make_shared<Chain>(std::move(stages), cache / 2);
     Work work = op->work();
     const size_t resident = op->buffer_bytes() + work.weight_bytes;
-    if (op->scratch_bytes() > 2 * cache) return {};
+    if (op->scratch_bytes() > kMaxChainScratch) return {};
     const size_t room = cache * 3 / 4;
     const double overflow = kSpillCyclesPerByte * static_cast<double>(std::max(resident, room) - room);
     work.cycles += static_cast<double>(op->strip_count()) * (kStripCycles * static_cast<double>(run.size()) + overflow +

@@ -49,6 +49,17 @@ TEST(Rewrites, ComposeBoundsThatDoNotOverlap) {
   EXPECT_TRUE(plan_has(graph, "negate+clamp"));
 }
 
+TEST(Rewrites, LeaveAClampAfterAnOperationWithoutBounds) {
+  for (const weft_node& node :
+       {weft_node{.op = WEFT_OP_RESIZE_NEAREST_2D, .resize = {{3, 5}}}, weft_node{.op = WEFT_OP_STACK},
+        weft_node{.op = WEFT_OP_CAST}, weft_node{.op = WEFT_OP_CONVERT}}) {
+    TestGraph graph;
+    const weft_id y = graph.add(node, {internal_input(graph, Random(0).tensor({1, 4, 4, 2}))});
+    graph.output(graph.add({.op = WEFT_OP_CLAMP, .bounds = {true, 0, 1}}, {y}));
+    expect_matches_reference(graph);
+  }
+}
+
 TEST(Rewrites, KeepAReadBeforeTheWriteThatFollowsIt) {
   Random random(0);
   TestGraph graph;

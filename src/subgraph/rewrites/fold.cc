@@ -44,6 +44,8 @@ void fold_clamp(Rewriter& rewriter, const Node& clamp) {
   Node merged = *producer;
   merged.params.bounds = {true, std::clamp(inner.min, outer.min, outer.max),
                           std::clamp(inner.max, outer.min, outer.max)};
+  // Some operations of a kind that takes bounds do not.
+  if (!merged.kind->check(rewriter.view(merged)).ok()) return;
   merged.fusion = extend_fusion(*producer, clamp);
   rewriter.replace({producer}, clamp, std::move(merged));
 }
