@@ -6,10 +6,17 @@
 #include <cstddef>
 #include <cstdint>
 
+#if defined(WEFT_COMPACT_KERNELS) || !defined(__OPTIMIZE__)
+// Instrumented or unoptimised, an unrolled tile takes minutes to compile.
+#define WEFT_INLINE inline
+#define WEFT_INLINE_LAMBDA
+#define WEFT_UNROLL
+#else
 #define WEFT_INLINE [[gnu::always_inline]] inline
 #define WEFT_INLINE_LAMBDA __attribute__((always_inline))
 // GCC keeps an array of vectors in memory unless every loop over it is unrolled early.
 #define WEFT_UNROLL _Pragma("GCC unroll 32")
+#endif
 
 namespace weft {
 namespace {
