@@ -39,6 +39,8 @@ WEFT_INLINE void store_floats(const GemmBlock& block, size_t row, size_t column,
   store_tile(advance<float>(block.output, row * block.output_stride) + column, block.output_stride, values, count);
 }
 
+constexpr size_t kStreamAheadBytes = 512;
+
 // Moves on by `step` bytes, at most a cache line, with each step of the depth.
 struct Prefetcher {
   uintptr_t next, step;
@@ -59,7 +61,7 @@ struct Gemm {
   static constexpr size_t kArrayBytes = kPanelVectors * kVectorBytes;
   static constexpr size_t kInputStepBytes = Step::kDepthStep * Step::kInputBytes;
   // One row alone needs this many independent sums to hide the multiplier's latency.
-  static constexpr size_t kWideVectors = (Step::kSegmented ? 4 : 8) / kPanelVectors * kPanelVectors;
+  static constexpr size_t kWideVectors = 8 / kPanelVectors * kPanelVectors;
   static constexpr bool is_hot(size_t rows) { return kForManyRows && rows + 2 > kMaxRows; }
 
   // One vector of each of a tile's rows, which may be partial.
@@ -91,6 +93,13 @@ struct Gemm {
             Step::load_weights(weights + v / kPanelVectors * panel_bytes + v % kPanelVectors * Step::kWeightBytes);
       }
       if constexpr (is_hot(kRows)) prefetcher.advance();
+      // One row reads each weight once, from memory, and unpacking integers leaves the hardware little room to run
+      // ahead.
+      WEFT_UNROLL
+      for (size_t p = 0; kRows == 1 && Step::kInputBytes < 4 && p < kVectors / kPanelVectors; ++p) {
+        __builtin_prefetch(
+            reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(weights) + p * panel_bytes + kStreamAheadBytes));
+      }
       for_tile<kRows, kVectors>([&](size_t r, size_t v) WEFT_INLINE_LAMBDA {
         sums[r][v] = Step::multiply_add(sums[r][v], Step::load_input(inputs[r] + k), loaded[v]);
       });

@@ -93,11 +93,7 @@ struct NibbleStep : IntegerStep {
     Bytes low, high;
   };
 
-  WEFT_INLINE static Bytes load_weights(const char* from) {
-    // One row reads each weight once, straight from memory.
-    __builtin_prefetch(from + 1024);
-    return load_as<Bytes>(from);
-  }
+  WEFT_INLINE static Bytes load_weights(const char* from) { return in_register(load_as<Bytes>(from)); }
   WEFT_INLINE static Input load_input(const char* from) {
     return {repeat_four_bytes<Bytes>(from), repeat_four_bytes<Bytes>(from + 4)};
   }
