@@ -13,6 +13,8 @@ namespace {
 constexpr size_t kMatrixGranule = 24;
 // An image this wide is a signal, and better cut within its rows.
 constexpr size_t kWidestImageRow = 2048;
+// Laying out the buffers visits every granule.
+constexpr size_t kMaxGranules = 512;
 
 }  // namespace
 
@@ -22,8 +24,9 @@ Chain::Chain(std::vector<ChainStage> stages, size_t buffer_budget) : stages_(std
     stage_scratch_bytes_ = std::max(stage_scratch_bytes_, stage.op->scratch_bytes());
   }
   const Shape& shape = stages_.back().output.shape;
-  strip_ = granule_ =
+  granule_ =
       std::lcm(works_.back().row_granule, shape.rank == 4 && shape[2] <= kWidestImageRow ? shape[2] : kMatrixGranule);
+  strip_ = granule_ *= divide_up(works_.back().rows, granule_ * kMaxGranules);
   // Buffers grow about linearly with the strip.
   const size_t least = lay_out_buffers();
   strip_ = 2 * granule_;

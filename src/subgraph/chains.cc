@@ -12,8 +12,6 @@ namespace {
 // What a tensor that outgrows a core's cache costs, to write out and read back.
 constexpr double kSpillCyclesPerByte = 0.12;
 constexpr double kStripCycles = 600;  // For each stage.
-// Laying out a chain takes time in proportion to its rows.
-constexpr size_t kMaxChainPixels = size_t{1} << 22;
 constexpr size_t kMaxChainScratch = 1000000;
 
 class ChainFinder {
@@ -93,7 +91,7 @@ class ChainFinder {
   bool can_join(const LoweredStep& step) const {
     const size_t pixels = graph_.values[step.outputs[0]].shape.pixels();
     return step.outputs.size() == 1 && !step.inputs.empty() && step.inputs.size() <= kMaxStageInputs &&
-           pixels <= kMaxChainPixels && step.op->work().rows == pixels && step.op->reads(0, {0, pixels});
+           step.op->work().rows == pixels && step.op->reads(0, {0, pixels});
   }
 
   ChainStage::Source source_of(ValueId id, Range earlier, std::vector<ValueId>& chain_inputs) const {

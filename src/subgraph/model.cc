@@ -140,7 +140,8 @@ class ModelBuilder {
     if (constants_[id].kept) return;
     graph_.values[id].data = nullptr;
     graph_.values[id].storage = {};
-    graph_.values[id].quantization.scales = nullptr;
+    // An empty filter is never packed, so lowering still needs its scales.
+    if (graph_.values[id].bytes() != 0) graph_.values[id].quantization.scales = nullptr;
   }
 
   Model& model_;

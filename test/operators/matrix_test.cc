@@ -93,6 +93,22 @@ TEST(FullyConnected, RefusesSumsThatCouldOverflow) {
   const Tensor row = Tensor{WEFT_QI8}.resize({1, 66000});
   graph.output(graph.add({.op = WEFT_OP_FULLY_CONNECTED}, {graph.input(row), graph.constant(row)}));
   expect_refused(graph, WEFT_UNSUPPORTED, "could overflow 32 bits");
+
+  constexpr size_t kBlock = 1 << 21;
+  TestGraph blocked;
+  const weft_id block =
+      blocked.constant(Tensor{.type = WEFT_QI4, .scales = {1}, .block_size = kBlock}.resize({1, kBlock}));
+  blocked.output(blocked.add({.op = WEFT_OP_FULLY_CONNECTED}, {blocked.input(Tensor{}.resize({1, kBlock})), block}));
+  expect_refused(blocked, WEFT_UNSUPPORTED, "could overflow 32 bits");
+}
+
+TEST(FullyConnected, ScalesTheBiasByTheScalesOfAnEmptyFilter) {
+  TestGraph graph;
+  const weft_id x = graph.input(Tensor{WEFT_QI8}.resize({1, 0}));
+  const weft_id filter = graph.constant(Tensor{.type = WEFT_QI8, .scales = {0.1F, 0.2F}}.resize({2, 0}));
+  graph.output(graph.add({.op = WEFT_OP_FULLY_CONNECTED},
+                         {x, filter, graph.constant(make_tensor({2}, {100, 100}, {WEFT_I32}))}));
+  expect_values(graph, {10, 20});
 }
 
 TEST(FullyConnected, RefusesBadQuantization) {

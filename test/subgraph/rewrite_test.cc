@@ -60,6 +60,14 @@ TEST(Rewrites, LeaveAClampAfterAnOperationWithoutBounds) {
   }
 }
 
+TEST(Rewrites, LeaveAClampAfterACastToCodes) {
+  TestGraph graph;
+  const weft_id x = internal_input(graph, make_tensor({4}, {-5, 5, 40, 100}));
+  const weft_id codes = graph.add({.op = WEFT_OP_CAST}, {x}, {.type = WEFT_QI8, .scale = 0.1F, .zero_point = 3});
+  graph.output(graph.add({.op = WEFT_OP_CLAMP, .bounds = {true, 0, 6}}, {codes}));
+  expect_values(graph, {0, 0.2, 3.7, 6});
+}
+
 TEST(Rewrites, KeepAReadBeforeTheWriteThatFollowsIt) {
   Random random(0);
   TestGraph graph;

@@ -59,7 +59,8 @@ DefinedGraph::DefinedGraph(const TestGraph& graph, Guard guard) {
   subgraph.reset(created);
   for (const auto& [tensor, role] : graph.tensors) {
     weft_tensor description = tensor.describe(role);
-    if (role == WEFT_CONSTANT) description.data = constants.emplace_back(tensor.bytes, guard).data();
+    if (role == WEFT_CONSTANT && !tensor.bytes.empty())
+      description.data = constants.emplace_back(tensor.bytes, guard).data();
     weft_id id = 0;
     if (status == WEFT_OK) status = weft_define_tensor(created, &description, &id);
   }

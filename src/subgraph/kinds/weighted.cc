@@ -61,9 +61,9 @@ Status check_filter_shape(const NodeView& node, const FilterShape& shape) {
   if (node.has_input(2) && node.input(2).shape.elements() != shape.columns) {
     return invalid("the bias has shape ", node.input(2).shape, ", but there are ", shape.columns, " output channels");
   }
-  if (arithmetic_of(node) != Arithmetic::kFloat && !filter.quantization.block_size &&
-      shape.depth > max_integer_depth(filter)) {
-    return unsupported("a sum of ", shape.depth, " products could overflow 32 bits; the limit is ",
+  const size_t products = filter.quantization.block_size ? filter.quantization.block_size : shape.depth;
+  if (arithmetic_of(node) != Arithmetic::kFloat && products > max_integer_depth(filter)) {
+    return unsupported("a sum of ", products, " products could overflow 32 bits; the limit is ",
                        max_integer_depth(filter));
   }
   return {};

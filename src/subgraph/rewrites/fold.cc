@@ -40,6 +40,8 @@ void fold_clamp(Rewriter& rewriter, const Node& clamp) {
   if (!same_encoding(node.input(0), node.output()) ||
       !(is_float(node.output().type) || is_quantized8(node.output().type)))
     return;
+  // A cast applies its bounds to codes, not to real values.
+  if (producer->params.op == WEFT_OP_CAST && is_quantized8(node.output().type)) return;
   const Bounds inner = Bounds::of(producer->params.bounds), outer = node.bounds();
   Node merged = *producer;
   merged.params.bounds = {true, std::clamp(inner.min, outer.min, outer.max),
