@@ -1,18 +1,28 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 namespace weft {
 
 // The defaults are safe on any processor, and stand where detection fails.
 struct Cpu {
-  bool sse2 = false;
-  bool avx2 = false;  // With FMA and F16C, and enabled by the operating system.
-  bool neon = false;
-  bool neon_dot = false;
+  // A feature is set only if the operating system saves its registers, and the features that it builds on are set.
+  bool sse2 = false, sse41 = false, avx = false;
+  bool avx2 = false;  // With FMA and F16C.
+  bool avx_vnni = false;
+  bool avx512 = false;  // F, BW, DQ and VL.
+  bool avx512_vnni = false;
+  bool neon = false, neon_dot = false, i8mm = false;
   size_t l1_bytes = size_t{32} << 10;
   size_t l2_bytes = size_t{256} << 10;  // One core's share.
 };
+
+// The answers of CPUID, named by leaf and register, and of XGETBV. What cannot be asked is zero.
+struct X86Registers {
+  uint32_t leaf1_ecx, leaf7_ebx, leaf7_ecx, leaf7_1_eax, xcr0;
+};
+Cpu x86_features(const X86Registers& registers);
 
 // Detected once.
 const Cpu& host_cpu();

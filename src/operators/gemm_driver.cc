@@ -16,12 +16,17 @@ bool has_nibbles(const PanelLayout& layout) {
   return layout.kernel->format == WeightFormat::kI4 || layout.kernel->format == WeightFormat::kI4Blocks;
 }
 
+const InputKernels& input_kernels_for(const IntegerGemmKernels& kernels, const GemmKernel& kernel) {
+  if (kernel.input_bytes != 1) return kernels.to_shorts;
+  const bool is_unsigned = kernel.format == WeightFormat::kI8 && kernels.to_unsigned_bytes.from_codes;
+  return is_unsigned ? kernels.to_unsigned_bytes : kernels.to_bytes;
+}
+
 }  // namespace
 
 GemmDriver::GemmDriver(const Kernels& kernels, const PanelLayout& layout, const Window& window, const TensorInfo& input,
                        Epilogue epilogue, Options options)
-    : input_kernels_(layout.kernel->input_bytes == 1 ? &kernels.integer_gemm.to_bytes
-                                                     : &kernels.integer_gemm.to_shorts),
+    : input_kernels_(&input_kernels_for(kernels.integer_gemm, *layout.kernel)),
       layout_(layout),
       pixels_(window.output_pixels()),
       input_(input),

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <new>
 #include <numeric>
 
 namespace weft {
@@ -181,6 +182,10 @@ const GemmKernel& best_tile(std::span<const GemmKernel> tiles, size_t columns, s
 PanelLayout choose_panel_layout(const Kernels& kernels, const Filter& filter, size_t groups, size_t rows) {
   const size_t columns = filter.columns / groups;
   PanelLayout layout{&choose_kernel(kernels, filter, columns, rows), groups * filter.matrices, columns, filter.depth};
+  // Padding can make weights outgrow a 32-bit size_t. The margin covers block scales, Winograd's cells and scratch.
+  const uint64_t column_bytes =
+      3 * sizeof(float) + uint64_t{layout.padded_depth()} * weight_bits(layout.kernel->format) / 8;
+  if (column_bytes * round_up(columns, layout.kernel->columns) * layout.groups > SIZE_MAX / 6) throw std::bad_alloc();
   if (layout.kernel->format == WeightFormat::kI4Blocks) {
     layout.block_size = filter.tensor->quantization.block_size;
     layout.block_scale_type = narrowest_scale_type(*filter.tensor->quantization.scales);

@@ -20,6 +20,7 @@ struct InputKernels {
 struct IntegerGemmKernels {
   GemmKernel i16[2], i8, i4, i4_blocks;
   InputKernels to_bytes, to_shorts;
+  InputKernels to_unsigned_bytes;  // Null, except where `i8` takes each code plus 128, as uint8_t.
   // Widens [*min, *max] to take in every x that is not NaN.
   void (*find_range)(const float* x, size_t count, float* min, float* max);
 };

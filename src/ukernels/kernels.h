@@ -3,7 +3,7 @@
 namespace weft {
 
 // Each family is declared in ukernels/NAME.h and written once, in ukernels/families/NAME.cc, which is compiled for
-// every level.
+// each level that does not take it from a lower one.
 #define WEFT_KERNEL_FAMILIES(X)       \
   X(BinaryKernels, binary)            \
   X(ConvertKernels, convert)          \
@@ -26,7 +26,8 @@ WEFT_KERNEL_FAMILIES(WEFT_DECLARE_FAMILY)
 // The one constant table that a level exports.
 struct Kernels {
   const char* isa;
-  unsigned lanes;                                             // Floats in a vector.
+  // Floats in a vector of the depthwise kernels. It is a multiple of every other family's, and divides every panel.
+  unsigned lanes;
 #define WEFT_FAMILY_MEMBER(Family, name) const Family& name;  // NOLINT(bugprone-macro-parentheses): a declaration
   WEFT_KERNEL_FAMILIES(WEFT_FAMILY_MEMBER)
 #undef WEFT_FAMILY_MEMBER

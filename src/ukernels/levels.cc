@@ -6,7 +6,8 @@
 
 namespace weft {
 
-extern const Kernels scalar_kernels, sse2_kernels, avx2_kernels, neon_kernels, neondot_kernels;
+extern const Kernels scalar_kernels, sse2_kernels, sse41_kernels, avx_kernels, avx2_kernels, avxvnni_kernels,
+    avx512_kernels, avx512vnni_kernels, neonv7_kernels, neon_kernels, neondot_kernels, i8mm_kernels;
 
 namespace {
 
@@ -15,14 +16,35 @@ constexpr Level kLevels[] = {
 #ifdef WEFT_HAS_sse2
     {sse2_kernels, &Cpu::sse2},
 #endif
+#ifdef WEFT_HAS_sse41
+    {sse41_kernels, &Cpu::sse41},
+#endif
+#ifdef WEFT_HAS_avx
+    {avx_kernels, &Cpu::avx},
+#endif
 #ifdef WEFT_HAS_avx2
     {avx2_kernels, &Cpu::avx2},
+#endif
+#ifdef WEFT_HAS_avxvnni
+    {avxvnni_kernels, &Cpu::avx_vnni},
+#endif
+#ifdef WEFT_HAS_avx512
+    {avx512_kernels, &Cpu::avx512},
+#endif
+#ifdef WEFT_HAS_avx512vnni
+    {avx512vnni_kernels, &Cpu::avx512_vnni},
+#endif
+#ifdef WEFT_HAS_neonv7
+    {neonv7_kernels, &Cpu::neon},
 #endif
 #ifdef WEFT_HAS_neon
     {neon_kernels, &Cpu::neon},
 #endif
 #ifdef WEFT_HAS_neondot
     {neondot_kernels, &Cpu::neon_dot},
+#endif
+#ifdef WEFT_HAS_i8mm
+    {i8mm_kernels, &Cpu::i8mm},
 #endif
 };
 

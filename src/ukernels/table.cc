@@ -4,10 +4,13 @@
 
 namespace weft {
 
-#define WEFT_IMPORT_FAMILY(Family, name) extern const Family WEFT_EXPORTED(name);
+// The build names the level that serves each family.
+#define WEFT_SERVED(name) WEFT_PASTE(WEFT_LEVEL_OF_##name, name)
+
+#define WEFT_IMPORT_FAMILY(Family, name) extern const Family WEFT_SERVED(name);
 WEFT_KERNEL_FAMILIES(WEFT_IMPORT_FAMILY)
 
-#define WEFT_LIST_FAMILY(Family, name) WEFT_EXPORTED(name),
+#define WEFT_LIST_FAMILY(Family, name) WEFT_SERVED(name),
 extern const Kernels WEFT_EXPORTED(kernels) = {WEFT_LEVEL_NAME, kLanes, WEFT_KERNEL_FAMILIES(WEFT_LIST_FAMILY)};
 
 }  // namespace weft

@@ -48,8 +48,10 @@ struct QuantizedPixels {
 
 // A tile is kPixels neighbouring outputs by kVectors of channels. Each input is loaded once for every row of taps, and
 // used by all the outputs that it is under.
-template <class Pixels, size_t kWidth, size_t kStride, size_t kMaxPixels, size_t kMaxVectors>
+template <class Pixels, size_t kWidth, size_t kStride, size_t kFittingPixels, size_t kMaxVectors>
 struct Depthwise {
+  static constexpr size_t kMaxPixels = smaller(kFittingPixels, 2 * kTallestTile);
+
   // Moves through the channels of one place in the run.
   struct Cursor {
     WEFT_INLINE Cursor(const DepthwiseRun& run, size_t x)

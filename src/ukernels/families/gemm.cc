@@ -1,6 +1,6 @@
 #include "ukernels/gemm.h"
 
-#include "ukernels/families/gemm_skeleton.h"
+#include "ukernels/families/gemm_lanes.h"
 
 namespace weft {
 namespace {
@@ -37,17 +37,15 @@ struct FloatStep {
 
 // The tallest tile that leaves registers for the weights, one input and, without a fused multiply-add, one product.
 template <WeightFormat kWeights, size_t kVectors>
-using FloatGemm =
-    Gemm<FloatStep<kWeights>, smaller<size_t>((kRegisters - kVectors - (kFusedMultiplyAdd ? 1 : 2)) / kVectors, 8),
-         kVectors, kWeights == WeightFormat::kF32>;
-
-constexpr size_t kUsualVectors = kRegisters / 8;
+using FloatGemm = WordGemm<FloatStep<kWeights>, (kRegisters - kVectors - (kFusedMultiplyAdd ? 1 : 2)) / kVectors,
+                           kVectors, kWeights == WeightFormat::kF32>;
 
 }  // namespace
 
 extern const GemmKernels WEFT_EXPORTED(gemm) = {
-    .f32 = {FloatGemm<WeightFormat::kF32, kUsualVectors>::kernel(), FloatGemm<WeightFormat::kF32, 3>::kernel(1.02),
-            FloatGemm<WeightFormat::kF32, 1>::kernel(0.8)},
+    .f32 = {FloatGemm<WeightFormat::kF32, kUsualVectors>::kernel(),
+            FloatGemm<WeightFormat::kF32, kOtherWidths ? 3 : kUsualVectors>::kernel(kOtherWidths ? 1.02 : 1),
+            FloatGemm<WeightFormat::kF32, kOtherWidths ? kUsualVectors / 2 : kUsualVectors>::kernel(0.8)},
 #ifdef WEFT_SIMD_HALVES
     .f16 = FloatGemm<WeightFormat::kF16, kUsualVectors>::kernel(),
 #endif

@@ -6,6 +6,7 @@
 //   start(block, row, header): a total's first value,
 //   finish(block, row, column, headers, totals, count): stores the first `count` columns of a tile.
 // A step with kSegmented sums each segment apart, and also has start_segment, end_segment and segment_trailer_bytes.
+// A step with kOwnLoop has multiply(rows, bytes, weight cursor, sums) in place of load_input and multiply_add.
 
 #include "ukernels/families/tile.h"
 #include "ukernels/gemm.h"
@@ -51,17 +52,23 @@ struct Prefetcher {
   }
 };
 
+// A panel's step is at most two cache lines, since wider tiles take much more code and no less time.
+constexpr size_t kUsualVectors = smaller<size_t>(kRegisters / 8, 128 / kVectorBytes);
+// Other widths pay only where registers are few, so that the last, narrower tile of a row has too few sums.
+constexpr bool kOtherWidths = kRegisters < 32 && kTallestTile > 6;
+
 // kPanelVectors is a panel's width. A tile is kRows by kVectors, and may be narrower than a panel or span several.
 // With kForManyRows the tallest tiles prefetch and are stored in line; all others are built for size.
-template <class Step, size_t kMaxRows, size_t kPanelVectors, bool kForManyRows = true>
+template <class Step, size_t kFittingRows, size_t kPanelVectors, bool kForManyRows = true>
 struct Gemm {
+  static constexpr size_t kMaxRows = smaller(kFittingRows, kTallestTile);
   using Sum = typename Step::Sum;
   using Total = typename Step::Total;
   static constexpr size_t kPanelColumns = kPanelVectors * kLanes;
   static constexpr size_t kArrayBytes = kPanelVectors * kVectorBytes;
   static constexpr size_t kInputStepBytes = Step::kDepthStep * Step::kInputBytes;
   // One row alone needs this many independent sums to hide the multiplier's latency.
-  static constexpr size_t kWideVectors = 8 / kPanelVectors * kPanelVectors;
+  static constexpr size_t kWideVectors = (Step::kSegmented && kLanes > 8 ? 4 : 8) / kPanelVectors * kPanelVectors;
   static constexpr bool is_hot(size_t rows) { return kForManyRows && rows + 2 > kMaxRows; }
 
   // One vector of each of a tile's rows, which may be partial.
@@ -75,6 +82,29 @@ struct Gemm {
     }
   }
 
+  template <size_t kRows, size_t kVectors>
+  struct WeightCursor {
+    static constexpr bool kIsHot = is_hot(kRows);
+    const char* weights;
+    size_t panel_bytes;
+    Prefetcher& prefetcher;
+
+    WEFT_INLINE const char* at(size_t v) const {
+      return weights + v / kPanelVectors * panel_bytes + v % kPanelVectors * Step::kWeightBytes;
+    }
+    WEFT_INLINE void prefetch() {
+      if constexpr (kIsHot) prefetcher.advance();
+      // One row reads each weight once, from memory, and unpacking integers leaves the hardware little room to run
+      // ahead.
+      WEFT_UNROLL
+      for (size_t p = 0; kRows == 1 && Step::kInputBytes < 4 && p < kVectors / kPanelVectors; ++p) {
+        __builtin_prefetch(
+            reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(weights) + p * panel_bytes + kStreamAheadBytes));
+      }
+    }
+    WEFT_INLINE void next() { weights += kPanelVectors * Step::kWeightBytes; }
+  };
+
   // Adds one segment to the sums, and returns the end of its weights.
   template <size_t kRows, size_t kVectors>
   WEFT_INLINE static const char* multiply(const void* const* rows, size_t depth, const char* weights,
@@ -83,30 +113,25 @@ struct Gemm {
     WEFT_UNROLL
     for (size_t r = 0; r < kRows; ++r) inputs[r] = static_cast<const char*>(rows[r]);
     const size_t end = depth * Step::kInputBytes;
-    size_t k = 0;
-    // Unrolling this measured no faster, and made GCC spill.
-    do {
-      decltype(Step::load_weights(weights)) loaded[kVectors];
-      WEFT_UNROLL
-      for (size_t v = 0; v < kVectors; ++v) {
-        loaded[v] =
-            Step::load_weights(weights + v / kPanelVectors * panel_bytes + v % kPanelVectors * Step::kWeightBytes);
-      }
-      if constexpr (is_hot(kRows)) prefetcher.advance();
-      // One row reads each weight once, from memory, and unpacking integers leaves the hardware little room to run
-      // ahead.
-      WEFT_UNROLL
-      for (size_t p = 0; kRows == 1 && Step::kInputBytes < 4 && p < kVectors / kPanelVectors; ++p) {
-        __builtin_prefetch(
-            reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(weights) + p * panel_bytes + kStreamAheadBytes));
-      }
-      for_tile<kRows, kVectors>([&](size_t r, size_t v) WEFT_INLINE_LAMBDA {
-        sums[r][v] = Step::multiply_add(sums[r][v], Step::load_input(inputs[r] + k), loaded[v]);
-      });
-      weights += kPanelVectors * Step::kWeightBytes;
-      k += kInputStepBytes;
-    } while (k != end);
-    return weights;
+    WeightCursor<kRows, kVectors> cursor{weights, panel_bytes, prefetcher};
+    if constexpr (requires { Step::kOwnLoop; }) {
+      Step::multiply(inputs, end, cursor, sums);
+    } else {
+      size_t k = 0;
+      // Unrolling this measured no faster, and made GCC spill.
+      do {
+        decltype(Step::load_weights(weights)) loaded[kVectors];
+        WEFT_UNROLL
+        for (size_t v = 0; v < kVectors; ++v) loaded[v] = Step::load_weights(cursor.at(v));
+        cursor.prefetch();
+        for_tile<kRows, kVectors>([&](size_t r, size_t v) WEFT_INLINE_LAMBDA {
+          sums[r][v] = Step::multiply_add(sums[r][v], Step::load_input(inputs[r] + k), loaded[v]);
+        });
+        cursor.next();
+        k += kInputStepBytes;
+      } while (k != end);
+    }
+    return cursor.weights;
   }
 
   template <size_t kRows, size_t kVectors>

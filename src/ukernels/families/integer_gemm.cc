@@ -1,7 +1,8 @@
 #include "ukernels/integer_gemm.h"
 
-#include "ukernels/families/gemm_skeleton.h"
+#include "ukernels/families/gemm_lanes.h"
 #include "ukernels/families/requantize.h"
+#include "ukernels/simd/products.h"
 
 namespace weft {
 namespace {
@@ -59,14 +60,21 @@ struct PairStep : IntegerStep {
   static constexpr WeightFormat kFormat = kWeights;
   static constexpr size_t kInputBytes = 2, kDepthStep = 2;
   static constexpr size_t kWeightBytes = kWeights == WeightFormat::kI16 ? kVectorBytes : kVectorBytes / 2;
+
+#if defined(WEFT_SIMD_PAIRS)
+  static constexpr double kRate = 4 * kLanes;
+#elif defined(WEFT_SIMD_BY_LANE)
+  static constexpr double kRate = 1.5 * kLanes;
+#else
   static constexpr double kRate = 3 * kLanes;
+#endif
 
   WEFT_INLINE static Shorts load_weights(const char* from) {
     return kWeights == WeightFormat::kI16 ? load_as<Shorts>(from) : load_shorts(advance<int8_t>(from, 0));
   }
   WEFT_INLINE static Shorts load_input(const char* from) { return repeat_four_bytes<Shorts>(from); }
   WEFT_INLINE static Ints multiply_add(Ints sum, Shorts input, Shorts weights) {
-    return wrapping_add(sum, dot_pairs(input, weights));
+    return add_pair_products(sum, input, weights);
   }
   WEFT_INLINE static Ints start(const GemmBlock& /*block*/, size_t /*row*/, ColumnHeader /*header*/) { return Ints{}; }
 };
@@ -79,10 +87,22 @@ struct ByteStep : IntegerStep {
 
   WEFT_INLINE static Bytes load_weights(const char* from) { return load_as<Bytes>(from); }
   WEFT_INLINE static Bytes load_input(const char* from) { return repeat_four_bytes<Bytes>(from); }
-  WEFT_INLINE static Ints multiply_add(Ints sum, Bytes input, Bytes weights) { return dot_quads(sum, input, weights); }
+  WEFT_INLINE static Ints multiply_add(Ints sum, Bytes input, Bytes weights) {
+    return in_register(dot_quads(sum, input, weights));
+  }
+  WEFT_INLINE static Ints start(const GemmBlock& block, size_t row, ColumnHeader header) {
+    return wrapping_multiply(header.get<Ints>(kColumnSums), -block.row_zero_points[row] - (kUnsignedQuads ? 128 : 0));
+  }
 };
 #else
 using ByteStep = PairStep<WeightFormat::kI8>;
+constexpr bool kUnsignedQuads = false;
+#endif
+
+#ifdef WEFT_SIMD_OCTETS
+using ByteGemm = Gemm<ByOctets<ByteStep>, 6, kUsualVectors>;
+#else
+using ByteGemm = WordGemm<ByteStep, 6, kUsualVectors, ByteStep::kInputBytes == 1>;
 #endif
 
 struct NibbleStep : IntegerStep {
@@ -98,7 +118,7 @@ struct NibbleStep : IntegerStep {
     return {repeat_four_bytes<Bytes>(from), repeat_four_bytes<Bytes>(from + 4)};
   }
   WEFT_INLINE static Ints multiply_add(Ints sum, Input input, Bytes weights) {
-    return wrapping_add(sum, dot_nibbles(weights, input.low, input.high));
+    return add_nibble_products(sum, weights, input.low, input.high);
   }
   // Takes back the 8 that every weight has had added.
   WEFT_INLINE static Ints start_segment(const GemmBlock& block, size_t run) {
@@ -137,10 +157,11 @@ struct NibbleBlockStep : NibbleStep {
   }
 };
 
+template <uint8_t kSignFlip>
 void codes_to_bytes(const void* codes, size_t count, uint8_t flip, int32_t /*zero_point*/, void* inputs) {
   const auto* __restrict from = static_cast<const uint8_t*>(codes);
   auto* __restrict to = static_cast<uint8_t*>(inputs);
-  for (size_t i = 0; i < count; ++i) to[i] = from[i] ^ flip;
+  for (size_t i = 0; i < count; ++i) to[i] = from[i] ^ flip ^ kSignFlip;
 }
 
 void codes_to_shorts(const void* codes, size_t count, uint8_t flip, int32_t zero_point, void* inputs) {
@@ -157,7 +178,7 @@ void codes_to_shorts(const void* codes, size_t count, uint8_t flip, int32_t zero
   convert(count - 2 * kLanes);
 }
 
-template <class Input>
+template <class Input, uint8_t kSignFlip = 0>
 void floats_to_inputs(const float* x, size_t count, const DynamicQuantization& quantization, void* inputs) {
   const Floats factor = splat(quantization.inverse_scale),
                min = splat(static_cast<float>(-128 - quantization.zero_point));
@@ -169,9 +190,10 @@ void floats_to_inputs(const float* x, size_t count, const DynamicQuantization& q
       return round_to_ints(clamp(scaled, min, max)) & ~is_nan(scaled);
     };
     const Ints a = steps(0), b = steps(kLanes);
-    const Bytes packed = sizeof(Input) == 2
-                             ? bits_as<Bytes>(narrow_to_shorts(a, b))
-                             : narrow_to_bytes(a + zero_point, b + zero_point, a + zero_point, b + zero_point);
+    const Bytes packed =
+        sizeof(Input) == 2
+            ? bits_as<Bytes>(narrow_to_shorts(a, b))
+            : narrow_to_bytes(a + zero_point, b + zero_point, a + zero_point, b + zero_point) ^ kSignFlip;
     Input* to = static_cast<Input*>(inputs) + first;
     left == 2 * kLanes ? void(__builtin_memcpy(to, &packed, 2 * kLanes * sizeof(Input)))
                        : store_bytes(to, packed, left * sizeof(Input));
@@ -198,18 +220,22 @@ void find_range(const float* x, size_t count, float* min, float* max) {
   *max = fold_lanes(higher(highs[0], highs[1]), higher);
 }
 
-constexpr size_t kUsualVectors = kRegisters / 8;
+template <uint8_t kSignFlip>
+constexpr InputKernels kToBytes = {codes_to_bytes<kSignFlip>, floats_to_inputs<int8_t, kSignFlip>};
+
+using ShortGemm = WordGemm<PairStep<WeightFormat::kI16>, 6, kUsualVectors>;
 
 }  // namespace
 
 extern const IntegerGemmKernels WEFT_EXPORTED(integer_gemm) = {
-    .i16 = {Gemm<PairStep<WeightFormat::kI16>, 6, kUsualVectors>::kernel(),
-            Gemm<PairStep<WeightFormat::kI16>, kRegisters / 4 - 1, 3>::kernel(0.95)},
-    .i8 = Gemm<ByteStep, 6, kUsualVectors, ByteStep::kInputBytes == 1>::kernel(),
-    .i4 = Gemm<NibbleStep, kRegisters / 8 + 1, 2, false>::kernel(),
-    .i4_blocks = Gemm<NibbleBlockStep, kRegisters / 8 + 1, 2, false>::kernel(),
-    .to_bytes = {codes_to_bytes, floats_to_inputs<int8_t>},
+    .i16 = {ShortGemm::kernel(), WordGemm<PairStep<WeightFormat::kI16>, kOtherWidths ? kRegisters / 4 - 1 : 6,
+                                          kOtherWidths ? 3 : kUsualVectors>::kernel(0.95)},
+    .i8 = ByteGemm::kernel(),
+    .i4 = Gemm<NibbleStep, kRegisters / 16 + 2, 2, false>::kernel(),
+    .i4_blocks = Gemm<NibbleBlockStep, 3, 2, false>::kernel(),
+    .to_bytes = kToBytes<0>,
     .to_shorts = {codes_to_shorts, floats_to_inputs<int16_t>},
+    .to_unsigned_bytes = kUnsignedQuads ? kToBytes<0x80> : InputKernels{},
     .find_range = find_range};
 
 }  // namespace weft

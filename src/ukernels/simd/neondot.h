@@ -6,13 +6,14 @@ namespace weft {
 namespace {
 
 #define WEFT_SIMD_QUADS
+constexpr bool kUnsignedQuads = false;
 WEFT_INLINE Ints dot_quads(Ints sums, Bytes a, Bytes b) {
   return vdotq_s32(sums, bits_as<int8x16_t>(a), bits_as<int8x16_t>(b));
 }
 
-#define WEFT_SIMD_NIBBLES
-WEFT_INLINE Ints dot_nibbles(Bytes nibbles, Bytes low_factors, Bytes high_factors) {
-  return dot_quads(dot_quads(Ints{}, nibbles & 15, low_factors), nibbles >> 4, high_factors);
+template <int kLane>
+WEFT_INLINE Ints add_lane_products(Ints sums, Bytes a, Bytes b) {
+  return vdotq_laneq_s32(sums, bits_as<int8x16_t>(b), bits_as<int8x16_t>(a), kLane);
 }
 
 }  // namespace

@@ -9,6 +9,9 @@ namespace weft {
 namespace {
 
 constexpr size_t kRegisters = 16;
+// The most rows in a GEMM tile. Every height up to it is compiled, so it is no more than keeps the multipliers
+// busy. Without vector registers, two rows fill the scalar ones.
+constexpr size_t kTallestTile = 2;
 constexpr bool kFusedMultiplyAdd = false;
 
 template <class Vector, class Function>
@@ -66,21 +69,27 @@ WEFT_INLINE Shorts load_shorts(const uint8_t* from) {
   return from_lanes<Shorts>([&](size_t i) { return from[i]; });
 }
 
+template <int32_t kMax>
+WEFT_INLINE Ints saturate(Ints x) {
+  x = x < -kMax - 1 ? Ints{} - kMax - 1 : x;
+  return x > kMax ? Ints{} + kMax : x;
+}
+
+static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__);
+WEFT_INLINE Shorts low_halves(Ints a, Ints b) {
+  return __builtin_shufflevector(bits_as<Shorts>(a), bits_as<Shorts>(b), 0, 2, 4, 6, 8, 10, 12, 14);
+}
+
 // The lanes of four vectors in order, each saturated to int8_t.
 WEFT_INLINE Bytes narrow_to_bytes(Ints a, Ints b, Ints c, Ints d) {
-  const Ints all[] = {a, b, c, d};
-  return from_lanes<Bytes>([&](size_t i) {
-    const int32_t x = all[i / kLanes][i % kLanes];
-    return x < -128 ? -128 : x > 127 ? 127 : x;
-  });
+  const auto x = bits_as<Bytes>(low_halves(saturate<INT8_MAX>(a), saturate<INT8_MAX>(b)));
+  const auto y = bits_as<Bytes>(low_halves(saturate<INT8_MAX>(c), saturate<INT8_MAX>(d)));
+  return __builtin_shufflevector(x, y, 0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
 }
 
 // The lanes of two vectors in order, each saturated to int16_t.
 WEFT_INLINE Shorts narrow_to_shorts(Ints a, Ints b) {
-  return from_lanes<Shorts>([&](size_t i) {
-    const int32_t x = i < kLanes ? a[i] : b[i - kLanes];
-    return x < -32768 ? -32768 : x > 32767 ? 32767 : x;
-  });
+  return low_halves(saturate<INT16_MAX>(a), saturate<INT16_MAX>(b));
 }
 
 // Lane i is a[2i] * b[2i] + a[2i + 1] * b[2i + 1].
@@ -95,8 +104,17 @@ WEFT_INLINE Bytes look_up(const uint8_t* table, Bytes x) {
 
 // A wrapper may also define:
 // - WEFT_SIMD_HALVES, with load_f16 and store_f16; otherwise simd.h converts with integer arithmetic.
-// - WEFT_SIMD_NIBBLES, with dot_nibbles; otherwise simd.h builds it from dot_pairs.
-// - WEFT_SIMD_QUADS, with dot_quads(sums, a, b), which adds four products of signed bytes to each lane.
+// - WEFT_SIMD_MASKS, with load_masked and store_masked of fewer bytes than a vector; otherwise tails go in pieces.
+// - WEFT_SIMD_PAIRS, with add_pair_products(sums, a, b), which is sums + dot_pairs(a, b).
+// - WEFT_SIMD_BYTE_PAIRS, with dot_byte_pairs(a, b): as dot_pairs, on unsigned and signed bytes. It may saturate.
+// - WEFT_SIMD_WIDENING, with add_byte_products(sums, a, b, c, d), which adds to each lane four products of the signed
+//   bytes of a and b, and four of c and d. Any four must fit 16 bits.
+// - WEFT_SIMD_QUADS, with dot_quads(sums, a, b), which adds four products of bytes to each lane. Those of `b` are
+//   signed, and those of `a` too unless kUnsignedQuads.
+// - WEFT_SIMD_OCTETS, with multiply_octets(sums, a, b): `a` and `b` are two runs of eight signed bytes each, and lane
+//   2i + j gains the dot product of a's run i and b's run j.
+// - WEFT_SIMD_BY_LANE, with add_lane_products<kLane>(sums, a, b): multiply_add, add_pair_products or dot_quads, by the
+//   type of `b`, with one 32-bit lane of `a` standing for all. Shorts in `b` come from part_pairs.
 
 }  // namespace
 }  // namespace weft

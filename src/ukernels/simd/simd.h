@@ -67,9 +67,10 @@ requires(sizeof(Element) == 4) WEFT_INLINE void store(Element* to, Vector x, siz
 template <class Narrow>
 WEFT_INLINE Ints load_widened(const Narrow* from, size_t count) {
   if (count >= kLanes) return load_widened(from);
-  Narrow few[kLanes] = {};
-  copy_few_bytes<sizeof few / 2>(few, from, count * sizeof(Narrow));
-  return load_widened(few);
+  struct Few {
+    Narrow elements[kLanes];
+  };
+  return load_widened(load_bytes<Few>(from, count * sizeof(Narrow)).elements);
 }
 
 // Stores lanes that are within the range of the 8-bit type.
@@ -96,9 +97,9 @@ WEFT_INLINE T in_register(T value) {
   if constexpr (sizeof value <= sizeof(uintptr_t)) {
     asm("" : "+r"(value));
   } else {
-#if defined(__x86_64__)
+#if defined(__x86_64__) && !defined(WEFT_EMULATE_LEVELS)
     asm("" : "+v"(value));
-#elif defined(__aarch64__)
+#elif defined(__ARM_NEON)
     asm("" : "+w"(value));
 #endif
   }
@@ -158,18 +159,6 @@ WEFT_INLINE void store_f16(uint16_t* to, Floats x) {
   const auto tiny = bits_as<Uints>(round_to_ints(magnitude * 0x1p24F));
   const Uints half = is_nan(x) ? Uints{} + 0x7E00 : magnitude < 0x1p-14F ? tiny : normal;
   store_low_halves(to, half | (bits_as<Uints>(x) >> 16 & 0x8000));
-}
-#endif
-
-#ifndef WEFT_SIMD_NIBBLES
-// Each lane is the sum of its eight unsigned nibbles times the signed bytes at their places.
-WEFT_INLINE Ints dot_nibbles(Bytes nibbles, Bytes low_factors, Bytes high_factors) {
-  const auto even = [](Bytes x) WEFT_INLINE_LAMBDA { return bits_as<Shorts>(bits_as<Ushorts>(x) << 8) >> 8; };
-  const auto odd = [](Bytes x) WEFT_INLINE_LAMBDA { return bits_as<Shorts>(x) >> 8; };
-  const auto codes = bits_as<Shorts>(nibbles);
-  const Shorts sums = (codes & 15) * even(low_factors) + (codes >> 4 & 15) * even(high_factors) +
-                      (codes >> 8 & 15) * odd(low_factors) + (codes >> 12 & 15) * odd(high_factors);
-  return dot_pairs(sums, Shorts{} + 1);
 }
 #endif
 

@@ -1,27 +1,9 @@
 #pragma once
 
-#include <emmintrin.h>
-
-#define WEFT_VECTOR_BYTES 16
-#include "ukernels/simd/types.h"
+#include "ukernels/simd/sse.h"
 
 namespace weft {
 namespace {
-
-constexpr size_t kRegisters = 16;
-constexpr bool kFusedMultiplyAdd = false;
-
-template <class Vector>
-WEFT_INLINE __m128i raw(Vector x) {
-  return bits_as<__m128i>(x);
-}
-
-WEFT_INLINE Floats multiply_add(Floats a, Floats b, Floats c) { return a * b + c; }
-WEFT_INLINE Floats at_least(Floats x, Floats bound) { return _mm_max_ps(bound, x); }
-WEFT_INLINE Floats at_most(Floats x, Floats bound) { return _mm_min_ps(bound, x); }
-WEFT_INLINE Floats square_root(Floats x) { return _mm_sqrt_ps(x); }
-WEFT_INLINE Ints round_to_ints(Floats x) { return bits_as<Ints>(_mm_cvtps_epi32(x)); }
-WEFT_INLINE bool any(Ints mask) { return _mm_movemask_epi8(raw(mask)) != 0; }
 
 WEFT_INLINE Floats round_even(Floats x) {
   // The conversion answers INT32_MIN for NaN and for magnitudes that are whole already.
@@ -29,12 +11,6 @@ WEFT_INLINE Floats round_even(Floats x) {
   const Ints with_sign = bits_as<Ints>(__builtin_convertvector(whole, Floats)) | (bits_as<Ints>(x) & INT32_MIN);
   return whole == INT32_MIN ? x : bits_as<Floats>(with_sign);
 }
-
-WEFT_INLINE Floats load_first(const void* from, size_t count) {
-  const auto lane = [&](size_t i) { return i < count ? load_as<float>(static_cast<const char*>(from) + 4 * i) : 0.0F; };
-  return Floats{lane(0), lane(1), lane(2), 0};
-}
-WEFT_INLINE void store_first(void* to, Floats x, size_t count) { store_bytes(to, x, 4 * count); }
 
 WEFT_INLINE Ints load_widened(const int8_t* from) {
   const __m128i bytes = _mm_cvtsi32_si128(load_as<int32_t>(from)), doubled = _mm_unpacklo_epi8(bytes, bytes);
@@ -54,20 +30,6 @@ WEFT_INLINE Shorts load_shorts(const int8_t* from) {
 }
 WEFT_INLINE Shorts load_shorts(const uint8_t* from) {
   return bits_as<Shorts>(_mm_unpacklo_epi8(_mm_loadu_si64(from), __m128i{}));
-}
-
-WEFT_INLINE Shorts narrow_to_shorts(Ints a, Ints b) { return bits_as<Shorts>(_mm_packs_epi32(raw(a), raw(b))); }
-WEFT_INLINE Bytes narrow_to_bytes(Ints a, Ints b, Ints c, Ints d) {
-  return bits_as<Bytes>(_mm_packs_epi16(raw(narrow_to_shorts(a, b)), raw(narrow_to_shorts(c, d))));
-}
-
-WEFT_INLINE Ints dot_pairs(Shorts a, Shorts b) { return bits_as<Ints>(_mm_madd_epi16(raw(a), raw(b))); }
-
-WEFT_INLINE Bytes look_up(const uint8_t* table, Bytes x) {
-  Ushorts pairs = bits_as<Ushorts>(x);
-  WEFT_UNROLL
-  for (size_t i = 0; i < 8; ++i) pairs[i] = table[pairs[i] & 0xFF] | table[pairs[i] >> 8] << 8;
-  return bits_as<Bytes>(pairs);
 }
 
 }  // namespace

@@ -49,6 +49,26 @@ WEFT_INLINE void store(void* to, Vector vector) {
   __builtin_memcpy(to, &vector, sizeof vector);
 }
 
+#ifdef WEFT_SIMD_MASKS
+WEFT_INLINE Bytes load_masked(const void* from, size_t bytes);
+WEFT_INLINE void store_masked(void* to, Bytes x, size_t bytes);
+
+template <size_t kLargest>
+WEFT_INLINE void copy_few_bytes(void* to, const void* from, size_t count) {
+  store_masked(to, load_masked(from, count), count);
+}
+
+template <class Vector>
+WEFT_INLINE Vector load_bytes(const void* from, size_t bytes) {
+  const Bytes loaded = load_masked(from, bytes);
+  return load_as<Vector>(&loaded);
+}
+
+template <class Vector>
+WEFT_INLINE void store_bytes(void* to, Vector vector, size_t bytes) {
+  store_masked(to, bits_as<Bytes>(vector), bytes);
+}
+#else
 // Copies fewer than 2 * kLargest bytes, in pieces of fixed size so that no call is made.
 template <size_t kLargest>
 WEFT_INLINE void copy_few_bytes(void* to, const void* from, size_t count) {
@@ -74,6 +94,7 @@ template <class Vector>
 WEFT_INLINE void store_bytes(void* to, Vector vector, size_t bytes) {
   copy_few_bytes<sizeof vector / 2>(to, &vector, bytes);
 }
+#endif
 
 }  // namespace
 }  // namespace weft
