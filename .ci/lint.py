@@ -14,7 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 FULLY_CHECKED_LEVEL = "avx2"
-ARM_LEVELS = ["neon", "neondot"]
+ARM_LEVELS = ["neon", "neondot", "i8mm"]
 
 
 def tidy_arguments(build: Path) -> list[list[str]]:
@@ -27,7 +27,7 @@ def tidy_arguments(build: Path) -> list[list[str]]:
             continue
         runs.append([entry["file"], "--", *options])
         if level and level[1] == "scalar":
-            cross = ["--target=aarch64-linux-gnu", "-march=armv8.2-a+dotprod"]
+            cross = ["--target=aarch64-linux-gnu", "-march=armv8.2-a+dotprod+i8mm"]
             runs += [[entry["file"], "--", *(o.replace("scalar", arm) for o in options), *cross] for arm in ARM_LEVELS]
     # The batches take longest, so they start first.
     return sorted(runs, key=lambda run: -Path(run[0]).read_text().count(".cc"))

@@ -45,21 +45,22 @@ use_python() {
   PATH=$root/build-venv/bin:$PATH
 }
 
-# Debian's arm64 libraries conflict with the amd64 ones, so they are unpacked instead of installed.
-stage_sysroot() {
-  install_packages g++-aarch64-linux-gnu qemu-user
-  [[ ! -d build-sysroot ]] || return 0
+# unpack_sysroot ARCHITECTURE TRIPLE. Debian's libraries for it conflict with the amd64 ones, so they are not installed.
+unpack_sysroot() {
+  install_packages "g++-$2" qemu-user
+  [[ ! -d build-sysroot/usr/lib/$2 ]] || return 0
   local work package
   work=$(mktemp -d)
   mkdir -p "$work"/{lists,cache/archives}/partial
-  local apt=(apt-get -qq -oAPT::Architecture=arm64 -oAPT::Architectures=arm64 -oAPT::Sandbox::User="$(id -un)"
+  local apt=(apt-get -qq -oAPT::Architecture="$1" -oAPT::Architectures="$1" -oAPT::Sandbox::User="$(id -un)"
     -oDir::State::Lists="$work/lists" -oDir::Cache="$work/cache")
   "${apt[@]}" update || true
   (cd "$work" && "${apt[@]}" download lib{pthreadpool,cpuinfo,stb}{0,-dev} libgtest-dev)
-  for package in "$work"/*.deb; do dpkg -x "$package" "$work/root"; done
-  mv "$work/root" build-sysroot
+  for package in "$work"/*.deb; do dpkg -x "$package" build-sysroot; done
   rm -r "$work"
 }
+
+stage_sysroot() { unpack_sysroot arm64 aarch64-linux-gnu; }
 
 # build_preset NAME [TARGET...]
 build_preset() {
@@ -96,7 +97,7 @@ stage_models() {
 stage_format() {
   install_packages clang-format-14 shellcheck
   find bench examples include src test -regex '.*\.\(c\|cc\|h\)' -exec clang-format-14 --dry-run -Werror {} +
-  shellcheck --external-sources scripts/{demo,test,*.sh} .ci/{run,full,*.sh}
+  shellcheck --external-sources scripts/{demo,test,*.sh} .ci/{run,full,levels,*.sh}
 }
 
 stage_includes() { .ci/check_includes.sh; }
@@ -154,16 +155,8 @@ stage_neon() {
 stage_levels() {
   build_release weft_program
   check_models --weft build/weft --same-bits float quantized speed
-  for level in sse2 scalar; do
+  for level in avx sse41 sse2 scalar; do
     WEFT_ISA=$level check_models --weft build/weft --same-bits float quantized speed
-  done
-}
-
-stage_old_cpus() {
-  install_packages qemu-user
-  build_release weft_program
-  for cpu in qemu64 SandyBridge; do
-    check_models --weft "qemu-x86_64 -cpu $cpu build/weft" "${small_float_models[@]}" "${small_quantized_models[@]}"
   done
 }
 
@@ -180,13 +173,6 @@ stage_package() {
   .ci/check_package.sh
 }
 
-stage_neon_quantized() {
-  stage_sysroot
-  build_preset aarch64 weft_program
-  check_models_on_aarch64 "$arm_cpu" quantized
-  check_models_on_aarch64 cortex-a53 --same-bits "${small_float_models[@]}" "${small_quantized_models[@]}"
-}
-
 stage_clang() {
   install_packages clang libbenchmark-dev libomp-dev
   build_preset clang
@@ -198,4 +184,72 @@ stage_threads() {
   install_packages clang libclang-rt-dev
   build_preset thread weft_subgraph_test
   WEFT_TEST_SCALE=0.2 run_tests build-thread --tests-regex '^subgraph$'
+}
+
+# ---- The stages of .ci/levels ----------------------------------------------------------------------------------------
+
+# shellcheck disable=SC2034 # .ci/levels and .ci/full read it.
+level_stages=(old_x86 new_x86 arm64 arm32 loops)
+
+# test_kernels FOLDER LEVEL [LAUNCHER...] runs the kernel tests, on a processor whose best level must be LEVEL.
+test_kernels() {
+  echo "-- $2"
+  WEFT_TEST_LEVEL=$2 "${@:3}" "$1/weft_ukernels_test" --gtest_brief=1 |
+    awk '{ print } /^\[  PASSED  \]/ { passed = $4 } /^\[  SKIPPED \] [0-9]/ { skipped = $4 } / ran\. / { ran = $2 }
+         END { printf "%d passed, %d failed, %d skipped\n", passed, ran - passed - skipped, skipped >>ENVIRON["WEFT_TEST_COUNTS"] }'
+}
+
+stage_old_x86() {
+  install_packages qemu-user
+  build_release weft_program weft_ukernels_test
+  local pair
+  for pair in qemu64:sse2 Nehalem:sse41 SandyBridge,check=off:avx; do
+    local emulator=(qemu-x86_64 -cpu "${pair%:*}")
+    test_kernels build "${pair#*:}" "${emulator[@]}"
+    check_models --weft "${emulator[*]} build/weft" "${small_float_models[@]}" "${small_quantized_models[@]}"
+  done
+}
+
+# QEMU has neither AVX-512 nor VNNI, and Debian's SIMDe has too little of them.
+stage_new_x86() {
+  if ! command -v micromamba >/dev/null || ! grep -qw avx2 /proc/cpuinfo; then
+    echo "Skipped avxvnni, avx512 and avx512vnni: emulating them needs micromamba, to fetch SIMDe, and AVX2."
+    echo "0 passed, 0 failed, 3 skipped" >>"$WEFT_TEST_COUNTS"
+    return
+  fi
+  install_packages clang libomp-dev
+  [[ -d build-conda ]] || micromamba create --yes --quiet --prefix "$root/build-conda" --channel conda-forge simde=0.8.2
+  configure --preset simde -DWEFT_SIMDE_INCLUDE_DIR="$root/build-conda/include"
+  build build-simde weft_program weft_ukernels_test weft_operators_test
+  WEFT_TEST_LEVEL=avx512vnni WEFT_TEST_SCALE=0.2 run_tests build-simde --tests-regex '^(ukernels|operators)$'
+  check_models --weft build-simde/weft "${small_float_models[@]}" "${small_quantized_models[@]}"
+}
+
+stage_arm64() {
+  stage_sysroot
+  build_preset aarch64 weft_program weft_ukernels_test
+  local pair
+  for pair in cortex-a53:neon neoverse-n1:neondot max,pauth=off:i8mm; do
+    test_kernels build-aarch64 "${pair#*:}" qemu-aarch64 -cpu "${pair%:*}" -L /usr/aarch64-linux-gnu
+  done
+  check_models_on_aarch64 max,pauth=off quantized
+  check_models_on_aarch64 cortex-a53 --same-bits "${small_float_models[@]}" "${small_quantized_models[@]}"
+}
+
+stage_arm32() {
+  unpack_sysroot armhf arm-linux-gnueabihf
+  build_preset armv7 weft_program weft_ukernels_test weft_operators_test
+  export QEMU_CPU=cortex-a9
+  WEFT_TEST_LEVEL=neonv7 WEFT_TEST_SCALE=0.1 run_tests build-armv7 --tests-regex '^(ukernels|operators)$'
+  check_models --weft "qemu-arm -L /usr/arm-linux-gnueabihf build-armv7/weft" "${small_float_models[@]}" \
+    "${small_quantized_models[@]}"
+}
+
+stage_loops() {
+  install_packages llvm-19 python3
+  stage_sysroot
+  build_release weft_kernels
+  configure -B build-loops -DWEFT_BUILD_TFLITE=OFF --toolchain cmake/aarch64.cmake
+  build build-loops weft_kernels_{neon,neondot,i8mm}
+  bench/model_loops.py --check build build-loops
 }

@@ -1,0 +1,266 @@
+#include <fp16.h>
+
+#include <bit>
+#include <numeric>
+
+#include "base/arithmetic.h"
+#include "ukernels/integer_gemm.h"
+#include "ukernels/level_test.h"
+
+namespace weft::test {
+namespace {
+
+template <class T>
+void append(std::vector<uint8_t>& bytes, T value) {
+  bytes.resize(bytes.size() + sizeof value);
+  std::memcpy(&bytes[bytes.size() - sizeof value], &value, sizeof value);
+}
+
+void append_float(std::vector<uint8_t>& bytes, float value, BlockScaleType type) {
+  if (type == BlockScaleType::kF32) return append(bytes, value);
+  append<uint16_t>(
+      bytes, type == BlockScaleType::kF16 ? fp16_ieee_from_fp32_value(value) : std::bit_cast<uint32_t>(value) >> 16);
+}
+
+// A product in plain numbers. Columns are padded to whole panels.
+struct Product {
+  GemmKernel kernel;
+  GemmBlock block;
+  std::vector<std::vector<int>> inputs, weights;  // By row and by column. Inputs have no zero point.
+  std::vector<float> bias, scales, row_scales;
+  std::vector<int32_t> zero_points;
+
+  bool is_float() const { return kernel.input_bytes == 4; }
+  bool has_blocks() const { return kernel.format == WeightFormat::kI4Blocks; }
+  float block_scale(size_t column, size_t segment) const {
+    return has_blocks() ? scales[(column + segment) % scales.size()] : 1;
+  }
+
+  float dot(const int* row, size_t column) const {
+    const int* weight = weights[column].data();
+    double total = 0;
+    for (size_t segment = 0; segment < block.segments; ++segment) {
+      int sum = 0;
+      for (size_t k = 0; k < block.depth; ++k) sum += *row++ * *weight++;
+      total += static_cast<double>(sum) * block_scale(column, segment);
+    }
+    return static_cast<float>(total);
+  }
+
+  void pack_step(const int* w, std::vector<uint8_t>& bytes) const {
+    switch (kernel.format) {
+      case WeightFormat::kF32: return append_float(bytes, static_cast<float>(*w), BlockScaleType::kF32);
+      case WeightFormat::kF16: return append_float(bytes, static_cast<float>(*w), BlockScaleType::kF16);
+      case WeightFormat::kBf16: return append_float(bytes, static_cast<float>(*w), BlockScaleType::kBf16);
+      case WeightFormat::kI16:
+        for (size_t i = 0; i < kernel.depth_step; ++i) append(bytes, static_cast<int16_t>(w[i]));
+        return;
+      case WeightFormat::kI8:
+        for (size_t i = 0; i < kernel.depth_step; ++i) bytes.push_back(w[i]);
+        return;
+      default:
+        for (size_t i = 0; i < 4; ++i) bytes.push_back((w[i] + 8) | (w[i + 4] + 8) << 4);
+    }
+  }
+
+  std::vector<uint8_t> panels() const {
+    const std::vector<int> ones(block.segments * block.depth, 1);
+    std::vector<uint8_t> bytes;
+    for (size_t first = 0; first < block.columns; first += kernel.columns) {
+      const auto each_column = [&](const auto& body) {
+        for (size_t c = first; c < first + kernel.columns; ++c) body(c);
+      };
+      each_column([&](size_t c) { append(bytes, bias[c]); });
+      if (!is_float()) {
+        each_column([&](size_t c) { append(bytes, scales[c]); });
+        each_column([&](size_t c) {
+          const float sum = dot(ones.data(), c);
+          has_blocks() ? append(bytes, sum) : append(bytes, static_cast<int32_t>(sum));
+        });
+      }
+      for (size_t segment = 0; segment < block.segments; ++segment) {
+        for (size_t k = 0; k < block.depth; k += kernel.depth_step) {
+          each_column([&](size_t c) { pack_step(&weights[c][segment * block.depth + k], bytes); });
+        }
+        if (has_blocks())
+          each_column([&](size_t c) { append_float(bytes, block_scale(c, segment), block.block_scale_type); });
+      }
+    }
+    return bytes;
+  }
+};
+
+class GemmKernelTest : public LevelTest {
+ protected:
+  // Every height and width of tile, two strips, and the wide tile of a single row.
+  void sweep(const GemmKernel& kernel) {
+    ASSERT_EQ(kernel.columns % kernels().lanes, 0U);
+    for (size_t rows = 1; rows <= kernel.rows + 1; ++rows) {
+      for (size_t columns = 1; columns <= kernel.columns + 1 && !HasFailure(); ++columns)
+        check(make(kernel, rows, columns));
+    }
+    check(make(kernel, 2 * kernel.rows + 1, 2 * kernel.columns + 3));
+    for (const size_t vectors : {8, 9, 17}) check(make(kernel, 1, vectors * kernels().lanes + vectors % 2));
+  }
+
+  Product make(const GemmKernel& kernel, size_t rows, size_t columns) {
+    Product p{kernel};
+    const bool nibbles = kernel.format == WeightFormat::kI4 || p.has_blocks();
+    p.block = {.rows = rows,
+               .columns = columns,
+               .segments = kernel.format == WeightFormat::kI4 ? 1 : random_.between(1, 2),
+               .depth = kernel.depth_step * random_.between(1, 9),
+               .min = random_.pick({-INFINITY, -2000.0F}),
+               .max = random_.pick({INFINITY, 3000.0F}),
+               .result = p.is_float() || p.has_blocks()
+                             ? GemmResult::kFloats
+                             : random_.pick({GemmResult::kFloats, GemmResult::kCodes, GemmResult::kSums}),
+               .requantization = any_requantization(),
+               .block_scale_type = random_.pick({BlockScaleType::kF32, BlockScaleType::kF16, BlockScaleType::kBf16})};
+    p.block.clamps = p.block.result == GemmResult::kFloats && (p.block.min > -INFINITY || p.block.max < INFINITY);
+    const auto codes = [&](int least, int most) {
+      std::vector<int> run(p.block.segments * p.block.depth);
+      for (int& x : run) x = code(least, most);
+      return run;
+    };
+    for (size_t r = 0; r < rows; ++r) {
+      p.zero_points.push_back(p.is_float() ? 0 : code(-128, 127));
+      p.inputs.push_back(codes(-128 - p.zero_points[r], 127 - p.zero_points[r]));
+      p.row_scales.push_back(random_.pick({0.5F, 1.0F, 2.0F}));
+    }
+    const int most = nibbles ? 7 : kernel.format == WeightFormat::kI16 ? 255 : 127;
+    for (size_t c = 0; c < round_up(columns, kernel.columns); ++c) {
+      p.weights.push_back(codes(-most - 1, most));
+      p.bias.push_back(static_cast<float>(whole(-99, 99)));
+      p.scales.push_back(std::ldexp(1.0F, whole(-2, 0) - (p.block.result != GemmResult::kCodes ? 0 : nibbles ? 5 : 9)));
+    }
+    return p;
+  }
+
+  std::vector<uint8_t> input_run(const Product& p, size_t row, size_t segment) {
+    const bool is_unsigned =
+        p.kernel.format == WeightFormat::kI8 && kernels().integer_gemm.to_unsigned_bytes.from_codes;
+    std::vector<uint8_t> bytes;
+    for (const int x : std::span(p.inputs[row]).subspan(segment * p.block.depth, p.block.depth)) {
+      if (p.kernel.input_bytes == 4) append(bytes, static_cast<float>(x));
+      if (p.kernel.input_bytes == 2) append(bytes, static_cast<int16_t>(x));
+      if (p.kernel.input_bytes == 1) bytes.push_back(x + p.zero_points[row] + (is_unsigned ? 128 : 0));
+    }
+    return bytes;
+  }
+
+  void check(const Product& p) {
+    GemmBlock block = p.block;
+    std::vector<GuardedBuffer> runs;
+    std::vector<const void*> pointers;
+    std::vector<int32_t> input_sums;
+    for (size_t i = 0; i < block.segments * block.rows; ++i) {
+      const GuardedBuffer& run = runs.emplace_back(input_run(p, i % block.rows, i / block.rows), any_side());
+      pointers.push_back(run.data());
+      input_sums.push_back(std::accumulate(run.data<int8_t>(), run.data<int8_t>() + run.size(), 0));
+    }
+    const size_t size = block.result == GemmResult::kCodes ? 1 : 4, stride = block.columns + random_.between(0, 1);
+    std::vector<float> addends((block.rows - 1) * stride + block.columns);
+    std::iota(addends.begin(), addends.end(), 0.0F);
+    const GuardedBuffer table = guarded(pointers), panels(p.panels(), any_side()), residual = guarded(addends);
+    Output output(addends.size() * size, any_side());
+    block.inputs = table.data<const void*>();
+    block.panels = block.upcoming = panels.data();
+    block.panel_bytes = panels.size() / divide_up(block.columns, p.kernel.columns);
+    block.upcoming_bytes = random_.pick<size_t>({0, panels.size()});
+    block.output = output.data();
+    block.output_stride = block.residual_stride = stride * size;
+    block.residual = block.result == GemmResult::kFloats && random_.one_in(2) ? residual.data() : nullptr;
+    block.row_scales = p.row_scales.data();
+    block.row_zero_points = p.zero_points.data();
+    block.input_sums = input_sums.data();
+    p.kernel.run(block);
+
+    for (size_t r = 0; r < block.rows; ++r) {
+      for (size_t c = 0, i = r * stride; c < block.columns; ++c, ++i) {
+        const float sum = p.dot(p.inputs[r].data(), c);
+        if (block.result == GemmResult::kCodes) {
+          output.expect(i, requantized((sum + p.bias[c]) * p.scales[c], block.requantization));
+        } else if (block.result == GemmResult::kSums) {
+          output.expect(4 * i, static_cast<int32_t>(sum));
+        } else {
+          const float scale = p.is_float() ? 1 : p.row_scales[r] * (p.has_blocks() ? 1 : p.scales[c]);
+          output.expect_whole(
+              4 * i, std::clamp(sum * scale + p.bias[c] + (block.residual ? addends[i] : 0), block.min, block.max));
+        }
+      }
+    }
+    EXPECT_TRUE(output.matches()) << block.rows << " x " << block.columns << " by " << block.segments << " x "
+                                  << block.depth << ", in tiles of " << p.kernel.rows << " x " << p.kernel.columns
+                                  << ", result " << static_cast<int>(block.result);
+  }
+};
+
+using FloatGemmKernel = GemmKernelTest;
+using IntegerGemmKernel = GemmKernelTest;
+WEFT_TEST_FAMILY(FloatGemmKernel, gemm);
+WEFT_TEST_FAMILY(IntegerGemmKernel, integer_gemm);
+
+TEST_P(FloatGemmKernel, F32) {
+  for (const GemmKernel& kernel : kernels().gemm.f32) sweep(kernel);
+}
+
+TEST_P(FloatGemmKernel, Halves) {
+  if (kernels().gemm.f16.run) sweep(kernels().gemm.f16);
+  sweep(kernels().gemm.bf16);
+}
+
+TEST_P(IntegerGemmKernel, I16) {
+  for (const GemmKernel& kernel : kernels().integer_gemm.i16) sweep(kernel);
+}
+
+TEST_P(IntegerGemmKernel, I8) { sweep(kernels().integer_gemm.i8); }
+TEST_P(IntegerGemmKernel, I4) { sweep(kernels().integer_gemm.i4); }
+TEST_P(IntegerGemmKernel, I4Blocks) { sweep(kernels().integer_gemm.i4_blocks); }
+
+TEST_P(IntegerGemmKernel, Inputs) {
+  const IntegerGemmKernels& all = kernels().integer_gemm;
+  for (const InputKernels* prepare : {&all.to_bytes, &all.to_shorts, &all.to_unsigned_bytes}) {
+    for (size_t count = 1; count <= 9 * size_t{kernels().lanes} && prepare->from_codes; ++count) {
+      const size_t size = prepare == &all.to_shorts ? 2 : 1;
+      const int zero_point = code(-128, 127);
+      const auto flip = random_.pick<uint8_t>({0, 0x80});
+      Output of_codes(count * size, any_side()), of_floats(count * size, any_side());
+      const auto expect = [&](Output& output, size_t i, int signed_code) {
+        if (size == 2) return output.expect(2 * i, static_cast<int16_t>(signed_code - zero_point));
+        output.expect(i, static_cast<uint8_t>(signed_code + (prepare == &all.to_bytes ? 0 : 128)));
+      };
+      std::vector<uint8_t> codes;
+      std::vector<float> floats;
+      for (size_t i = 0; i < count; ++i) {
+        const int given = code(-128, 127);
+        codes.push_back(given ^ flip);
+        expect(of_codes, i, given);
+        floats.push_back(random_.one_in(9) ? NAN : static_cast<float>(whole(-600, 600)));
+        const int steps = std::isnan(floats[i]) ? 0 : static_cast<int>(std::nearbyint(floats[i] / 2));
+        expect(of_floats, i, std::clamp(steps + zero_point, -128, 127));
+      }
+      prepare->from_codes(guarded(codes).data(), count, flip, zero_point, of_codes.data());
+      prepare->from_floats(guarded(floats).data<float>(), count, {2, 0.5F, zero_point}, of_floats.data());
+      ASSERT_TRUE(of_codes.matches()) << count << " codes";
+      ASSERT_TRUE(of_floats.matches()) << count << " floats";
+    }
+  }
+}
+
+TEST_P(IntegerGemmKernel, Range) {
+  for (size_t count = 2; count <= 5 * size_t{kernels().lanes}; ++count) {
+    for (size_t place = 0; place < count; ++place) {
+      std::vector<float> x(count, 1);
+      x[(place + 2) % count] = NAN;
+      x[(place + 1) % count] = 5;
+      x[place] = -3;
+      float min = 0, max = 0;
+      kernels().integer_gemm.find_range(guarded(x).data<float>(), count, &min, &max);
+      ASSERT_EQ(std::pair(min, max), std::pair(-3.0F, 5.0F)) << "at " << place << " of " << count;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace weft::test
