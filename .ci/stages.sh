@@ -236,11 +236,11 @@ stage_arm64() {
   check_models_on_aarch64 cortex-a53 --same-bits "${small_float_models[@]}" "${small_quantized_models[@]}"
 }
 
+# Models only, since the tests' reference needs 128-bit integers.
 stage_arm32() {
   unpack_sysroot armhf arm-linux-gnueabihf
-  build_preset armv7 weft_program weft_ukernels_test weft_operators_test
+  build_preset armv7 weft_program
   export QEMU_CPU=cortex-a9
-  WEFT_TEST_LEVEL=neonv7 WEFT_TEST_SCALE=0.1 run_tests build-armv7 --tests-regex '^(ukernels|operators)$'
   check_models --weft "qemu-arm -L /usr/arm-linux-gnueabihf build-armv7/weft" "${small_float_models[@]}" \
     "${small_quantized_models[@]}"
 }

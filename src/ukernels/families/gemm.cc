@@ -11,7 +11,7 @@ struct FloatStep {
   using Total = Floats;
   static constexpr WeightFormat kFormat = kWeights;
   static constexpr bool kSegmented = false;
-  static constexpr size_t kInputBytes = 4, kDepthStep = 1, kHeaderArrays = 1;
+  static constexpr size_t kInputBytes = 4, kDepthStep = 1, kHeaderArrays = 1, kRowVectors = 8;
   static constexpr size_t kWeightBytes = kWeights == WeightFormat::kF32 ? kVectorBytes : kVectorBytes / 2;
   static constexpr double kRate = kLanes * (kFusedMultiplyAdd ? 2 : 1.5);
 

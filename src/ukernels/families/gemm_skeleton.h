@@ -2,6 +2,7 @@
 
 // The loops of every GEMM kernel. A Step supplies what differs:
 //   Sum, Total, kFormat, kInputBytes, kDepthStep, kWeightBytes (of one vector and step), kHeaderArrays, kRate,
+//   kRowVectors: the independent sums that one row alone needs, to hide the multiplier's latency,
 //   load_weights(pointer), load_input(pointer), multiply_add(sum, input, weights),
 //   start(block, row, header): a total's first value,
 //   finish(block, row, column, headers, totals, count): stores the first `count` columns of a tile.
@@ -67,8 +68,7 @@ struct Gemm {
   static constexpr size_t kPanelColumns = kPanelVectors * kLanes;
   static constexpr size_t kArrayBytes = kPanelVectors * kVectorBytes;
   static constexpr size_t kInputStepBytes = Step::kDepthStep * Step::kInputBytes;
-  // One row alone needs this many independent sums to hide the multiplier's latency.
-  static constexpr size_t kWideVectors = (Step::kSegmented && kLanes > 8 ? 4 : 8) / kPanelVectors * kPanelVectors;
+  static constexpr size_t kWideVectors = Step::kRowVectors / kPanelVectors * kPanelVectors;
   static constexpr bool is_hot(size_t rows) { return kForManyRows && rows + 2 > kMaxRows; }
 
   // One vector of each of a tile's rows, which may be partial.

@@ -22,7 +22,7 @@ struct IntegerStep {
   using Sum = Ints;
   using Total = Ints;
   static constexpr bool kSegmented = false;
-  static constexpr size_t kHeaderArrays = 3;
+  static constexpr size_t kHeaderArrays = 3, kRowVectors = 8;
 
   // For byte inputs, which still hold their zero point.
   WEFT_INLINE static Ints start(const GemmBlock& block, size_t row, ColumnHeader header) {
@@ -109,6 +109,7 @@ struct NibbleStep : IntegerStep {
   static constexpr WeightFormat kFormat = WeightFormat::kI4;
   static constexpr size_t kInputBytes = 1, kDepthStep = 8, kWeightBytes = kVectorBytes;
   static constexpr double kRate = 4 * kLanes;
+  static constexpr size_t kRowVectors = kUnsignedQuads || kLanes > 8 ? 4 : 8;  // More would spill.
   struct Input {
     Bytes low, high;
   };

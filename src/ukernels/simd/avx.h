@@ -12,9 +12,12 @@ constexpr bool kFusedMultiplyAdd = false;
 
 WEFT_INLINE Floats multiply_add(Floats a, Floats b, Floats c) { return a * b + c; }
 
+// Not a masked load, which QEMU lets fault on the lanes that it leaves out.
 WEFT_INLINE Floats load_first(const void* from, size_t count) {
-  const Ints wanted = Floats{0, 1, 2, 3, 4, 5, 6, 7} < static_cast<float>(static_cast<int32_t>(count));
-  return _mm256_maskload_ps(static_cast<const float*>(from), raw(wanted));
+  const auto lane = [&](size_t i) WEFT_INLINE_LAMBDA {
+    return i < count ? load_as<float>(static_cast<const char*>(from) + 4 * i) : 0.0F;
+  };
+  return Floats{lane(0), lane(1), lane(2), lane(3), lane(4), lane(5), lane(6), 0};
 }
 
 WEFT_INLINE Ints load_widened(const uint8_t* from) {
