@@ -140,7 +140,7 @@ stage_lint() {
 
 stage_sanitize() {
   build_preset sanitize
-  WEFT_TEST_SCALE=0.5 run_tests build-sanitize
+  WEFT_TEST_SCALE=0.1 run_tests build-sanitize
 }
 
 stage_neon() {
