@@ -79,7 +79,8 @@ void shuffle_reference(const Evaluation& e) {
 void slice_reference(const Evaluation& e) {
   const Tensor& x = e.input(0);
   const weft_slice& slice = e.node.slice;
-  const auto begins = given_or_field(e, 1, slice.begin, slice.count), ends = given_or_field(e, 2, slice.end, slice.count);
+  const auto begins = given_or_field(e, 1, slice.begin, slice.count),
+             ends = given_or_field(e, 2, slice.end, slice.count);
   std::vector<Dims> picked(x.dims.size());
   Dims dims;
   for (size_t a = 0; a < x.dims.size(); ++a) {
@@ -170,7 +171,7 @@ void pad_reference(const Evaluation& e) {
       outside |= cell < 0 || cell > last;
       at[a] = cell < 0 ? -cell - repeat : cell > last ? 2 * last - cell + repeat : cell;
     }
-    outside && pad.mode == WEFT_PAD_CONSTANT ? y.set(i, pad.value) : copy_element(x, x.offset(at), y, i);
+    outside&& pad.mode == WEFT_PAD_CONSTANT ? y.set(i, pad.value) : copy_element(x, x.offset(at), y, i);
   }
 }
 
