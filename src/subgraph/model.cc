@@ -138,10 +138,11 @@ class ModelBuilder {
 
   void release(ValueId id) {
     if (constants_[id].kept) return;
-    graph_.values[id].data = nullptr;
-    graph_.values[id].storage = {};
+    Value& value = graph_.values[id];
+    value.data = nullptr;
+    value.storage = {};
     // An empty filter is never packed, so lowering still needs its scales.
-    if (graph_.values[id].bytes() != 0) graph_.values[id].quantization.scales = nullptr;
+    if (value.quantization.scales && value.bytes() != 0) value.quantization.scales = nullptr;
   }
 
   Model& model_;
