@@ -13,8 +13,8 @@
 namespace weft {
 namespace {
 
-// Features are asked of the processor or the kernel, since cpuinfo lacks the newer ones and fails without /proc.
-Cpu detect_features() {
+// What cpuinfo does not know is asked of the processor or the kernel. Without cpuinfo, only the baseline is trusted.
+Cpu detect_features([[maybe_unused]] bool has_cpuinfo) {
   Cpu cpu;
 #if defined(__x86_64__)
   X86Registers registers{};
@@ -23,18 +23,20 @@ Cpu detect_features() {
   __get_cpuid_count(7, 0, &last_subleaf, &registers.leaf7_ebx, &registers.leaf7_ecx, &unused);
   if (last_subleaf >= 1) __get_cpuid_count(7, 1, &registers.leaf7_1_eax, &unused, &unused, &unused);
   if (registers.leaf1_ecx & bit_OSXSAVE) asm volatile("xgetbv" : "=a"(registers.xcr0), "=d"(unused) : "c"(0));
+  if (!has_cpuinfo || !cpuinfo_has_x86_sse4_1()) registers = {};
+  if (!cpuinfo_has_x86_avx()) registers.xcr0 = 0;
+  if (!cpuinfo_has_x86_avx2()) registers.leaf7_ebx = 0;
   cpu = x86_features(registers);
 #ifdef WEFT_EMULATE_LEVELS
   cpu.avx_vnni = cpu.avx512 = cpu.avx512_vnni = cpu.avx2;
 #endif
-#elif defined(__aarch64__) && defined(__linux__)
-  constexpr uint32_t kDotProduct = 1 << 20, kI8mm = 1 << 13;  // Older C libraries do not name these.
-  cpu.neon = true;
-  cpu.neon_dot = (getauxval(AT_HWCAP) & kDotProduct) != 0;
-  cpu.i8mm = cpu.neon_dot && (getauxval(AT_HWCAP2) & kI8mm) != 0;
 #elif defined(__aarch64__)
   cpu.neon = true;
-  cpu.neon_dot = cpuinfo_initialize() && cpuinfo_has_arm_neon_dot();
+  cpu.neon_dot = has_cpuinfo && cpuinfo_has_arm_neon_dot();
+#if defined(__linux__)
+  constexpr uint32_t kI8mm = 1 << 13;  // Older C libraries do not name it.
+  cpu.i8mm = cpu.neon_dot && (getauxval(AT_HWCAP2) & kI8mm) != 0;
+#endif
 #elif defined(__arm__) && defined(__linux__)
   constexpr uint32_t kNeon = 1 << 12;
   cpu.neon = (getauxval(AT_HWCAP) & kNeon) != 0;
@@ -43,8 +45,9 @@ Cpu detect_features() {
 }
 
 Cpu detect_cpu() {
-  Cpu cpu = detect_features();
-  if (!cpuinfo_initialize()) return cpu;
+  const bool has_cpuinfo = cpuinfo_initialize();
+  Cpu cpu = detect_features(has_cpuinfo);
+  if (!has_cpuinfo) return cpu;
   if (const cpuinfo_cache* l1 = cpuinfo_get_l1d_cache(0); l1 && l1->size) {
     cpu.l1_bytes = std::clamp<size_t>(l1->size, 16 << 10, 128 << 10);
   }
