@@ -51,7 +51,7 @@ TEST(Weights, AreHeldOnceByARuntimeAndItsClones) {
   const TestGraph graph = dense_layers(4);
   RuntimeHandle first = create_runtime(graph, options);
   const weft_runtime_info info = info_of(first.get());
-  EXPECT_NEAR(info.weight_bytes, 4 * kLayerBytes, kLayerBytes / 4);
+  EXPECT_NEAR(info.weight_bytes, 4 * kLayerBytes, 0.25 * kLayerBytes);
   EXPECT_EQ(allocator.held, info.weight_bytes + info.table_bytes + info.held_workspace_bytes);
 
   const size_t before = allocator.held;

@@ -79,7 +79,8 @@ class WinogradKernelTest : public LevelTest {
           const auto given =
               static_cast<int>(pixels[(pixel / columns + tap / 3) * n + pixel % columns + tap % 3].data<Element>()[c]);
           const int value = kCodes ? static_cast<int8_t>(given ^ input.flip) - input.zero_point : given;
-          sum += static_cast<float>(value * filter[tap / 3][tap % 3]);
+          const int product = value * filter[tap / 3][tap % 3];
+          sum += static_cast<float>(product);
         }
         kCodes ? output.expect(i, requantized(sum * scales[c], tile.requantization))
                : output.expect_whole(4 * i, std::clamp(sum, tile.min, tile.max));
