@@ -15,7 +15,7 @@ GuardedBuffer::GuardedBuffer(size_t bytes, Guard guard) : size_(bytes) {
   if (mapping == MAP_FAILED) throw std::bad_alloc();
   mapping_.reset(mapping, [total](void* start) { munmap(start, total); });
   uint8_t* first = static_cast<uint8_t*>(mapping) + page;
-  if (mprotect(first, usable, PROT_READ | PROT_WRITE) != 0) throw std::bad_alloc();
+  if (usable != 0 && mprotect(first, usable, PROT_READ | PROT_WRITE) != 0) throw std::bad_alloc();
   data_ = guard == Guard::kBefore ? first : first + usable - bytes;
   std::fill_n(data_, bytes, 0xFF);
 }

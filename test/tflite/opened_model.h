@@ -32,7 +32,7 @@ inline FileModel sparse_model() {
 class OpenedModel {
  public:
   explicit OpenedModel(const FileModel& model) : OpenedModel(model.serialize()) {}
-  explicit OpenedModel(std::vector<uint8_t> bytes, size_t misalignment = 0)
+  explicit OpenedModel(const std::vector<uint8_t>& bytes, size_t misalignment = 0)
       : memory_(padded(bytes, misalignment), Guard::kAfter) {
     weft_tflite_model* opened = nullptr;
     status = weft_tflite_open_memory(bytes.size(), memory_.data() + misalignment, &opened);
