@@ -155,8 +155,9 @@ stage_neon() {
 stage_levels() {
   build_release weft_program
   check_models --weft build/weft --same-bits float quantized speed
+  # These levels have no fused multiply-add, which tips one near tie in an argmax pooling; docs/testing.md has the figures.
   for level in avx sse41 sse2 scalar; do
-    WEFT_ISA=$level check_models --weft build/weft --same-bits float quantized speed
+    WEFT_ISA=$level check_models --weft build/weft --same-bits --limit hair_segmentation_fp32 5e-4 float quantized speed
   done
 }
 

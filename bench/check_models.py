@@ -99,8 +99,9 @@ def check(args: argparse.Namespace, path: Path) -> tuple[bool, str]:
     if args.same_bits:
         require_same_bits(args, model, inputs, outputs)
     leading = int(case.get("leading", 0))
+    limits = np.maximum(case["limits"], float(dict(args.limit).get(model.stem, 0)))
     pairs = [
-        (error(got, case[f"output_{index}"], case["zero_points"][index], leading), case["limits"][index])
+        (error(got, case[f"output_{index}"], case["zero_points"][index], leading), limits[index])
         for index, got in enumerate(outputs)
     ]
     detail = "  ".join(f"{found:.1e} (limit {limit:.1e})" for found, limit in pairs)
@@ -119,6 +120,9 @@ def main() -> None:
         "--same-bits",
         action="store_true",
         help="with --weft: equal bits on other thread counts and, for static int8, on the portable kernels",
+    )
+    parser.add_argument(
+        "--limit", nargs=2, action="append", default=[], metavar=("MODEL", "ERROR"), help="raise one model's limits"
     )
     args = parser.parse_args()
     if args.same_bits and not args.weft:
