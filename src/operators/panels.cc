@@ -51,22 +51,30 @@ const GemmKernel& choose_kernel(const Kernels& kernels, const Filter& filter, si
   return best_tile(integer.i16, columns, kernels.lanes);
 }
 
-using FourFloats = float __attribute__((vector_size(16), aligned(4), may_alias));
+using FourFloats = float __attribute__((vector_size(16)));
+
+FourFloats load_four(const float* from) {
+  FourFloats four;
+  std::memcpy(&four, from, sizeof four);
+  return four;
+}
+
+void store_four(float* to, FourFloats four) { std::memcpy(to, &four, sizeof four); }
 
 // Writes four columns side by side into a panel whose rows are `width` floats apart.
 void interleave_four(const float* const (&columns)[4], size_t depth, float* packed, size_t width) {
   size_t k = 0;
   for (; k + 4 <= depth; k += 4) {
-    const auto column = [&](size_t i) { return *reinterpret_cast<const FourFloats*>(columns[i] + k); };
+    const auto column = [&](size_t i) { return load_four(columns[i] + k); };
     const FourFloats low01 = __builtin_shufflevector(column(0), column(1), 0, 4, 1, 5);
     const FourFloats low23 = __builtin_shufflevector(column(2), column(3), 0, 4, 1, 5);
     const FourFloats high01 = __builtin_shufflevector(column(0), column(1), 2, 6, 3, 7);
     const FourFloats high23 = __builtin_shufflevector(column(2), column(3), 2, 6, 3, 7);
-    const auto row = [&](size_t i) { return reinterpret_cast<FourFloats*>(packed + (k + i) * width); };
-    *row(0) = __builtin_shufflevector(low01, low23, 0, 1, 4, 5);
-    *row(1) = __builtin_shufflevector(low01, low23, 2, 3, 6, 7);
-    *row(2) = __builtin_shufflevector(high01, high23, 0, 1, 4, 5);
-    *row(3) = __builtin_shufflevector(high01, high23, 2, 3, 6, 7);
+    const auto row = [&](size_t i) { return packed + (k + i) * width; };
+    store_four(row(0), __builtin_shufflevector(low01, low23, 0, 1, 4, 5));
+    store_four(row(1), __builtin_shufflevector(low01, low23, 2, 3, 6, 7));
+    store_four(row(2), __builtin_shufflevector(high01, high23, 0, 1, 4, 5));
+    store_four(row(3), __builtin_shufflevector(high01, high23, 2, 3, 6, 7));
   }
   for (; k < depth; ++k) {
     for (size_t i = 0; i < 4; ++i) packed[k * width + i] = columns[i][k];
@@ -82,8 +90,7 @@ void pack_float_weights(const PanelLayout& layout, const Filter& filter, Range c
     const float* first = static_cast<const float*>(filter.data) + columns.begin;
     const size_t whole = round_down(columns.size(), 4), length = filter.row_length();
     for (size_t k = 0; k < depth; ++k, first += length, floats += width) {
-      for (size_t c = 0; c < whole; c += 4)
-        *reinterpret_cast<FourFloats*>(floats + c) = *reinterpret_cast<const FourFloats*>(first + c);
+      for (size_t c = 0; c < whole; c += 4) store_four(floats + c, load_four(first + c));
       for (size_t c = whole; c < columns.size(); ++c) floats[c] = first[c];
     }
     return;
