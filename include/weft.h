@@ -80,7 +80,7 @@ typedef struct weft_shape {
 
 typedef enum WEFT_INT_ENUM {
   WEFT_F32 = 0,
-  WEFT_F16 = 1, /* The 16-bit floats may stand wherever WEFT_F32 may. Arithmetic on them is done in fp32. */
+  WEFT_F16 = 1, /* The 16-bit floats may stand wherever WEFT_F32 may. By default, arithmetic is in fp32. */
   WEFT_BF16 = 2,
   WEFT_I32 = 3,
   WEFT_I64 = 4,
@@ -554,6 +554,10 @@ typedef struct weft_runtime_options {
   bool yield_threadpool; /* The pthreadpool's threads sleep after each invoke, instead of spinning for its next job. */
   weft_allocator allocator;
   weft_workspace* workspace; /* Null for one of its own. */
+  /* Lets float operators compute in fp16 where the processor can (AArch64 with FEAT_FP16); elsewhere it changes
+   * nothing. Tensors keep their types. Results have about three decimal digits, and values past 65504 may become
+   * infinite: docs/fp16.md has the details. */
+  bool fp16_arithmetic;
 } weft_runtime_options;
 
 /* Packs or copies every constant and plans the work for the declared shapes. Afterwards the runtime needs neither the
@@ -563,7 +567,8 @@ WEFT_API weft_status weft_create_runtime(const weft_subgraph* subgraph, const we
 
 /* Makes another runtime on the same packed weights, with the source's planned shapes, fresh state and no buffers bound.
  * The two are independent and can run at once. Threads may clone one source together, and while it is invoked. Nothing
- * of the source's options carries over except `max_isa` and `disabled_optimizations`, which are ignored here. */
+ * of the source's options carries over except `max_isa`, `disabled_optimizations` and `fp16_arithmetic`, which are
+ * ignored here. */
 WEFT_API weft_status weft_clone_runtime(const weft_runtime* source, const weft_runtime_options* options,
                                         weft_runtime** runtime) WEFT_NOEXCEPT;
 
@@ -686,6 +691,7 @@ typedef struct weft_operator_options {
   const char* max_isa; /* These three are as in weft_runtime_options. */
   uint32_t disabled_optimizations;
   weft_allocator allocator;
+  bool fp16_arithmetic; /* As in weft_runtime_options. */
 } weft_operator_options;
 
 /* Takes what weft_check_node() takes, and packs or copies the constants. If an input's rank is unknown, the operator

@@ -32,6 +32,7 @@ Cpu detect_features([[maybe_unused]] bool has_cpuinfo) {
 #endif
 #elif defined(__aarch64__)
   cpu.neon = true;
+  cpu.neon_fp16 = has_cpuinfo && cpuinfo_has_arm_neon_fp16_arith();
   cpu.neon_dot = has_cpuinfo && cpuinfo_has_arm_neon_dot();
 #if defined(__linux__)
   constexpr uint32_t kI8mm = 1 << 13;  // Older C libraries do not name it.

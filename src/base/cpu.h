@@ -13,7 +13,7 @@ struct Cpu {
   bool avx_vnni = false;
   bool avx512 = false;  // F, BW, DQ and VL.
   bool avx512_vnni = false;
-  bool neon = false, neon_dot = false, i8mm = false;
+  bool neon = false, neon_fp16 = false, neon_dot = false, i8mm = false;
   size_t l1_bytes = size_t{32} << 10;
   size_t l2_bytes = size_t{256} << 10;  // One core's share.
 };

@@ -14,6 +14,7 @@ void add_engine_options(CLI::App& command, EngineOptions& options) {
   command.add_option("--threads", options.threads, "Threads to compute on (default 1)")
       ->check(CLI::Range(1, WEFT_MAX_THREADS).description(""));
   command.add_option("--isa", options.isa, "Highest instruction set to use, such as scalar, sse2, avx2 or neon");
+  command.add_flag("--fp16", options.fp16_arithmetic, "Compute in fp16 where the processor can, which is less precise");
   const auto add_switch = [&](const char* name, uint32_t bit, const char* help) {
     command.add_flag_callback(
         name, [&options, bit] { options.disabled_optimizations |= bit; }, help);

@@ -13,7 +13,8 @@ Engine::Engine(const Network& network, const EngineOptions& options)
   const weft_runtime_options settings{.threadpool = pool_.get(),
                                       .max_isa = options.isa.empty() ? nullptr : options.isa.c_str(),
                                       .disabled_optimizations = options.disabled_optimizations,
-                                      .profile = options.profile};
+                                      .profile = options.profile,
+                                      .fp16_arithmetic = options.fp16_arithmetic};
   weft_runtime* runtime = nullptr;
   check(weft_create_runtime(network.subgraph.get(), &settings, &runtime));
   runtime_.reset(runtime);

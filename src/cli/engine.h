@@ -16,6 +16,7 @@ struct EngineOptions {
   std::string isa;
   uint32_t disabled_optimizations = 0;
   bool profile = false;
+  bool fp16_arithmetic = false;
 };
 
 // A runtime with its threads and its buffers.

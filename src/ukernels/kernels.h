@@ -8,6 +8,7 @@ namespace weft {
   X(BinaryKernels, binary)            \
   X(ConvertKernels, convert)          \
   X(DepthwiseKernels, depthwise)      \
+  X(Fp16Kernels, fp16)                \
   X(GemmKernels, gemm)                \
   X(IntegerGemmKernels, integer_gemm) \
   X(MovementKernels, movement)        \
