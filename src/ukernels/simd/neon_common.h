@@ -22,7 +22,10 @@ WEFT_INLINE Ints load_widened(const int8_t* from) {
 WEFT_INLINE Ints load_widened(const uint8_t* from) {
 #ifdef __aarch64__
   const Uints places = Uints{0, 1, 2, 3} | 0xFFFFFF00;  // An index outside the table gives zero.
-  return bits_as<Ints>(vqtbl1q_u8(bits_as<Bytes>(vdupq_n_u32(load_as<uint32_t>(from))), bits_as<Bytes>(places)));
+  // Any intrinsic would also fill or clear the other lanes, which takes a turn from the multiplications.
+  Bytes four;
+  asm("ldr %s0, %1" : "=w"(four) : "m"(*reinterpret_cast<const uint8_t(*)[4]>(from)));
+  return bits_as<Ints>(vqtbl1q_u8(four, bits_as<Bytes>(places)));
 #else
   return bits_as<Ints>(vmovl_u16(vget_low_u16(vmovl_u8(vreinterpret_u8_u32(vdup_n_u32(load_as<uint32_t>(from)))))));
 #endif
