@@ -17,6 +17,7 @@ PROCESSORS = {
     "avx512": ["icelake-server"],
     "avx512vnni": ["icelake-server"],
     "neon": ["neoverse-n1", "neoverse-v2", "cortex-a55"],
+    "neonfp16": ["neoverse-n1", "neoverse-v2", "cortex-a55"],
     "neondot": ["neoverse-n1", "neoverse-v2", "cortex-a55"],
     "i8mm": ["neoverse-v2"],
 }
@@ -47,10 +48,11 @@ def kernel_name(function: str) -> str | None:
     function = re.sub(
         r"weft::|\(anonymous namespace\)::|\(WeightFormat\)|(?<=\d)ul", "", function.replace("weft::", "")
     )
-    if found := re.search(r"Depthwise<(Float|Quantized)Pixels, (\d), (\d),.*::tiles<", function):
-        return f"depthwise {'f32' if found[1] == 'Float' else 'i8'} width {found[2]} stride {found[3]}"
+    if found := re.search(r"Depthwise<\w+Pixels(?:<(\w+)>)?, (\d), (\d),.*::tiles<", function):
+        element = {None: "i8", "float": "f32"}.get(found[1], "fp16")
+        return f"depthwise {element} width {found[2]} stride {found[3]}"
     if found := re.search(r"Gemm<.*?(\w+)Step(?:<(\d)>)?.*, (\d+), \w+>::strips<", function):
-        named = {"Byte": "i8", "Nibble": "i4", "NibbleBlock": "i4_blocks"}
+        named = {"Byte": "i8", "Nibble": "i4", "NibbleBlock": "i4_blocks", "HalfRuns": "fp16"}
         return f"gemm {named.get(found[1]) or FORMATS[int(found[2])]} of {found[3]} vectors"
     return None
 
@@ -103,7 +105,7 @@ def main() -> None:
     for level, processors in PROCESSORS.items():
         pattern = f"**/weft_kernels_{level}.dir/**/*.o"
         loops = main_loops(
-            [o for build in arguments.builds for o in build.glob(pattern) if re.search("gemm|depthwise", o.name)]
+            [o for build in arguments.builds for o in build.glob(pattern) if re.search("gemm|depthwise|fp16", o.name)]
         )
         if not loops:
             print(f"\n{level}: skipped, since it is not in these builds")

@@ -15,7 +15,7 @@ struct DepthwiseTaps {
 // A run of output pixels. With a kernel `width` taps wide and of horizontal `stride`,
 //   sum[x][c] = sum over rows and k < width of row.input[first_column + x * stride + k][c] * weight[row][k][c],
 // leaving out columns outside [0, columns), of which each output has at most width - 1.
-// Channels come in groups of one vector: [bias][scale, for 8 bits][taps], all floats.
+// Channels come in groups of one vector: [bias][scale, for 8 bits][taps], all floats, or all fp16.
 struct DepthwiseRun {
   size_t pixels, channels;
   const DepthwiseTaps* rows;

@@ -17,6 +17,7 @@ enum class WeightFormat {
   kI8,
   kI4,        // A column's 4 bytes hold steps 0 to 3 in the low nibbles and 4 to 7 in the high ones, plus 8.
   kI4Blocks,  // Each segment is followed by its scales. The header's sums are floats, with those scales applied.
+  kFp16,      // The bias, weights, inputs, sums and output are all fp16. There must be no residual.
 };
 
 enum class BlockScaleType { kF32, kF16, kBf16 };
@@ -58,7 +59,7 @@ struct GemmBlock {
 struct GemmKernel {
   void (*run)(const GemmBlock&);  // Null where a level has no such kernel.
   WeightFormat format;
-  size_t input_bytes;  // 4 for floats, 2 for int16_t, 1 for int8_t.
+  size_t input_bytes;  // 4 for floats, 2 for int16_t and fp16, 1 for int8_t.
   size_t rows, columns, depth_step;
   double multiply_adds_per_cycle;
 };

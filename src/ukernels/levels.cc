@@ -7,7 +7,7 @@
 namespace weft {
 
 extern const Kernels scalar_kernels, sse2_kernels, sse41_kernels, avx_kernels, avx2_kernels, avxvnni_kernels,
-    avx512_kernels, avx512vnni_kernels, neonv7_kernels, neon_kernels, neondot_kernels, i8mm_kernels;
+    avx512_kernels, avx512vnni_kernels, neonv7_kernels, neon_kernels, neonfp16_kernels, neondot_kernels, i8mm_kernels;
 
 namespace {
 
@@ -39,6 +39,9 @@ constexpr Level kLevels[] = {
 #endif
 #ifdef WEFT_HAS_neon
     {neon_kernels, &Cpu::neon},
+#endif
+#ifdef WEFT_HAS_neonfp16
+    {neonfp16_kernels, &Cpu::neon_fp16},
 #endif
 #ifdef WEFT_HAS_neondot
     {neondot_kernels, &Cpu::neon_dot},

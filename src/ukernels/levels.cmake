@@ -67,7 +67,8 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$" AND CMAKE_SIZEOF_VOID_
     set(neon_flags -fno-schedule-insns)
   endif()
   weft_add_level(neon FLAGS ${neon_flags})
-  weft_add_level(neondot BASE neon FAMILIES integer_gemm FLAGS ${neon_flags} -march=armv8.2-a+dotprod)
+  weft_add_level(neonfp16 BASE neon FAMILIES fp16 FLAGS ${neon_flags} -march=armv8.2-a+fp16)
+  weft_add_level(neondot BASE neonfp16 FAMILIES integer_gemm FLAGS ${neon_flags} -march=armv8.2-a+dotprod)
   weft_add_level(i8mm BASE neondot FAMILIES integer_gemm FLAGS ${neon_flags} -march=armv8.2-a+dotprod+i8mm)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(arm|aarch64)")
   # NEON flushes denormals here, so GCC uses it for floats only under this option. What else that allows is taken back.

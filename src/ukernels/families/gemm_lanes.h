@@ -8,10 +8,11 @@ namespace weft {
 namespace {
 
 #ifdef WEFT_SIMD_BY_LANE
-// For a step that takes 32 bits of each row. One load of a row serves four steps.
+// For a step that takes 32 or 16 bits of each row. One load of a row serves four or eight steps.
 template <class Step>
 struct ByLane : Step {
   static constexpr bool kOwnLoop = true;
+  static constexpr size_t kStepBytes = Step::kDepthStep * Step::kInputBytes;
 
   template <size_t kRows, size_t kVectors, class Sum, class Weights>
   WEFT_INLINE static void multiply(const char* const (&rows)[kRows], size_t bytes, Weights& weights,
@@ -23,24 +24,23 @@ struct ByLane : Step {
     for (; kLarge && k + kVectorBytes <= bytes; k += kVectorBytes) {
       WEFT_UNROLL
       for (size_t r = 0; r < kRows; ++r) inputs[r] = in_register(load_as<Bytes>(rows[r] + k));
-      step<0>(inputs, weights, sums);
-      step<1>(inputs, weights, sums);
-      step<2>(inputs, weights, sums);
-      step<3>(inputs, weights, sums);
+      steps<kVectorBytes / kStepBytes>(inputs, weights, sums);
     }
-    _Pragma("GCC unroll 1") for (k = in_register(k); k < bytes; k += 4) {
+    _Pragma("GCC unroll 1") for (k = in_register(k); k < bytes; k += kStepBytes) {
       WEFT_UNROLL
-      for (size_t r = 0; r < kRows; ++r) inputs[r] = bits_as<Bytes>(splat(load_as<int32_t>(rows[r] + k)));
-      step<0>(inputs, weights, sums);
+      for (size_t r = 0; r < kRows; ++r) inputs[r] = bits_as<Bytes>(Step::load_input(rows[r] + k));
+      steps<1>(inputs, weights, sums);
     }
   }
 
-  template <int kLane, size_t kRows, size_t kVectors, class Sum, class Weights>
-  WEFT_INLINE static void step(const Bytes (&inputs)[kRows], Weights& weights, Sum (&sums)[kRows][kVectors]) {
+  template <int kCount, size_t kRows, size_t kVectors, class Sum, class Weights>
+  WEFT_INLINE static void steps(const Bytes (&inputs)[kRows], Weights& weights, Sum (&sums)[kRows][kVectors]) {
+    constexpr int kLane = kCount - 1;
+    if constexpr (kLane > 0) steps<kLane>(inputs, weights, sums);
     WEFT_UNROLL
     for (size_t v = 0; v < kVectors; ++v) {
       auto loaded = Step::load_weights(weights.at(v));
-      if constexpr (Step::kInputBytes == 2) loaded = part_pairs(loaded);
+      if constexpr (Step::kDepthStep == 2) loaded = part_pairs(loaded);
       WEFT_UNROLL
       for (size_t r = 0; r < kRows; ++r) sums[r][v] = add_lane_products<kLane>(sums[r][v], inputs[r], loaded);
     }
@@ -50,8 +50,11 @@ struct ByLane : Step {
 };
 
 // Each row's inputs need a register too.
+template <size_t kVectors>
+constexpr size_t kByLaneRows = (kRegisters - kVectors - 1) / (kVectors + 1);
+
 template <class Step, size_t /*kRows*/, size_t kVectors, bool kForManyRows = true>
-using WordGemm = Gemm<ByLane<Step>, (kRegisters - kVectors - 1) / (kVectors + 1), kVectors, kForManyRows>;
+using WordGemm = Gemm<ByLane<Step>, kByLaneRows<kVectors>, kVectors, kForManyRows>;
 #else
 // The best kernel for a step that takes 32 bits of each row.
 template <class Step, size_t kRows, size_t kVectors, bool kForManyRows = true>

@@ -65,6 +65,7 @@ struct Gemm {
   static constexpr size_t kMaxRows = smaller(kFittingRows, kTallestTile);
   using Sum = typename Step::Sum;
   using Total = typename Step::Total;
+  static constexpr size_t kLanes = kLanesOf<Total>;
   static constexpr size_t kPanelColumns = kPanelVectors * kLanes;
   static constexpr size_t kArrayBytes = kPanelVectors * kVectorBytes;
   static constexpr size_t kInputStepBytes = Step::kDepthStep * Step::kInputBytes;

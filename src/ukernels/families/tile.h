@@ -17,18 +17,19 @@ WEFT_INLINE void for_tile(Body body) {
 }
 
 // Worth skipping where there are no bounds: on some cores a clamp takes turns with the multiplications.
-template <size_t kRows, size_t kVectors>
-WEFT_INLINE void clamp_tile(Floats (&values)[kRows][kVectors], float min, float max) {
+template <size_t kRows, size_t kVectors, class Vector>
+WEFT_INLINE void clamp_tile(Vector (&values)[kRows][kVectors], float min, float max) {
+  const Vector low = splat_as<Vector>(min), high = splat_as<Vector>(max);
   for_tile<kRows, kVectors>([&](size_t r, size_t v)
-                                WEFT_INLINE_LAMBDA { values[r][v] = clamp(values[r][v], splat(min), splat(max)); });
+                                WEFT_INLINE_LAMBDA { values[r][v] = clamp(values[r][v], low, high); });
 }
 
 // The first `count` columns of each row.
-template <size_t kRows, size_t kVectors>
-WEFT_INLINE void store_tile(float* to, size_t stride, const Floats (&values)[kRows][kVectors], size_t count) {
+template <size_t kRows, size_t kVectors, class Element, class Vector>
+WEFT_INLINE void store_tile(Element* to, size_t stride, const Vector (&values)[kRows][kVectors], size_t count) {
   for_tile<kRows, kVectors>([&](size_t r, size_t v) WEFT_INLINE_LAMBDA {
-    if (r != 0 && v == 0) to = in_register(advance<float>(to, stride));
-    store(to + v * kLanes, values[r][v], count - v * kLanes);
+    if (r != 0 && v == 0) to = in_register(advance<Element>(to, stride));
+    store(to + v * kLanesOf<Vector>, values[r][v], count - v * kLanesOf<Vector>);
   });
 }
 

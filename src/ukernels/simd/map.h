@@ -20,10 +20,14 @@ WEFT_INLINE Ints first_lanes(size_t count) { return lane_numbers() < static_cast
 
 enum class F16 : uint16_t {};
 
-// Floats and F16 load as Floats, and every other type as Ints.
+// Whether a kernel computes on a type as it is stored.
+template <class T>
+constexpr bool kFillsVector = sizeof(T) * kLanesOf<T> == kVectorBytes;
+
+// Floats and F16 load as Floats, Half as Halves, and every other type as Ints.
 template <class T>
 WEFT_INLINE auto load_elements(const T* from, size_t count) {
-  if constexpr (sizeof(T) == 4) {
+  if constexpr (kFillsVector<T>) {
     return load(from, count);
   } else {
     return load_widened(from, count);
@@ -43,7 +47,7 @@ constexpr uint8_t kCodeOffset = Code(-1) > 0 ? 128 : 0;
 
 template <class T, class Vector>
 WEFT_INLINE void store_elements(T* to, Vector x, size_t count) {
-  if constexpr (sizeof(T) == 4) {
+  if constexpr (kFillsVector<T>) {
     store(to, x, count);
   } else if constexpr (sizeof(T) == 1) {
     count >= kLanes ? void(__builtin_memcpy(to, &x, kLanes)) : copy_few_bytes<kLanes / 2>(to, &x, count);
@@ -127,28 +131,29 @@ WEFT_INLINE MappedRow<T> mapped_row(const ElementwiseInput& input, size_t row, T
 
 template <size_t kVectors, class Out, class Function, class... In>
 WEFT_INLINE void map_row(Out* y, size_t columns, const Function& function, MappedRow<In>... x) {
+  constexpr size_t kStep = kLanesOf<Out>;
   const auto map_vector = [&](size_t i, size_t count) WEFT_INLINE_LAMBDA {
     store_elements(y + i, stored_form<Out>(function, function(load_elements(x.at(i), count)...)), count);
   };
   size_t i = 0;
   if constexpr (kVectors == kLight) {
-    for (; i + kLight * kLanes <= columns; i += kLight * kLanes) {
-      decltype(function(load_elements(x.data, kLanes)...)) results[kLight];
+    for (; i + kLight * kStep <= columns; i += kLight * kStep) {
+      decltype(function(load_elements(x.data, kStep)...)) results[kLight];
       WEFT_UNROLL
-      for (size_t v = 0; v < kLight; ++v) results[v] = function(load_elements(x.at(i) + v * kLanes, kLanes)...);
+      for (size_t v = 0; v < kLight; ++v) results[v] = function(load_elements(x.at(i) + v * kStep, kStep)...);
       if constexpr (sizeof(Out) == 1) {
         store(y + i, stored_form<Out>(function, results[0], results[1], results[2], results[3]));
       } else {
         WEFT_UNROLL
-        for (size_t v = 0; v < kLight; ++v) store_elements(y + i + v * kLanes, results[v], kLanes);
+        for (size_t v = 0; v < kLight; ++v) store_elements(y + i + v * kStep, results[v], kStep);
       }
     }
   }
   if constexpr (kVectors == kRare) {
-    for (; i < columns; i += kLanes) map_vector(i, columns - i);
+    for (; i < columns; i += kStep) map_vector(i, columns - i);
   } else {
-    for (i = opaque(i); i + kLanes <= columns; i += kLanes) map_vector(i, kLanes);
-    if (i < columns) map_vector(i, (columns - i) % kLanes);
+    for (i = opaque(i); i + kStep <= columns; i += kStep) map_vector(i, kStep);
+    if (i < columns) map_vector(i, (columns - i) % kStep);
   }
 }
 
@@ -164,7 +169,7 @@ WEFT_INLINE void map_unary(const ElementwiseBlock& given, const Function& functi
 template <size_t kVectors, class Out, class In, class Function>
 WEFT_INLINE void map_binary(const ElementwiseBlock& given, const Function& function) {
   const ElementwiseBlock block = given;
-  In a[larger(kVectors, kCommon) * kLanes], b[larger(kVectors, kCommon) * kLanes];
+  In a[larger(kVectors, kCommon) * kLanesOf<In>], b[larger(kVectors, kCommon) * kLanesOf<In>];
   for (size_t row = 0; row < block.rows; ++row) {
     map_row<kVectors>(advance<Out>(block.output, row * block.output_stride), block.columns, function,
                       mapped_row(block.inputs[0], row, a), mapped_row(block.inputs[1], row, b));

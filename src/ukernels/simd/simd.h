@@ -41,6 +41,15 @@ WEFT_INLINE T* advance(void* pointer, Offset bytes) {
 WEFT_INLINE Floats splat(float x) { return x - Floats{}; }
 WEFT_INLINE Ints splat(int32_t x) { return x - Ints{}; }
 
+template <class Vector>
+WEFT_INLINE Vector splat_as(float x) {
+  return splat(x);
+}
+
+// The elements that a kernel takes at a time, for a type of element or vector.
+template <class T>
+constexpr size_t kLanesOf = kLanes;
+
 // 0, 1, 2, ...
 WEFT_INLINE Ints lane_numbers() {
   Ints numbers{};
@@ -89,6 +98,26 @@ WEFT_INLINE Floats clamp(Floats x, Floats min, Floats max) { return at_most(at_l
 // NaN if either operand is.
 WEFT_INLINE Floats maximum(Floats a, Floats b) { return bits_as<Floats>(bits_as<Ints>(at_least(a, b)) | is_nan(b)); }
 WEFT_INLINE Floats minimum(Floats a, Floats b) { return bits_as<Floats>(bits_as<Ints>(at_most(a, b)) | is_nan(b)); }
+
+#ifdef WEFT_SIMD_FP16
+template <>
+constexpr size_t kLanesOf<Half> = 2 * kLanes;
+template <>
+constexpr size_t kLanesOf<Halves> = 2 * kLanes;
+
+template <>
+WEFT_INLINE Halves splat_as<Halves>(float x) {
+  return splat_halves(x);
+}
+
+WEFT_INLINE Halves load(const Half* from, size_t count) {
+  return count >= kLanesOf<Half> ? load_as<Halves>(from) : load_bytes<Halves>(from, count * sizeof(Half));
+}
+WEFT_INLINE void store(Half* to, Halves x, size_t count) {
+  count >= kLanesOf<Half> ? store(to, x) : store_bytes(to, x, count * sizeof(Half));
+}
+WEFT_INLINE Halves clamp(Halves x, Halves min, Halves max) { return at_most(at_least(x, min), max); }
+#endif
 
 // Pins a value to a register at this point. It stops the compiler from loading it again for each use, and from
 // regrouping a chain of additions into more live values than there are registers.
