@@ -21,7 +21,9 @@ endfunction()
 # Makes a shared build of the library export the names that start with `prefix`, and no others. Hidden visibility
 # alone would leave the standard library's template instances.
 function(weft_export_only target prefix)
-  set_target_properties(${target} PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+  # A minor release may lengthen the public structs.
+  set_target_properties(${target} PROPERTIES VERSION ${PROJECT_VERSION}
+                                             SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
   if(BUILD_SHARED_LIBS)
     set(script ${PROJECT_BINARY_DIR}/${target}.exports)
     file(CONFIGURE OUTPUT ${script} CONTENT "{ global: ${prefix}*; local: *; };\n")

@@ -3,18 +3,19 @@
  * Life cycle: create a subgraph, define its tensors and nodes, create a runtime, set up the external buffers, invoke.
  *
  * Rules that hold for every call:
- * - A handle comes first, results come last, and a count stands before its array.
+ * - A handle comes first, results come last, and a count stands before its array (but not in callbacks).
  * - Zero in a struct field selects the usual default. Start every struct zeroed and name the fields you set: later
- *   releases add fields. A null pointer to an options struct means all defaults.
+ *   releases add fields, so compile against the header of the library that you link. A null pointer to an options
+ *   struct means all defaults.
  * - Structs, arrays and strings are read during the call and not kept, unless their description says otherwise.
- * - A call that fails changes nothing, and weft_last_error() names the cause.
+ * - A call that fails changes nothing, not even its results (invoke apart), and weft_last_error() names the cause.
  * - Tensors are dense and row-major. Images are NHWC: [batch, height, width, channels]. A buffer needs only the
  *   alignment of its element type, and no byte outside it is read or written.
- * - Use a handle from one thread at a time, unless a call says otherwise. Different handles are independent. No
- *   initialisation call is needed.
+ * - Use a handle from one thread at a time, unless a call says otherwise or takes a const subgraph or operator.
+ *   Different handles are independent. No initialisation call is needed.
  * - A callback returns normally: it neither throws nor jumps. One that fails may give its reason to
  *   weft_set_last_error(), and its status becomes that of the call it served.
- * - Deleting a null handle does nothing.
+ * - Every handle that a call makes is the caller's to delete, in any order. Deleting a null handle does nothing.
  */
 #ifndef WEFT_H_
 #define WEFT_H_
@@ -24,7 +25,7 @@
 #include <stdint.h>
 
 #define WEFT_VERSION_MAJOR 0
-#define WEFT_VERSION_MINOR 1
+#define WEFT_VERSION_MINOR 2
 #define WEFT_VERSION_PATCH 0
 
 #define WEFT_API __attribute__((visibility("default")))
@@ -47,16 +48,18 @@ typedef enum WEFT_INT_ENUM {
   WEFT_UNSUPPORTED = 2,      /* Meaningful, but not something Weft does, or past one of its limits. */
   WEFT_INVALID_STATE = 3,    /* A call out of order. */
   WEFT_OUT_OF_MEMORY = 4,
-  WEFT_INVALID_DATA = 5, /* A tensor's contents are wrong, such as an index out of range. */
+  WEFT_INVALID_DATA = 5, /* A tensor's or a file's contents are wrong, such as an index out of range. */
   WEFT_CANCELLED = 6,
   WEFT_DEADLINE_EXCEEDED = 7,
   WEFT_STILL_RUNNING = 8 /* A wait timed out. The invoke goes on. */
 } weft_status;
 
-/* The sentence that describes this thread's latest failure, or "". Valid until its next failure. */
+/* The sentence that describes this thread's latest failure, or "". A success does not clear it; the next failure
+ * replaces it. */
 WEFT_API const char* weft_last_error(void) WEFT_NOEXCEPT;
 
-/* Lets a callback or a front end report through weft_last_error(). The text is copied, and may be cut short. */
+/* Lets a callback or a front end report through weft_last_error(). The text is copied, and may be cut short. Null
+ * clears it. */
 WEFT_API void weft_set_last_error(const char* message) WEFT_NOEXCEPT;
 
 /* A static name such as "invalid argument". */
@@ -402,8 +405,8 @@ typedef struct weft_custom {
   void* context;
 } weft_custom;
 
-/* One operation and its parameters. Fields that the operation does not read are ignored, except that `bounds` is
- * refused where it does not apply. */
+/* One operation and its parameters. Fields that the operation does not read are ignored, except that `bounds` and
+ * `ceil_mode` may be refused where they do not apply, and so may a list longer than WEFT_MAX_RANK. */
 typedef struct weft_node {
   weft_op op;
   const char* name; /* Optional, for messages and profiles. */
@@ -555,8 +558,8 @@ typedef struct weft_runtime_options {
   weft_allocator allocator;
   weft_workspace* workspace; /* Null for one of its own. */
   /* Lets float operators compute in fp16 where the processor can (AArch64 with FEAT_FP16); elsewhere it changes
-   * nothing. Tensors keep their types. Results have about three decimal digits, and values past 65504 may become
-   * infinite: docs/fp16.md has the details. */
+   * nothing. The caller's tensors keep their types. Results have about three decimal digits, and values past 65504 may
+   * become infinite: docs/fp16.md has the details. */
   bool fp16_arithmetic;
 } weft_runtime_options;
 
@@ -568,7 +571,7 @@ WEFT_API weft_status weft_create_runtime(const weft_subgraph* subgraph, const we
 /* Makes another runtime on the same packed weights, with the source's planned shapes, fresh state and no buffers bound.
  * The two are independent and can run at once. Threads may clone one source together, and while it is invoked. Nothing
  * of the source's options carries over except `max_isa`, `disabled_optimizations` and `fp16_arithmetic`, which are
- * ignored here. */
+ * ignored here. The source's allocator holds the weights and the clone's tables, so it must outlast the clone. */
 WEFT_API weft_status weft_clone_runtime(const weft_runtime* source, const weft_runtime_options* options,
                                         weft_runtime** runtime) WEFT_NOEXCEPT;
 
@@ -580,12 +583,15 @@ WEFT_API void weft_delete_runtime(weft_runtime* runtime) WEFT_NOEXCEPT;
 WEFT_API weft_status weft_reshape_input(weft_runtime* runtime, weft_id id, const weft_shape* shape) WEFT_NOEXCEPT;
 
 /* Plans for the new input shapes, with the weights as packed at create. If no shape changed, it does nothing.
- * Otherwise every external tensor must be bound again. */
+ * Otherwise every external tensor must be bound again. After a failure the new shapes stay pending, and giving the old
+ * ones again restores the runtime with its bindings. */
 WEFT_API weft_status weft_reshape_runtime(weft_runtime* runtime) WEFT_NOEXCEPT;
 
-/* The present shape of an external tensor or of state. */
+/* The present shape of an external tensor or of state. While a reshape is pending, an input has the shape last given,
+ * and an output gives WEFT_INVALID_STATE. */
 WEFT_API weft_status weft_get_runtime_shape(const weft_runtime* runtime, weft_id id, weft_shape* shape) WEFT_NOEXCEPT;
 
+/* The buffer of a WEFT_INPUT is only read, so a const may be cast away. */
 typedef struct weft_binding {
   weft_id id;
   void* data; /* Valid during every invoke until it is replaced. May be null for an empty tensor. */
@@ -676,7 +682,8 @@ typedef struct weft_operator_profile {
   uint64_t nanoseconds;   /* In the latest invoke; 0 without the `profile` option. */
 } weft_operator_profile;
 
-/* Describes an operator of the present plan, in the order they run. `index` is below `operator_count`. */
+/* Describes a step of the present plan (not a weft_operator), in the order they run. `index` is below
+ * `operator_count`. */
 WEFT_API weft_status weft_get_operator_profile(const weft_runtime* runtime, size_t index,
                                                weft_operator_profile* profile) WEFT_NOEXCEPT;
 
