@@ -6,6 +6,7 @@
 
 #include "subgraph/evaluate.h"
 #include "subgraph/last_error.h"
+#include "ukernels/fp16.h"
 #include "ukernels/levels.h"
 
 namespace weft {
@@ -78,8 +79,10 @@ class ModelBuilder {
         return status.about(text(node.label(), ": loading input ", i));
       }
     }
-    pack(node);
-    if (folded) return evaluate_node(graph_, node, model_.target);
+    Target target = model_.target;
+    target.fp16_arithmetic &= !folded;  // A constant is computed once, so it may as well be precise.
+    pack(node, target);
+    if (folded) return evaluate_node(graph_, node, target);
     keep_constants(node);
     return {};
   }
@@ -93,9 +96,9 @@ class ModelBuilder {
     return fault ? Status(fault.code, {fault.cause}) : Status();
   }
 
-  void pack(Node& node) const {
+  void pack(Node& node, const Target& target) const {
     if (!node.kind->pack) return;
-    Packing packing = node.kind->pack(NodeView(graph_, node), model_.target);
+    Packing packing = node.kind->pack(NodeView(graph_, node), target);
     node.packed = std::move(packing.weights);
     node.packed_inputs = packing.inputs;
   }
@@ -152,9 +155,11 @@ class ModelBuilder {
 
 }  // namespace
 
-Result<Target> make_target(const char* max_isa, const weft_allocator& allocator, uint32_t disabled_optimizations) {
+Result<Target> make_target(const char* max_isa, const weft_allocator& allocator, uint32_t disabled_optimizations,
+                           bool fp16_arithmetic) {
   WEFT_TRY_LET(kernels, select_kernels(host_cpu(), max_isa));
-  return Target{kernels, Allocator(allocator), disabled_optimizations};
+  return Target{kernels, Allocator(allocator), disabled_optimizations,
+                fp16_arithmetic && host_cpu().neon_fp16 && kernels->fp16.gemm.run};
 }
 
 Result<Model> build_model(Graph graph, const Target& target) {

@@ -12,7 +12,8 @@ struct Model {
 };
 
 // For the best kernels that this processor runs, from the public fields of the same names.
-Result<Target> make_target(const char* max_isa, const weft_allocator& allocator, uint32_t disabled_optimizations);
+Result<Target> make_target(const char* max_isa, const weft_allocator& allocator, uint32_t disabled_optimizations,
+                           bool fp16_arithmetic);
 
 // Drops dead nodes, folds constants, and packs or copies those that remain.
 Result<Model> build_model(Graph graph, const Target& target);

@@ -14,6 +14,7 @@ struct Target {
   const Kernels* kernels;
   Allocator allocator;
   uint32_t disabled_optimizations = 0;
+  bool fp16_arithmetic = false;  // The caller allows it, and the processor and the level have it.
 
   bool allows(uint32_t optimization) const { return !(disabled_optimizations & optimization); }
 };
