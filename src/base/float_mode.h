@@ -4,16 +4,23 @@
 
 namespace weft {
 
-// While it lives, this thread flushes denormals to zero, rounds to nearest and traps nothing.
-class KernelFloatMode {
+// While it lives, this thread rounds to nearest and traps nothing, whatever the host has set.
+class FloatMode {
  public:
-  KernelFloatMode();
-  ~KernelFloatMode();
-  KernelFloatMode(const KernelFloatMode&) = delete;
-  KernelFloatMode& operator=(const KernelFloatMode&) = delete;
+  enum Mode { kDefault, kFlushDenormals };
+
+  explicit FloatMode(Mode mode);
+  ~FloatMode();
+  FloatMode(const FloatMode&) = delete;
+  FloatMode& operator=(const FloatMode&) = delete;
 
  private:
   uintptr_t saved_;
+};
+
+// The mode in which operators run.
+struct KernelFloatMode : FloatMode {
+  KernelFloatMode() : FloatMode(kFlushDenormals) {}
 };
 
 }  // namespace weft

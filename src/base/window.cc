@@ -59,6 +59,11 @@ Range Window::reads(Range pixels) const {
           (last / y.output * y.input + rows_under(last).end) * x.input};
 }
 
+Status check_image(const Shape& shape) {
+  if (shape.rank == 4) return {};
+  return invalid("the input has shape ", shape, ", but must be [batch, height, width, channels]");
+}
+
 Status check_window(const weft_window& window, std::array<size_t, 2> size) {
   if (window.padding != WEFT_PADDING_EXPLICIT && window.padding != WEFT_PADDING_SAME) {
     return invalid("the padding mode ", int{window.padding}, " is unknown");
@@ -79,7 +84,7 @@ Status check_window(const weft_window& window, std::array<size_t, 2> size) {
 }
 
 Result<Window> resolve_window(const weft_window& window, std::array<size_t, 2> size, const Shape& input) {
-  if (input.rank != 4) return invalid("the input has shape ", input, ", but must be [batch, height, width, channels]");
+  WEFT_TRY(check_image(input));
   WEFT_TRY_LET(y, resolve_window_axis(window, 0, size[0], input[1]));
   WEFT_TRY_LET(x, resolve_window_axis(window, 1, size[1], input[2]));
   return Window{input[0], y, x};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 
 #include "base/arithmetic.h"
@@ -30,12 +31,17 @@ struct Window {
   WindowAxis y, x;
 
   size_t taps() const { return y.size * x.size; }
+  // The most taps that can fall inside the input at once.
+  size_t most_cells() const { return std::min(y.size, y.input) * std::min(x.size, x.input); }
   size_t input_pixels() const { return batch * y.input * x.input; }
   size_t output_pixels() const { return batch * y.output * x.output; }
   Shape output_shape(size_t channels) const { return {batch, y.output, x.output, channels}; }
   // The input pixels, in whole image rows, under a non-empty run of output pixels.
   Range reads(Range pixels) const;
 };
+
+// Refuses any rank but 4.
+Status check_image(const Shape& shape);
 
 // Checks what does not depend on the input's shape.
 Status check_window(const weft_window& window, std::array<size_t, 2> size);

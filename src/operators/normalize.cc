@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cmath>
+#include <functional>
 
 #include "operators/code_encoder.h"
 
@@ -48,11 +49,6 @@ class LineOperator : public Operator {
     return call.output<T>() + row * length_ * inner_;
   }
 
-  // For lines whose elements are neighbours.
-  NormalizeBlock block_of(Range rows, const Call& call) const {
-    return {rows.size(), length_, length_, input_row<float>(call, rows.begin), output_row<float>(call, rows.begin)};
-  }
-
   const TensorInfo input_;
   const size_t length_, inner_;
 
@@ -62,28 +58,31 @@ class LineOperator : public Operator {
   double element_cycles_;
 };
 
-class FloatSoftmax final : public LineOperator {
+class FloatLines final : public LineOperator {
  public:
-  FloatSoftmax(SoftmaxParams params, size_t axis, const TensorInfo& input, const NormalizeKernels& kernels)
-      : LineOperator("softmax", axis, input, 1.2), params_(params), kernels_(kernels) {}
+  // A line is a row of the block if its elements are neighbours, and otherwise a column.
+  using Kernel = std::function<void(const NormalizeBlock&, const Call&)>;
+
+  FloatLines(std::string name, size_t axis, const TensorInfo& input, double element_cycles, Kernel kernel)
+      : LineOperator(std::move(name), axis, input, element_cycles), kernel_(std::move(kernel)) {}
 
   Fault run(Region region, const Call& call) const noexcept override {
+    const auto run_block = [&](size_t row, size_t rows, size_t columns, size_t stride) {
+      const size_t first = region.columns.begin;
+      kernel_({rows, columns, stride, input_row<float>(call, row) + first, output_row<float>(call, row) + first}, call);
+    };
     if (inner_ == 1) {
-      kernels_.softmax_rows(block_of(region.rows, call), params_);
+      run_block(region.rows.begin, region.rows.size(), length_, length_);
       return {};
     }
-    const size_t first = region.columns.begin;
     for (size_t row = region.rows.begin; row < region.rows.end; ++row) {
-      kernels_.softmax_columns({length_, region.columns.size(), inner_, input_row<float>(call, row) + first,
-                                output_row<float>(call, row) + first},
-                               params_);
+      run_block(row, length_, region.columns.size(), inner_);
     }
     return {};
   }
 
  private:
-  SoftmaxParams params_;
-  const NormalizeKernels& kernels_;
+  Kernel kernel_;
 };
 
 class CodeSoftmax final : public LineOperator {
@@ -135,22 +134,6 @@ class CodeSoftmax final : public LineOperator {
   std::array<double, 256> weights_{};  // By ranks below the top.
 };
 
-class FloatNorm final : public LineOperator {
- public:
-  FloatNorm(NormParams params, size_t axis, const TensorInfo& input, const NormalizeKernels& kernels)
-      : LineOperator("norm", axis, input, 0.5), params_(params), kernels_(kernels) {}
-
-  Fault run(Region region, const Call& call) const noexcept override {
-    kernels_.norm_rows(block_of(region.rows, call),
-                       {params_.form, params_.epsilon, call.input<float>(1), call.input<float>(2)});
-    return {};
-  }
-
- private:
-  NormParams params_;
-  const NormalizeKernels& kernels_;
-};
-
 class CodeNorm final : public LineOperator {
  public:
   CodeNorm(NormParams params, size_t axis, const TensorInfo& input, const TensorInfo& output)
@@ -193,14 +176,20 @@ class CodeNorm final : public LineOperator {
 std::unique_ptr<Operator> make_softmax(SoftmaxParams params, size_t axis, const TensorInfo& input,
                                        const TensorInfo& output, const Kernels& kernels) {
   if (is_quantized8(input.type)) return std::make_unique<CodeSoftmax>(params, axis, input, output);
-  return std::make_unique<FloatSoftmax>(params, axis, input, kernels.normalize);
+  const bool neighbours = input.shape.product(axis + 1, input.shape.rank) == 1;
+  const auto kernel = neighbours ? kernels.normalize.softmax_rows : kernels.normalize.softmax_columns;
+  return std::make_unique<FloatLines>("softmax", axis, input, 1.2,
+                                      [=](const NormalizeBlock& block, const Call&) { kernel(block, params); });
 }
 
 std::unique_ptr<Operator> make_norm(NormForm form, float epsilon, const TensorInfo& input, const TensorInfo& output,
                                     const Kernels& kernels) {
   const size_t axis = input.shape.rank - 1;
   if (is_quantized8(input.type)) return std::make_unique<CodeNorm>(NormParams{form, epsilon}, axis, input, output);
-  return std::make_unique<FloatNorm>(NormParams{form, epsilon}, axis, input, kernels.normalize);
+  const auto kernel = kernels.normalize.norm_rows;
+  return std::make_unique<FloatLines>("norm", axis, input, 0.5, [=](const NormalizeBlock& block, const Call& call) {
+    kernel(block, {form, epsilon, call.input<float>(1), call.input<float>(2)});
+  });
 }
 
 }  // namespace weft

@@ -33,12 +33,12 @@ class PoolingOperator final : public Operator {
   }
 
   Work work() const override {
-    const size_t cells = std::min(window_.y.size, window_.y.input) * std::min(window_.x.size, window_.x.input);
     const double cycles_per_cell = op_ == WEFT_OP_ARGMAX_POOLING_2D ? 0.4 : 0.15;
     return {.rows = window_.output_pixels(),
             .columns = output_.shape.channels(),
             .column_granule = 64 / element_size(input_.type),
-            .cycles = cycles_per_cell * static_cast<double>(cells + 1) * static_cast<double>(output_.shape.elements())};
+            .cycles = cycles_per_cell * static_cast<double>(window_.most_cells() + 1) *
+                      static_cast<double>(output_.shape.elements())};
   }
 
   std::string kernel_name() const override { return text(weft_op_name(op_), "_", input_.type); }

@@ -121,8 +121,11 @@ std::vector<LoweredStep> form_chains(const Graph& graph, std::vector<LoweredStep
     size_t first = 0;
     std::optional<LoweredStep> chain;
   };
-  std::vector<Best> best(steps.size() + 1);
   const ChainFinder finder(graph, steps, threads);
+  size_t first_spilled = 0;
+  while (first_spilled < steps.size() && finder.spill_cycles(first_spilled) == 0) ++first_spilled;
+  if (first_spilled == steps.size()) return steps;
+  std::vector<Best> best(steps.size() + 1);
   for (size_t end = 1; end <= steps.size(); ++end) {
     best[end] = {best[end - 1].gain, end - 1};
     double spilled = 0;

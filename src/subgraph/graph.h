@@ -35,8 +35,8 @@ struct Value : TensorInfo {
 struct NodeKind;
 struct Fusion;
 
+// What every pass over the graph reads comes first, and ends with `params.op`, to touch few cache lines.
 struct Node {
-  weft_node params;  // Without its name.
   const NodeKind* kind = nullptr;
   std::vector<ValueId> inputs, outputs;  // An input that is left out is kNoValue.
   std::string name;
@@ -44,11 +44,13 @@ struct Node {
   // How many earlier nodes write an external tensor. External buffers may overlap, so a read of one must stay within
   // its epoch.
   size_t epoch = 0;
+
+  std::shared_ptr<const Fusion> fusion;  // What rewrites merged into it, if anything.
+  std::shared_ptr<const PackedWeights> packed;
+  unsigned packed_inputs = 0;  // As bits: the inputs that `packed` replaces.
   bool removed = false;
 
-  std::shared_ptr<const PackedWeights> packed;
-  unsigned packed_inputs = 0;            // As bits: the inputs that `packed` replaces.
-  std::shared_ptr<const Fusion> fusion;  // What rewrites merged into it, if anything.
+  weft_node params;  // Without its name.
 
   bool is_packed(size_t input) const { return input < 32 && (packed_inputs >> input & 1); }
   // For messages: node 3 (add "sum").

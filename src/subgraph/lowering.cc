@@ -19,6 +19,7 @@ Lowering::Lowering(Graph& graph, const Target& target)
 
 std::vector<LoweredStep> Lowering::lower_graph(Graph& graph, const Target& target) {
   Lowering lowering(graph, target);
+  lowering.steps_.reserve(graph.nodes.size());
   for (const Node& node : graph.nodes) {
     lowering.present_ = &node;
     // Inference has computed some nodes already.
@@ -31,7 +32,8 @@ void Lowering::add(std::shared_ptr<const Operator> op, std::vector<ValueId> inpu
   std::string name = weft_op_name(present_->params.op);
   if (present_->fusion) name += present_->fusion->names;
   if (!present_->name.empty()) name += " (" + present_->name + ")";
-  steps_.push_back({std::move(op), std::move(inputs), std::move(outputs), name, present_->label(), present_->epoch});
+  steps_.push_back(
+      {std::move(op), std::move(inputs), std::move(outputs), std::move(name), present_->label(), present_->epoch});
 }
 
 void Lowering::add(std::shared_ptr<const Operator> op, const NodeView& node) {
@@ -66,7 +68,7 @@ void Lowering::view_or_copy(ValueId input, size_t offset, ValueId output) {
 
 void Lowering::lower_as(const weft_node& params, std::vector<ValueId> inputs, std::vector<ValueId> outputs) {
   lower_node(
-      {.params = params, .kind = kind_of(params.op), .inputs = std::move(inputs), .outputs = std::move(outputs)});
+      {.kind = kind_of(params.op), .inputs = std::move(inputs), .outputs = std::move(outputs), .params = params});
 }
 
 void Lowering::transfer(ValueId from, ValueId to) {
@@ -101,8 +103,10 @@ void Lowering::lower_node(const Node& node) {
       externals_read.push_back(value(id).external);
     }
   }
+  std::ranges::sort(externals_read);
   for (ValueId& id : adapted.outputs) {
-    if (needs_stand_in(node, id) || std::ranges::count(externals_read, value(id).external)) id = stand_in(node, id);
+    if (needs_stand_in(node, id) || std::ranges::binary_search(externals_read, value(id).external))
+      id = stand_in(node, id);
   }
   node.kind->lower(NodeView(graph_, adapted), *this);
   for (size_t i = 0; i < node.outputs.size(); ++i) {

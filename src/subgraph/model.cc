@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "base/float_mode.h"
 #include "subgraph/evaluate.h"
 #include "subgraph/last_error.h"
 #include "ukernels/fp16.h"
@@ -163,6 +164,7 @@ Result<Target> make_target(const char* max_isa, const weft_allocator& allocator,
 }
 
 Result<Model> build_model(Graph graph, const Target& target) {
+  const FloatMode float_mode(FloatMode::kDefault);
   for (const External& external : graph.externals) {
     if (external.latest == kNoValue) return invalid(external.label, " is an output, but no node writes it");
   }

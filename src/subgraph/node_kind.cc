@@ -125,7 +125,7 @@ const Operation* find_operation(weft_op op) {
 
 const NodeKind* kind_of(weft_op op) {
   const Operation* operation = find_operation(op);
-  return operation && operation->kind.check ? &operation->kind : nullptr;
+  return operation ? &operation->kind : nullptr;
 }
 
 }  // namespace weft

@@ -35,6 +35,7 @@ class Placer {
     }
     for (Allocation& allocation : allocations_) allocation.bytes += kFenceBytes;
     Placement placement{{}, pack_allocations(allocations_)};
+    placement.addresses.reserve(graph_.values.size());
     for (ValueId id = 0; id < graph_.values.size(); ++id) placement.addresses.push_back(address(id));
     return placement;
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/float_mode.h"
 #include "subgraph/chains.h"
 #include "subgraph/infer.h"
 #include "subgraph/rewrites/rewriter.h"
@@ -38,6 +39,7 @@ void add_step(Plan& plan, const Graph& graph, const Placement& placement, Lowere
             .label = std::move(lowered.label),
             .kernel = lowered.op->kernel_name(),
             .output_shape = graph.values[lowered.outputs[0]].shape};
+  step.operands.reserve(lowered.inputs.size() + lowered.outputs.size());
   for (const auto* operands : {&lowered.inputs, &lowered.outputs}) {
     for (const ValueId id : *operands) {
       const Address address = step.operands.emplace_back(id == kNoValue ? Address{} : placement.addresses[id]);
@@ -72,6 +74,7 @@ Result<Plan> plan_operators(Graph graph, const Target& target, size_t threads) {
   for (const Value& value : graph.values) {
     if (value.storage.data()) plan.constants.push_back(value.storage);
   }
+  plan.steps.reserve(steps.size());
   for (LoweredStep& step : steps) add_step(plan, graph, placement, step);
   // Half of the address space leaves room for the little that an executor adds.
   constexpr size_t kMostBytes = SIZE_MAX / 2;
@@ -83,6 +86,7 @@ Result<Plan> plan_operators(Graph graph, const Target& target, size_t threads) {
 }
 
 Result<Plan> make_plan(const Model& model, std::span<const Shape> input_shapes, size_t threads) {
+  const FloatMode float_mode(FloatMode::kDefault);
   Graph graph = model.graph;
   WEFT_TRY(infer_graph(graph, input_shapes));
   Target target = model.target;

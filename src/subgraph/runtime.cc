@@ -71,6 +71,10 @@ Status Runtime::reshape_input(weft_id id, const Shape& shape) {
   const External& external = externals()[index];
   if (external.initial == kNoValue) return invalid(external.label, " is an output, so its shape is inferred");
   if (const Status status = check_limits(shape); !status.ok()) return status.about(external.label);
+  if (executor_) {
+    changed_shapes_ += shape != planned_shapes_[index];
+    changed_shapes_ -= wanted_shapes_[index] != planned_shapes_[index];
+  }
   wanted_shapes_[index] = shape;
   return {};
 }
@@ -97,6 +101,7 @@ Status Runtime::adopt(std::shared_ptr<const Executor> executor) {
   // Nothing fails from here on.
   executor_ = std::move(executor);
   planned_shapes_ = std::move(shapes);
+  changed_shapes_ = 0;
   step_nanoseconds_ = std::move(times);
   state_ = std::move(state);
   for (size_t i = 0; i < state_.size(); ++i) bases_[Address::kFirstExternal + i] = state_[i].data();

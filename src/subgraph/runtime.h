@@ -50,7 +50,7 @@ class Runtime {
  private:
   const std::vector<External>& externals() const { return model_->graph.externals; }
   Result<size_t> find_external(weft_id id) const;
-  bool planned() const { return executor_ && wanted_shapes_ == planned_shapes_; }
+  bool planned() const { return executor_ && changed_shapes_ == 0; }
   Status require_idle() const;
   Status require_plan() const;
   Status require_ready() const;
@@ -63,6 +63,7 @@ class Runtime {
   const Resources resources_;
 
   std::vector<Shape> wanted_shapes_, planned_shapes_;  // By external; those of inputs and state count.
+  size_t changed_shapes_ = 0;                          // How many of those differ, once there is a plan.
   std::shared_ptr<const Executor> executor_;
   std::vector<Buffer> state_;      // By external.
   std::vector<std::byte*> bases_;  // By Address::base.

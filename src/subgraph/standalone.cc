@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/float_mode.h"
 #include "subgraph/infer.h"
 #include "subgraph/runtime.h"
 #include "subgraph/subgraph.h"
@@ -78,6 +79,7 @@ Result<StandaloneOperator> StandaloneOperator::create(const weft_node& node, Nod
 
 Result<StandaloneOperator> StandaloneOperator::reshaped(NodeOperands operands) const {
   WEFT_TRY(check_counts(operands.inputs.size(), operands.outputs.size()));
+  const FloatMode float_mode(FloatMode::kDefault);
   Model model = *model_;
   std::vector<Shape> shapes;
   for (const External& external : model.graph.externals) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/float_mode.h"
 #include "subgraph/infer.h"
 #include "subgraph/node_kind.h"
 
@@ -67,6 +68,7 @@ class ValueRollback {
 }  // namespace
 
 Result<weft_id> Subgraph::define_tensor(const weft_tensor& tensor) {
+  const FloatMode float_mode(FloatMode::kDefault);
   const auto id = static_cast<weft_id>(tensors_.size());
   if (id >= kMaxValues) return unsupported("a subgraph holds at most ", kMaxValues, " tensors");
   const std::string label = tensor.name ? text("tensor ", id, " (\"", tensor.name, "\")") : text("tensor ", id);
@@ -124,11 +126,12 @@ Status Subgraph::attach_operands(Node& node, std::span<const weft_id> inputs, st
 
 Status Subgraph::define_node(const weft_node& params, std::span<const weft_id> inputs,
                              std::span<const weft_id> outputs) {
-  Node node{.params = params,
-            .kind = kind_of(params.op),
+  const FloatMode float_mode(FloatMode::kDefault);
+  Node node{.kind = kind_of(params.op),
             .name = params.name ? params.name : "",
             .index = graph_.nodes.size(),
-            .epoch = epoch_};
+            .epoch = epoch_,
+            .params = params};
   node.params.name = nullptr;
   if (!node.kind) return invalid("the operation ", int{params.op}, " is unknown").about(node.label());
 

@@ -1,6 +1,7 @@
 // Concatenation, and stacking along a new axis.
 #include <algorithm>
 
+#include "subgraph/kinds/elementwise.h"
 #include "subgraph/kinds/layout.h"
 
 namespace weft {
@@ -10,14 +11,11 @@ Status check_concatenate(const NodeView& node) {
   const weft_type output = node.output().type;
   for (size_t i = 0; i < node.input_count(); ++i) {
     const weft_type input = node.input(i).type;
-    if (input == output || (is_float(input) && is_float(output)) || (is_quantized8(input) && is_quantized8(output))) {
-      continue;
-    }
-    return invalid("input ", i, " is ", input, ", but the output is ", output);
+    if (!same_type_class(input, output)) return invalid("input ", i, " is ", input, ", but the output is ", output);
   }
   if (!node.params.bounds.enabled) return {};
   if (node.params.op == WEFT_OP_STACK) return invalid("it takes no bounds");
-  return is_float(output) || is_quantized8(output) ? Status{} : unsupported("it takes no bounds on ", output);
+  return is_real_valued(output) ? Status{} : unsupported("it takes no bounds on ", output);
 }
 
 Status infer_concatenate(const NodeView& node, std::span<Shape> outputs) {
@@ -25,7 +23,7 @@ Status infer_concatenate(const NodeView& node, std::span<Shape> outputs) {
   const Shape& first = node.input(0).shape;
   if (first.rank + stacks > kMaxRank) return unsupported("the rank would be above ", kMaxRank);
   WEFT_TRY_LET(axis, resolve_axis(node.params.axis, first.rank + stacks));
-  size_t total = 0;
+  uint64_t total = 0;
   for (size_t i = 0; i < node.input_count(); ++i) {
     const Shape& given = node.input(i).shape;
     Shape wanted = first;
@@ -38,7 +36,7 @@ Status infer_concatenate(const NodeView& node, std::span<Shape> outputs) {
     shape.push_back(0);
     std::rotate(shape.dims + axis, shape.dims + first.rank, shape.dims + shape.rank);
   }
-  shape[axis] = total;
+  shape[axis] = saturated_size(total);
   return {};
 }
 

@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "subgraph/kinds/elementwise.h"
 #include "subgraph/lowering.h"
 
 namespace weft {
@@ -10,13 +11,13 @@ namespace {
 
 // The inputs and the first `real_outputs` outputs hold real values, and the other outputs integers.
 Status check_detection(const NodeView& node, size_t real_outputs) {
-  const auto is_real = [](weft_type type) { return is_float(type) || is_quantized8(type); };
   for (size_t i = 0; i < node.input_count(); ++i) {
-    if (!is_real(node.input(i).type)) return unsupported("input ", i, " cannot be ", node.input(i).type);
+    if (!is_real_valued(node.input(i).type)) return unsupported("input ", i, " cannot be ", node.input(i).type);
   }
   for (size_t i = 0; i < node.output_count(); ++i) {
     const weft_type type = node.output(i).type;
-    if (i < real_outputs ? !is_real(type) : type != WEFT_I32) return unsupported("output ", i, " cannot be ", type);
+    if (i < real_outputs ? !is_real_valued(type) : type != WEFT_I32)
+      return unsupported("output ", i, " cannot be ", type);
   }
   const weft_suppression& rules = node.params.suppression;
   if (std::isnan(rules.iou_threshold) || rules.iou_threshold < 0 || rules.iou_threshold > 1) {

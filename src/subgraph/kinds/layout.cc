@@ -34,11 +34,6 @@ Status check_window_positions(const weft_window& window, weft_type type) {
   return unsupported("the window has more cells than i32 positions can name");
 }
 
-Status check_image(const Shape& shape) {
-  if (shape.rank == 4) return {};
-  return invalid("the input has shape ", shape, ", but must be [batch, height, width, channels]");
-}
-
 Move move_into(const TensorInfo& part, const TensorInfo& whole, size_t axis, size_t position) {
   Move move{.to = static_cast<ptrdiff_t>(position) * byte_stride(whole, axis)};
   for (size_t a = 0, own = 0; a < whole.shape.rank; ++a) {

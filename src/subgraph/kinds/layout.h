@@ -2,6 +2,7 @@
 
 // What the kinds that move, pool or resize their input share.
 
+#include "base/window.h"
 #include "operators/rearrange.h"
 #include "subgraph/lowering.h"
 
@@ -19,7 +20,8 @@ Status check_index_input(const NodeView& node, size_t i, const char* what);
 // Positions within a window must be WEFT_I32, and able to name each of its cells.
 Status check_window_positions(const weft_window& window, weft_type type);
 
-Status check_image(const Shape& shape);
+// For a computed dimension, which must not wrap round on a 32-bit host before it meets the limits.
+constexpr size_t saturated_size(uint64_t size) { return size < SIZE_MAX ? static_cast<size_t>(size) : SIZE_MAX; }
 
 // The move of a part into a whole, at `position` along `axis`. A part of lower rank lacks that axis.
 Move move_into(const TensorInfo& part, const TensorInfo& whole, size_t axis, size_t position);

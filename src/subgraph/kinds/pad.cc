@@ -1,11 +1,6 @@
-#include <fp16.h>
-
 #include <algorithm>
-#include <bit>
-#include <cmath>
-#include <cstring>
-#include <limits>
 
+#include "operators/elementwise_conversion.h"
 #include "subgraph/kinds/layout.h"
 
 namespace weft {
@@ -28,40 +23,16 @@ Status infer_pad(const NodeView& node, std::span<Shape> outputs) {
     if (pad.mode != WEFT_PAD_CONSTANT && widest + (pad.mode == WEFT_PAD_REFLECT) > input[axis]) {
       return invalid("axis ", axis, " of shape ", input, " is too short to mirror ", widest, " cells");
     }
-    outputs[0][axis] += size_t{pad.before[axis]} + pad.after[axis];
+    outputs[0][axis] = saturated_size(uint64_t{input[axis]} + pad.before[axis] + pad.after[axis]);
   }
   return {};
 }
 
-template <class T>
-uint64_t as_first_bytes(T element) {
-  uint64_t bytes = 0;
-  std::memcpy(&bytes, &element, sizeof element);
-  return bytes;
-}
-
-template <class Integer>
-uint64_t nearest_integer_bytes(float real) {
-  using Limits = std::numeric_limits<Integer>;
-  const double whole = std::isnan(real) ? 0 : std::nearbyint(real);
-  if (whole >= static_cast<double>(Limits::max())) return as_first_bytes(Limits::max());
-  return as_first_bytes(static_cast<Integer>(std::max(whole, static_cast<double>(Limits::min()))));
-}
-
-uint64_t encode_pad_value(float real, const TensorInfo& tensor) {
-  const auto bits = std::bit_cast<uint32_t>(real);
-  switch (tensor.type) {
-    case WEFT_F32: return as_first_bytes(real);
-    case WEFT_F16: return as_first_bytes(fp16_ieee_from_fp32_value(real));
-    case WEFT_BF16:
-      return as_first_bytes<uint16_t>(std::isnan(real) ? 0x7FC0 : (bits + 0x7FFF + (bits >> 16 & 1)) >> 16);
-    case WEFT_I32: return nearest_integer_bytes<int32_t>(real);
-    case WEFT_I64: return nearest_integer_bytes<int64_t>(real);
-    case WEFT_I8: return nearest_integer_bytes<int8_t>(real);
-    case WEFT_U8: return nearest_integer_bytes<uint8_t>(real);
-    case WEFT_BOOL: return as_first_bytes<uint8_t>(real != 0);
-    default: return as_first_bytes(static_cast<uint8_t>(quantize(real, tensor)));
-  }
+// As Rearrangement::fill.
+uint64_t encode_pad_value(float real, const TensorInfo& tensor, const Kernels& kernels) {
+  uint64_t element = 0;
+  conversion_function(WEFT_OP_CONVERT, {WEFT_F32}, tensor, {}, kernels)({1, 1, {{&real}}, &element});
+  return element;
 }
 
 // The same move, shifted to other cells of one axis of the output.
@@ -127,7 +98,7 @@ void lower_pad(const NodeView& node, Lowering& lowering) {
   Rearrangement plan(output);
   plan.moves = {std::move(centre)};
   if (pad.mode == WEFT_PAD_CONSTANT) {
-    plan.fill = encode_pad_value(pad.value, output);
+    plan.fill = encode_pad_value(pad.value, output, lowering.kernels());
     add_constant_borders(plan, output);
   } else {
     add_mirrored_borders(plan, output.shape, pad.mode == WEFT_PAD_SYMMETRIC);

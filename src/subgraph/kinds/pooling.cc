@@ -32,8 +32,8 @@ Status check_argmax_pooling(const NodeView& node) {
 
 Status infer_pooling(const NodeView& node, std::span<Shape> outputs) {
   WEFT_TRY_LET(window, pooling_window(node));
-  const size_t cells = std::min(window.y.size, window.y.input) * std::min(window.x.size, window.x.input);
-  if (node.params.op == WEFT_OP_AVERAGE_POOLING_2D && is_quantized8(node.input(0).type) && cells > kMaxAveragedCodes) {
+  if (node.params.op == WEFT_OP_AVERAGE_POOLING_2D && is_quantized8(node.input(0).type) &&
+      window.most_cells() > kMaxAveragedCodes) {
     return unsupported("it averages more than ", kMaxAveragedCodes, " codes");
   }
   std::ranges::fill(outputs, window.output_shape(node.input(0).shape.channels()));

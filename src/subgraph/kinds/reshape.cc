@@ -1,7 +1,7 @@
 // Operations that keep every element in its place, and so are views wherever memory allows.
 #include <bit>
 
-#include "subgraph/lowering.h"
+#include "subgraph/kinds/layout.h"
 
 namespace weft {
 namespace {
@@ -71,9 +71,7 @@ Result<Shape> viewed_shape(const NodeView& node) {
 
 Status check_reshape(const NodeView& node) {
   if (node.params.op != WEFT_OP_RESHAPE && node.has_input(1)) return invalid("it takes 1 input");
-  if (same_encoding(node.input(0), node.output())) return {};
-  return invalid("the output (", node.output().type, ") differs from the input (", node.input(0).type,
-                 ") in type or quantisation");
+  return check_moved(node);
 }
 
 Status infer_reshape(const NodeView& node, std::span<Shape> outputs) {

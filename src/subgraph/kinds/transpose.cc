@@ -31,12 +31,13 @@ Result<Shape> transposed_shape(const NodeView& node) {
   }
   WEFT_TRY(check_image(input));
   const size_t block = node.params.block_size, area = block * block;
+  const auto times = [](uint64_t size, uint64_t factor) { return saturated_size(size * factor); };
   if (node.params.op == WEFT_OP_DEPTH_TO_SPACE) {
-    if (input[3] % area == 0) return Shape{input[0], input[1] * block, input[2] * block, input[3] / area};
+    if (input[3] % area == 0) return Shape{input[0], times(input[1], block), times(input[2], block), input[3] / area};
     return invalid("the square of the block size ", block, " does not divide the channels of shape ", input);
   }
   if (input[1] % block == 0 && input[2] % block == 0) {
-    return Shape{input[0], input[1] / block, input[2] / block, input[3] * area};
+    return Shape{input[0], input[1] / block, input[2] / block, times(input[3], area)};
   }
   return invalid("the block size ", block, " does not divide the height and width of shape ", input);
 }

@@ -36,7 +36,7 @@ Status place_transposed_axis(const weft_window& given, size_t i, std::optional<i
 
 Result<Window> transposed_window(const NodeView& node) {
   const Shape& input = node.input(0).shape;
-  if (input.rank != 4) return invalid("the input has shape ", input, ", but must be [batch, height, width, channels]");
+  WEFT_TRY(check_image(input));
   WEFT_TRY_LET(size, node.known_list(3, "size", {}));
   if (node.has_input(3) && size.count != 2)
     return invalid("the size has ", size.count, " values, but must be [height, width]");

@@ -24,9 +24,10 @@ Status infer_unpooling(const NodeView& node, std::span<Shape> outputs) {
   if (positions != values) return invalid("the positions have shape ", positions, ", but the values ", values);
   outputs[0] = values;
   for (size_t i = 0; i < 2; ++i) {
-    const size_t full = values[i + 1] * window.size[i], cropped = size_t{window.pad_before[i]} + window.pad_after[i];
+    const uint64_t full = uint64_t{values[i + 1]} * window.size[i],
+                   cropped = uint64_t{window.pad_before[i]} + window.pad_after[i];
     if (full != 0 && cropped > full) return invalid("the padding crops ", cropped, " cells from only ", full);
-    outputs[0][i + 1] = full ? full - cropped : 0;
+    outputs[0][i + 1] = full ? saturated_size(full - cropped) : 0;
   }
   return {};
 }

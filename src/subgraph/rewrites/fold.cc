@@ -36,6 +36,9 @@ void fold_pad(Rewriter& rewriter, const Node& convolution) {
 void fold_clamp(Rewriter& rewriter, const Node& clamp) {
   const Node* producer = clamp.params.op == WEFT_OP_CLAMP ? rewriter.producer(clamp.inputs[0]) : nullptr;
   if (!producer || !producer->kind->takes_bounds || producer->outputs.size() != 1) return;
+  // Each of many clamps would copy all inputs of a wide concatenation.
+  constexpr size_t kMostInputs = 64;
+  if (producer->inputs.size() > kMostInputs) return;
   const NodeView node = rewriter.view(clamp);
   if (!same_encoding(node.input(0), node.output()) ||
       !(is_float(node.output().type) || is_quantized8(node.output().type)))

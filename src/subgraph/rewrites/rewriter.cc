@@ -89,16 +89,20 @@ void Rewriter::apply(std::initializer_list<Rule> rules) {
 }
 
 Node new_node(const weft_node& params, std::vector<ValueId> inputs, const Node& last) {
-  return {.params = params,
-          .kind = kind_of(params.op),
+  return {.kind = kind_of(params.op),
           .inputs = std::move(inputs),
           .name = last.name,
-          .index = last.index};
+          .index = last.index,
+          .params = params};
 }
 
 std::shared_ptr<Fusion> extend_fusion(const Node& node, const Node& merged) {
   auto fusion = std::make_shared<Fusion>(node.fusion ? *node.fusion : Fusion{});
-  fusion->names += text("+", weft_op_name(merged.params.op), merged.fusion ? merged.fusion->names : "");
+  // Any number of clamps can merge into one node, and a name that kept growing would make that quadratic.
+  constexpr size_t kLongestNames = 200;
+  if (fusion->names.size() < kLongestNames) {
+    fusion->names += text("+", weft_op_name(merged.params.op), merged.fusion ? merged.fusion->names : "");
+  }
   return fusion;
 }
 
