@@ -10,7 +10,7 @@ struct FloatStep {
   using Sum = Floats;
   using Total = Floats;
   static constexpr WeightFormat kFormat = kWeights;
-  static constexpr bool kSegmented = false;
+  static constexpr bool kSegmented = false, kUnrolled = kFusedMultiplyAdd && kLanes >= 8;
   static constexpr size_t kInputBytes = 4, kDepthStep = 1, kHeaderArrays = 1, kRowVectors = 8;
   static constexpr size_t kWeightBytes = kWeights == WeightFormat::kF32 ? kVectorBytes : kVectorBytes / 2;
   static constexpr double kRate = kLanes * (kFusedMultiplyAdd ? 2 : 1.5);
@@ -22,7 +22,7 @@ struct FloatStep {
   }
   WEFT_INLINE static Floats load_input(const char* from) { return splat(load_as<float>(from)); }
   WEFT_INLINE static Floats multiply_add(Floats sum, Floats input, Floats weights) {
-    return weft::multiply_add(input, weights, sum);
+    return accumulate(sum, input, weights);
   }
   WEFT_INLINE static Floats start(const GemmBlock& /*block*/, size_t /*row*/, ColumnHeader header) {
     return header.get<Floats>(0);

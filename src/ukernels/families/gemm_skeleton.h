@@ -7,6 +7,7 @@
 //   start(block, row, header): a total's first value,
 //   finish(block, row, column, headers, totals, count): stores the first `count` columns of a tile.
 // A step with kSegmented sums each segment apart, and also has start_segment, end_segment and segment_trailer_bytes.
+// A step with kUnrolled leaves its sums in place, so that its loop can be unrolled without spills.
 // A step with kOwnLoop has multiply(rows, bytes, weight cursor, sums) in place of load_input and multiply_add.
 
 #include "ukernels/families/tile.h"
@@ -43,7 +44,7 @@ WEFT_INLINE void store_floats(const GemmBlock& block, size_t row, size_t column,
 
 constexpr size_t kStreamAheadBytes = 512;
 
-// Moves on by `step` bytes, at most a cache line, with each step of the depth.
+// Moves on by `step` bytes, at most a cache line, every step or two of the depth.
 struct Prefetcher {
   uintptr_t next, step;
 
@@ -70,6 +71,9 @@ struct Gemm {
   static constexpr size_t kArrayBytes = kPanelVectors * kVectorBytes;
   static constexpr size_t kInputStepBytes = Step::kDepthStep * Step::kInputBytes;
   static constexpr size_t kWideVectors = Step::kRowVectors / kPanelVectors * kPanelVectors;
+  // A core that runs two threads decodes half as much for each, and then the loop's own instructions count.
+  static constexpr bool kUnrolled = requires { requires Step::kUnrolled; };
+  static constexpr size_t kUnrolledSteps = 4, kStepsPerPrefetch = kUnrolled ? 2 : 1;
   static constexpr bool is_hot(size_t rows) { return kForManyRows && rows + 2 > kMaxRows; }
 
   // One vector of each of a tile's rows, which may be partial.
@@ -118,17 +122,32 @@ struct Gemm {
     if constexpr (requires { Step::kOwnLoop; }) {
       Step::multiply(inputs, end, cursor, sums);
     } else {
-      size_t k = 0;
-      // Unrolling this measured no faster, and made GCC spill.
-      do {
+      const auto step = [&](size_t k) WEFT_INLINE_LAMBDA {
         decltype(Step::load_weights(weights)) loaded[kVectors];
         WEFT_UNROLL
         for (size_t v = 0; v < kVectors; ++v) loaded[v] = Step::load_weights(cursor.at(v));
-        cursor.prefetch();
         for_tile<kRows, kVectors>([&](size_t r, size_t v) WEFT_INLINE_LAMBDA {
           sums[r][v] = Step::multiply_add(sums[r][v], Step::load_input(inputs[r] + k), loaded[v]);
         });
         cursor.next();
+      };
+      size_t k = 0;
+      if constexpr (kUnrolled && is_hot(kRows) && kVectors == kPanelVectors) {
+        constexpr size_t kRoundBytes = kUnrolledSteps * kInputStepBytes;
+        for (const size_t whole = end - end % kRoundBytes; k != whole; k += kRoundBytes) {
+          WEFT_UNROLL
+          for (size_t i = 0; i < kUnrolledSteps; ++i) {
+            if (i % kStepsPerPrefetch == 0) cursor.prefetch();
+            step(k + i * kInputStepBytes);
+          }
+        }
+        if (k == end) return cursor.weights;
+        k = in_register(k);
+      }
+#pragma GCC unroll 1
+      do {
+        cursor.prefetch();
+        step(k);
         k += kInputStepBytes;
       } while (k != end);
     }
@@ -219,7 +238,7 @@ struct Gemm {
     const size_t count = (block.rows + kMaxRows - 1) / kMaxRows, rows = block.rows / count, taller = block.rows % count;
     Prefetcher prefetcher{reinterpret_cast<uintptr_t>(block.panels), 0};
     const size_t steps = count * ((block.columns + kPanelColumns - 1) / kPanelColumns) * block.segments *
-                         (block.depth / Step::kDepthStep);
+                         (block.depth / Step::kDepthStep) / kStepsPerPrefetch;
     if (block.upcoming_bytes != 0 && steps != 0) {
       prefetcher = {reinterpret_cast<uintptr_t>(block.upcoming),
                     smaller<size_t>((block.upcoming_bytes + steps - 1) / steps, 64)};

@@ -16,6 +16,18 @@ WEFT_INLINE void for_tile(Body body) {
   }
 }
 
+// sum + a * b, in the sum's register. Of x86's three forms GCC often picks one that overwrites a factor, and then has
+// to move or spill a full tile's sums.
+WEFT_INLINE Floats accumulate(Floats sum, Floats a, Floats b) {
+#if defined(__FMA__) && !defined(__clang__) && !defined(WEFT_EMULATE_LEVELS)
+  if constexpr (kFusedMultiplyAdd) {
+    asm("vfmadd231ps {%2, %1, %0|%0, %1, %2}" : "+v"(sum) : "v"(a), "v"(b));
+    return sum;
+  }
+#endif
+  return multiply_add(a, b, sum);
+}
+
 // Worth skipping where there are no bounds: on some cores a clamp takes turns with the multiplications.
 template <size_t kRows, size_t kVectors, class Vector>
 WEFT_INLINE void clamp_tile(Vector (&values)[kRows][kVectors], float min, float max) {
