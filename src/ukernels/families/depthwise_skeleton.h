@@ -90,7 +90,7 @@ struct Depthwise {
           for (size_t k = 0; k < kWidth; ++k) {
             if (i < k || (i - k) % kStride != 0 || (i - k) / kStride >= kPixels) continue;
             Vector& sum = sums[(i - k) / kStride][v];
-            sum = multiply_add(value, weights[v][k], sum);
+            sum = accumulate(sum, value, weights[v][k]);
           }
         }
       }

@@ -18,7 +18,8 @@ WEFT_INLINE void for_tile(Body body) {
 
 // sum + a * b, in the sum's register. Of x86's three forms GCC often picks one that overwrites a factor, and then has
 // to move or spill a full tile's sums.
-WEFT_INLINE Floats accumulate(Floats sum, Floats a, Floats b) {
+template <class Vector>
+WEFT_INLINE Vector accumulate(Vector sum, Vector a, Vector b) {
 #if defined(__FMA__) && !defined(__clang__) && !defined(WEFT_EMULATE_LEVELS)
   if constexpr (kFusedMultiplyAdd) {
     asm("vfmadd231ps {%2, %1, %0|%0, %1, %2}" : "+v"(sum) : "v"(a), "v"(b));
