@@ -26,6 +26,7 @@ struct Filter {
   // If `tap_size` is set, a column is only these runs of that many weights of its stored row.
   std::span<const size_t> taps;
   size_t tap_size = 0;
+  size_t input_run = 0;  // About how many of a column's weights meet inputs that lie side by side, if not all.
 
   weft_type bias_type = WEFT_F32;
   const void* bias_data = nullptr;

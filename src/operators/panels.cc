@@ -36,12 +36,20 @@ BlockScaleType narrowest_scale_type(const std::vector<float>& scales) {
   return std::ranges::all_of(scales, fits_f16) ? BlockScaleType::kF16 : BlockScaleType::kF32;
 }
 
+// By depth, each column takes a step for each vector of a run, and a few to add its lanes up. Otherwise all the columns
+// together take a step for each input.
+bool is_faster_by_depth(const Filter& filter, size_t columns, size_t lanes) {
+  const size_t run = filter.input_run ? filter.input_run : filter.depth;
+  return columns <= lanes / 2 && columns * (divide_up(run, lanes) + 5) < run + 4;
+}
+
 const GemmKernel& choose_kernel(const Kernels& kernels, const Filter& filter, size_t columns, size_t rows) {
   const TensorInfo& tensor = *filter.tensor;
   const bool few_rows = rows < kFewRows;
   if (filter.arithmetic == Arithmetic::kFloat) {
     const GemmKernel& narrow = tensor.type == WEFT_F16 ? kernels.gemm.f16 : kernels.gemm.bf16;
     if (few_rows && is_half(tensor.type) && narrow.run) return narrow;
+    if (is_faster_by_depth(filter, columns, kernels.lanes)) return kernels.gemm.f32_by_depth;
     return best_tile(kernels.gemm.f32, columns, kernels.lanes);
   }
   const IntegerGemmKernels& integer = kernels.integer_gemm;

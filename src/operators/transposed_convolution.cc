@@ -128,7 +128,7 @@ class TransposedConvolution final : public Operator {
 PackedPhases::PackedPhases(const Kernels& kernels, const Filter& filter, size_t groups, const Window& window,
                            const Allocator& allocator) {
   Filter part = filter;
-  part.tap_size = filter.depth / window.taps();
+  part.input_run = part.tap_size = filter.depth / window.taps();
   part.row_stride = filter.depth;
   for (size_t i = 0; i < window.y.stride * window.x.stride; ++i) {
     std::vector<size_t> taps;

@@ -117,8 +117,8 @@ const WinogradKernel* choose_winograd(const Kernels& kernels, const Filter& filt
   if (quantized && filter.depth % 2 != 0) return nullptr;
 
   const PanelLayout plain = choose_panel_layout(kernels, filter, 1, window.output_pixels());
-  double least = static_cast<double>(window.output_pixels()) *
-                 static_cast<double>(filter.depth * round_up(filter.columns, kernels.lanes)) /
+  const size_t columns = round_up(filter.columns, std::min<size_t>(kernels.lanes, plain.kernel->columns));
+  double least = static_cast<double>(window.output_pixels()) * static_cast<double>(filter.depth * columns) /
                  plain.kernel->multiply_adds_per_cycle / kLeastWinogradGain;
   const int64_t largest = quantized ? largest_sum(filter) : 0;
   const WinogradKernel* best = nullptr;

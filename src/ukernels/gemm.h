@@ -30,7 +30,7 @@ enum class GemmResult {
 };
 
 // output[r][c] = clamp(bias[c] + sum over s and k of inputs[s * rows + r][k] * weight[s * depth + k][c] +
-// residual[r][c]) A float sum is taken in that order, whatever the block's size.
+// residual[r][c]) The order of a float sum never depends on the block's size.
 struct GemmBlock {
   size_t rows, columns;
   const void* const* inputs;
@@ -67,6 +67,7 @@ struct GemmKernel {
 struct GemmKernels {
   GemmKernel f32[3];  // The usual tile first, then other widths for column counts that it would pad.
   GemmKernel f16, bf16;
+  GemmKernel f32_by_depth;  // For very few columns. A panel is one column, and each lane sums a part of the depth.
 };
 
 }  // namespace weft

@@ -94,7 +94,7 @@ class GemmKernelTest : public LevelTest {
  protected:
   // Every height and width of tile, two strips, and the wide tile of a single row.
   void sweep(const GemmKernel& kernel) {
-    ASSERT_EQ(kernel.columns % kernels().lanes, 0U);
+    ASSERT_TRUE(kernel.columns % kernels().lanes == 0 || kernel.columns == 1);
     for (size_t rows = 1; rows <= kernel.rows + 1; ++rows) {
       for (size_t columns = 1; columns <= kernel.columns + 1 && !HasFailure(); ++columns)
         check(make(kernel, rows, columns));
@@ -109,7 +109,7 @@ class GemmKernelTest : public LevelTest {
     p.block = {.rows = rows,
                .columns = columns,
                .segments = kernel.format == WeightFormat::kI4 ? 1 : random_.between(1, 2),
-               .depth = kernel.depth_step * random_.between(1, 9),
+               .depth = kernel.depth_step * random_.between(1, kernel.columns == 1 ? 40 : 9),
                .min = random_.pick({-INFINITY, -2000.0F}),
                .max = random_.pick({INFINITY, 3000.0F}),
                .result = p.is_float() || p.has_blocks()
@@ -204,6 +204,8 @@ WEFT_TEST_FAMILY(IntegerGemmKernel, integer_gemm);
 TEST_P(FloatGemmKernel, F32) {
   for (const GemmKernel& kernel : kernels().gemm.f32) sweep(kernel);
 }
+
+TEST_P(FloatGemmKernel, ByDepth) { sweep(kernels().gemm.f32_by_depth); }
 
 TEST_P(FloatGemmKernel, Halves) {
   if (kernels().gemm.f16.run) sweep(kernels().gemm.f16);

@@ -61,6 +61,8 @@ Packing pack_convolution(const NodeView& node, const Target& target) {
     if (suits_depthwise(filter))
       return {std::make_shared<PackedDepthwise>(kernels, filter, target.allocator), kFilterAndBias};
   }
+  const bool rows_of_taps = groups == 1 && node.params.window.dilation[1] <= 1;
+  filter.input_run = filter.depth / std::max<size_t>(rows_of_taps ? node.input(1).shape[1] : taps, 1);
   size_t rows = SIZE_MAX;
   if (Result<Window> window = convolution_window(node); window.ok() && window->output_pixels() != 0) {
     rows = window->output_pixels();

@@ -40,6 +40,41 @@ template <WeightFormat kWeights, size_t kVectors>
 using FloatGemm = WordGemm<FloatStep<kWeights>, (kRegisters - kVectors - (kFusedMultiplyAdd ? 1 : 2)) / kVectors,
                            kVectors, kWeights == WeightFormat::kF32>;
 
+constexpr size_t kByDepthRows = smaller<size_t>(kTallestTile, 8);
+
+// A strip that runs past the block's end repeats its last row.
+void multiply_by_depth(const GemmBlock& block) {
+  const size_t depth = block.depth;
+  for (size_t row = 0; row < block.rows; row += kByDepthRows) {
+    const size_t rows = smaller(kByDepthRows, block.rows - row);
+    for (size_t column = 0; column < block.columns; ++column) {
+      const float *bias = advance<float>(block.panels, column * block.panel_bytes), *weights = bias + 1;
+      Floats sums[kByDepthRows] = {};
+      for (size_t segment = 0; segment < block.segments; ++segment, weights += depth) {
+        const void* const* table = block.inputs + segment * block.rows + row;
+        const float* inputs[kByDepthRows];
+        WEFT_UNROLL
+        for (size_t r = 0; r < kByDepthRows; ++r) inputs[r] = advance<float>(table[smaller(r, rows - 1)], 0);
+        for_each_vector(depth, [&](size_t k, size_t count) WEFT_INLINE_LAMBDA {
+          const Floats loaded = load(weights + k, count);
+          WEFT_UNROLL
+          for (size_t r = 0; r < kByDepthRows; ++r) sums[r] = multiply_add(load(inputs[r] + k, count), loaded, sums[r]);
+        });
+      }
+      float totals[kByDepthRows];
+      WEFT_UNROLL
+      for (size_t r = 0; r < kByDepthRows; ++r) totals[r] = *bias + sum_lanes(sums[r]);
+#pragma GCC unroll 1
+      for (size_t r = 0; r < rows; ++r) {
+        float total = totals[r];
+        if (block.residual) total += advance<float>(block.residual, (row + r) * block.residual_stride)[column];
+        if (block.clamps) total = total < block.min ? block.min : total > block.max ? block.max : total;
+        advance<float>(block.output, (row + r) * block.output_stride)[column] = total;
+      }
+    }
+  }
+}
+
 }  // namespace
 
 extern const GemmKernels WEFT_EXPORTED(gemm) = {
@@ -49,6 +84,7 @@ extern const GemmKernels WEFT_EXPORTED(gemm) = {
 #ifdef WEFT_SIMD_HALVES
     .f16 = FloatGemm<WeightFormat::kF16, kUsualVectors>::kernel(),
 #endif
-    .bf16 = FloatGemm<WeightFormat::kBf16, kUsualVectors>::kernel()};
+    .bf16 = FloatGemm<WeightFormat::kBf16, kUsualVectors>::kernel(),
+    .f32_by_depth = {multiply_by_depth, WeightFormat::kF32, sizeof(float), kByDepthRows, 1, 1, kLanes}};
 
 }  // namespace weft
