@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <numeric>
+#include <utility>
 
 #include "base/memory.h"
 
@@ -33,7 +34,7 @@ Chain::Chain(std::vector<ChainStage> stages, size_t buffer_budget) : stages_(std
   const size_t growth = std::max<size_t>(lay_out_buffers() - least, 1);
   strip_ = granule_ *
            std::min(1 + (std::max(buffer_budget, least) - least) / growth, divide_up(works_.back().rows, granule_));
-  buffer_bytes_ = lay_out_buffers();
+  cached_bytes_ = lay_out_buffers();
 }
 
 Chain::Demand Chain::walk_back(Range strip, const StageRows& held_before) const {
@@ -62,7 +63,8 @@ Chain::Demand Chain::walk_back(Range strip, const StageRows& held_before) const 
   return demand;
 }
 
-// Makes room for any strip that starts with empty buffers; one that continues another needs no more.
+// Makes room for any strip that starts with empty buffers; one that continues another needs no more. Returns the
+// bytes that a strip keeps in the cache.
 size_t Chain::lay_out_buffers() {
   std::array<size_t, kMaxChainStages> most{};
   const size_t rows = works_.back().rows;
@@ -70,12 +72,23 @@ size_t Chain::lay_out_buffers() {
     const Demand demand = walk_back({first, std::min(rows, first + strip_)}, {});
     for (size_t s = 0; s < stages_.size(); ++s) most[s] = std::max(most[s], demand.held[s].size());
   }
-  size_t bytes = 0;
+  size_t bytes = buffer_bytes_ = 0;
   for (size_t s = 0; s + 1 < stages_.size(); ++s) {
     buffer_offsets_[s] = bytes;
     bytes += round_up(most[s] * stages_[s].output.pixel_bytes(), kAlignment);
+    if (!stages_[s].kept) buffer_bytes_ = bytes;
   }
   return bytes;
+}
+
+bool Chain::computes_once(size_t stage) const {
+  const size_t rows = works_.back().rows;
+  size_t next = 0;
+  for (size_t first = 0; first < rows; first += granule_) {
+    const Range computed = walk_back({first, std::min(rows, first + granule_)}, {}).computed[stage];
+    if (computed.begin != std::exchange(next, computed.end)) return false;
+  }
+  return next == works_[stage].rows;
 }
 
 Work Chain::work() const {
@@ -111,7 +124,9 @@ Fault Chain::run(Region region, const Call& call) const noexcept {
     for (size_t s = 0; s <= last; ++s) {
       const ChainStage& stage = stages_[s];
       const Range wanted = demand.held[s], computed = demand.computed[s];
-      if (s != last) {
+      if (stage.kept) {
+        origins[s] = call.outputs[1];
+      } else if (s != last) {
         const size_t pixel_bytes = stage.output.pixel_bytes();
         std::byte* buffer = call.scratch + buffer_offsets_[s];
         if (wanted.begin > held[s].begin && computed.begin > wanted.begin) {

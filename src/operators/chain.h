@@ -20,6 +20,8 @@ struct ChainStage {
   std::shared_ptr<const Operator> op;  // Answers `reads` for each input that comes from a stage.
   std::vector<Source> inputs;
   TensorInfo output;
+  // The stage before the last may write the whole of its output, as the chain's second, for later operators to read.
+  bool kept = false;
 };
 
 // Runs its stages depth-first over a few rows at a time, so that the tensors between them never exist whole. Each
@@ -34,7 +36,9 @@ class Chain final : public Operator {
   size_t scratch_bytes() const override { return buffer_bytes_ + stage_scratch_bytes_; }
   Fault run(Region region, const Call& call) const noexcept override;
 
-  size_t buffer_bytes() const { return buffer_bytes_; }
+  // A kept stage must pass this: however the work is cut, each of its rows is computed, and only once.
+  bool computes_once(size_t stage) const;
+  size_t cached_bytes() const { return cached_bytes_; }
   size_t strip_count() const { return divide_up(works_.back().rows, strip_); }
 
  private:
@@ -50,7 +54,7 @@ class Chain final : public Operator {
   std::vector<Work> works_;
   size_t granule_, strip_;
   std::array<size_t, kMaxChainStages> buffer_offsets_{};
-  size_t buffer_bytes_ = 0, stage_scratch_bytes_ = 0;
+  size_t buffer_bytes_ = 0, cached_bytes_ = 0, stage_scratch_bytes_ = 0;
 };
 
 }  // namespace weft

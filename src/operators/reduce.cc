@@ -44,6 +44,8 @@ class ReduceOperator final : public Operator {
     }
     kept_ = take_innermost(outer_kept_);
     reduced_ = take_innermost(outer_reduced_);
+    by_pixels_ = !along_ && count_ != 0 && outer_reduced_.empty() && kept_.size == input.shape.channels() &&
+                 kept_.size == output.shape.channels() && reduced_.stride == input.pixel_bytes();
     reducer_ = make_reducer(op, input, count_, output, bounds, kernels);
   }
 
@@ -57,6 +59,12 @@ class ReduceOperator final : public Operator {
   }
 
   std::string kernel_name() const override { return reducer_.name; }
+
+  // Only where each output pixel comes from its own run of input pixels.
+  std::optional<Range> reads(size_t /*input*/, Range rows) const override {
+    if (!by_pixels_) return std::nullopt;
+    return Range{rows.begin * count_, rows.end * count_};
+  }
 
   Fault run(Region region, const Call& call) const noexcept override {
     constexpr size_t kMostTotals = 512;
@@ -101,6 +109,7 @@ class ReduceOperator final : public Operator {
   size_t result_bytes_;
   size_t count_ = 1, results_ = 1;
   bool along_ = false;  // The innermost run of all is reduced.
+  bool by_pixels_ = false;
   AxisRun kept_, reduced_;
   std::vector<AxisRun> outer_kept_, outer_reduced_;
   Reducer reducer_;

@@ -55,7 +55,11 @@ class ChainFinder {
       ChainStage& stage = stages.emplace_back(ChainStage{step.op, {}, graph_.values[step.outputs[0]]});
       for (const ValueId id : step.inputs) stage.inputs.push_back(source_of(id, {run.begin, s}, candidate.step.inputs));
       candidate.step.name += (s == run.begin ? "" : " > ") + step.name;
-      apart += cycles(step.op->work()) + (s + 1 < run.end ? spill_cycles(s) / static_cast<double>(threads_) : 0);
+      stage.kept = s + 1 < run.end && last_reader(s) >= run.end;
+      if (stage.kept) candidate.step.outputs.push_back(step.outputs[0]);
+      // A kept tensor is still written out, but is read back once less.
+      const double spared = s + 1 == run.end ? 0 : spill_cycles(s) / (stage.kept ? 2 : 1);
+      apart += cycles(step.op->work()) + spared / static_cast<double>(threads_);
     }
     // External buffers may overlap, so one step may not both read and write them unless the node did.
     const auto external = [&](ValueId id) { return graph_.values[home(id)].is_external(); };
@@ -64,8 +68,9 @@ class ChainFinder {
     const size_t cache = host_cpu().l2_bytes;
     const auto op = std::make_shared<Chain>(std::move(stages), cache / 2);
     Work work = op->work();
-    const size_t resident = op->buffer_bytes() + work.weight_bytes;
+    const size_t resident = op->cached_bytes() + work.weight_bytes;
     if (op->scratch_bytes() > kMaxChainScratch) return {};
+    if (candidate.step.outputs.size() > 1 && !op->computes_once(run.size() - 2)) return {};
     const size_t room = cache * 3 / 4;
     const double overflow = kSpillCyclesPerByte * static_cast<double>(std::max(resident, room) - room);
     work.cycles += static_cast<double>(op->strip_count()) * (kStripCycles * static_cast<double>(run.size()) + overflow +
@@ -130,7 +135,7 @@ std::vector<LoweredStep> form_chains(const Graph& graph, std::vector<LoweredStep
     best[end] = {best[end - 1].gain, end - 1};
     double spilled = 0;
     for (size_t first = end - 1; first-- > 0 && end - first <= kMaxChainStages;) {
-      if (finder.last_reader(first) >= end || !finder.passes_on(first)) break;
+      if ((finder.last_reader(first) >= end && first + 2 != end) || !finder.passes_on(first)) break;
       if ((spilled += finder.spill_cycles(first)) == 0) continue;
       ChainFinder::Candidate candidate = finder.chain({first, end});
       const double gain = best[first].gain + candidate.gain;

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <set>
 
+#include "base/cpu.h"
 #include "support/expect.h"
 #include "support/layers.h"
 #include "support/partition.h"
@@ -65,16 +66,46 @@ class NetworkBuilder {
                   {x});
   }
 
+  void squeeze_and_excite() {
+    const weft_id gated = x;
+    x = global_mean();
+    x = node({.op = WEFT_OP_MULTIPLY}, {gated, node({.op = WEFT_OP_SIGMOID}, {convolve(channels, 1)})});
+  }
+
   void classify() {
     graph.output(x);
     x = global_mean();
     graph.output(add_weighted(graph, random, {.op = WEFT_OP_FULLY_CONNECTED}, x, {100, channels}, type));
   }
 
+  // Spelt out, as converters do.
+  void normalize(bool centred) {
+    const weft_node mean{.op = WEFT_OP_REDUCE_MEAN, .axes = {1, {-1}}, .keep_dims = true};
+    if (centred) x = node({.op = WEFT_OP_SUBTRACT}, {x, node(mean, {x})});
+    const weft_id squares = node(mean, {node({.op = WEFT_OP_SQUARE}, {x})});
+    const weft_id under_root = node({.op = WEFT_OP_ADD}, {squares, graph.constant(make_tensor({}, {0.1}))});
+    x = node({.op = WEFT_OP_MULTIPLY}, {x, node({.op = WEFT_OP_RSQRT}, {under_root})});
+    x = node({.op = WEFT_OP_MULTIPLY}, {x, graph.constant(random.tensor({channels}))});
+  }
+
+  // The image's rows are the tokens, and its columns the heads.
+  void attend() {
+    const weft_node by_head{.op = WEFT_OP_TRANSPOSE, .axes = {4, {0, 2, 1, 3}}};
+    const weft_id input = x;
+    const auto project = [&] {
+      x = input;
+      return node(by_head, {convolve(channels, 1)});
+    };
+    const weft_id scores = node({.op = WEFT_OP_MATRIX_MULTIPLY, .transpose_b = true}, {project(), project()});
+    const weft_id scaled = node({.op = WEFT_OP_MULTIPLY}, {scores, graph.constant(make_tensor({}, {0.05}))});
+    const weft_id mixed = node({.op = WEFT_OP_MATRIX_MULTIPLY}, {node({.op = WEFT_OP_SOFTMAX}, {scaled}), project()});
+    x = node({.op = WEFT_OP_ADD}, {input, node(by_head, {mixed})});
+  }
+
   void add_random_block() {
     const weft_id before = x;
-    const size_t width = size_t{8} * random.between(2, 5);
-    switch (random.between(0, 10)) {
+    const size_t kept = channels, width = size_t{8} * random.between(2, 5);
+    switch (random.between(0, type == WEFT_F32 ? 13 : 10)) {
       case 0: return inverted_residual(3, random.one_in(2) ? channels : width, 1);
       case 1: return basic_residual(width, 1);
       case 2: return max_pool(random.between(2, 3), random.between(1, 2));
@@ -94,18 +125,20 @@ class NetworkBuilder {
         convolve(width, 1);
         x = node({.op = WEFT_OP_PRELU}, {x, graph.constant(random.tensor({channels}, type, 0.5))});
         return;
-      case 8:
-        x = global_mean();
-        x = node({.op = WEFT_OP_MULTIPLY}, {before, node({.op = WEFT_OP_SIGMOID}, {convolve(channels, 1)})});
-        return;
-      case 9: {
-        const size_t kept = channels;
+      case 8: return squeeze_and_excite();
+      case 9:
         convolve(width, 1);
         graph.tensors[x].tensor = Tensor(graph.tensors[before].tensor).resize({});
         x = graph.add({.op = WEFT_OP_CONCATENATE, .axis = -1}, {before, x});
         channels += kept;
         return;
-      }
+      case 11: return normalize(random.one_in(2));
+      case 12: return attend();
+      case 13:
+        convolve(1, 3);
+        x = node({.op = WEFT_OP_MULTIPLY}, {before, node({.op = WEFT_OP_SIGMOID}, {x})});
+        channels = kept;
+        return;
       default:
         max_pool(2, 2);
         x = add_weighted(
@@ -134,10 +167,10 @@ double relative_distance(const Tensor& got, const Tensor& wanted) {
 
 TEST(Optimizations, ChangeNothingButRounding) {
   std::string plans[2];
-  for_each_seed(36, [&](Random& random) {
+  for_each_seed(64, [&](Random& random) {
     const weft_type type = random.pick({WEFT_F32, WEFT_F32, WEFT_QI8, WEFT_QU8});
     // Large enough to outgrow a core's cache, so that chains form.
-    const uint32_t side = random.one_in(3) ? 4 : type == WEFT_F32 ? 70 : 140;
+    const uint32_t side = random.one_in(2) ? random.between(4, 6) : type == WEFT_F32 ? 70 : 140;
     NetworkBuilder net(
         random, type, {random.between(1, 2), random.between(side / 2, side), random.between(side, side + side / 8), 3});
     net.convolve(32, 3);
@@ -164,8 +197,9 @@ TEST(Optimizations, ChangeNothingButRounding) {
           << words << " was never chosen for " << (&plan == plans ? "floats" : "8 bits");
     }
   }
-  EXPECT_NE(plans[0].find("winograd4"), std::string::npos);
-  EXPECT_NE(plans[0].find("winograd2"), std::string::npos);
+  for (const char* words : {"winograd4", "winograd2", "layer_norm", "rms_norm", "attention+transpose", "x1\n"}) {
+    EXPECT_NE(plans[0].find(words), std::string::npos) << words << " was never chosen";
+  }
 }
 
 TEST(Optimizations, ConcatenateWithoutCopying) {
@@ -177,6 +211,24 @@ TEST(Optimizations, ConcatenateWithoutCopying) {
   net.graph.output(net.convolve(5, 3));
   expect_matches_reference(net.graph);
   EXPECT_EQ(describe_plan(create_runtime(net.graph).get()).find("concatenate"), std::string::npos);
+}
+
+TEST(Optimizations, SqueezeAndExciteWithoutAPassOfTheirOwn) {
+  Random random(0);
+  // Twice the size of a core's cache.
+  NetworkBuilder net(random, WEFT_F32, {2, host_cpu().l2_bytes / (sizeof(float) * 40 * 32) + 1, 40, 3});
+  net.convolve(32, 1);
+  net.convolve(0, 3);
+  net.squeeze_and_excite();
+  net.convolve(8, 1);
+  net.graph.output(net.x);
+  const RuntimeHandle runtime = create_runtime(net.graph);
+  const std::string plan = describe_plan(runtime.get());
+  EXPECT_NE(plan.find("depthwise_f32_w3s1 > reduce_mean f32)"), std::string::npos) << plan;
+  EXPECT_NE(plan.find("chain(multiply > gemm"), std::string::npos) << plan;
+  EXPECT_TRUE(
+      same_bits(invoke(runtime.get(), net.graph), run(net.graph, {.disabled_optimizations = WEFT_OPTIMIZE_CHAINS})));
+  expect_matches_reference(net.graph);
 }
 
 void expect_exact_and_varied(const TestGraph& graph) {

@@ -53,9 +53,23 @@ Status infer_reduce(const NodeView& node, std::span<Shape> outputs) {
 }
 
 void lower_reduce(const NodeView& node, Lowering& lowering) {
-  lowering.add(
-      make_reduce(node.params.op, node.input(0), *reduced_axes(node), node.output(), node.bounds(), lowering.kernels()),
-      node);
+  constexpr unsigned kHeight = 1 << 1, kWidth = 1 << 2;
+  constexpr size_t kLargeImageBytes = 128 << 10, kLeastSide = 8;
+  const weft_op op = node.params.op;
+  const TensorInfo input = node.input(0), output = node.output();
+  const Shape& shape = input.shape;
+  const unsigned axes = *reduced_axes(node);
+  const Kernels& kernels = lowering.kernels();
+  const bool squeezes = op == WEFT_OP_REDUCE_MEAN && input.type == WEFT_F32 && shape.rank == 4 &&
+                        axes == (kHeight | kWidth) && std::min(shape[1], shape[2]) >= kLeastSide;
+  if (!squeezes || input.bytes() < kLargeImageBytes) {
+    return lowering.add(make_reduce(op, input, axes, output, node.bounds(), kernels), node);
+  }
+  // The means of an image's rows can be taken in a chain, by the worker that wrote them, while they are in its cache.
+  const TensorInfo rows{WEFT_F32, {shape[0], shape[1], 1, shape[3]}};
+  const ValueId means = lowering.temporary(rows);
+  lowering.add(make_reduce(op, input, kWidth, rows, {}, kernels), {node.input_id(0)}, {means});
+  lowering.add(make_reduce(op, rows, kHeight | kWidth, output, node.bounds(), kernels), {means}, {node.output_id()});
 }
 
 }  // namespace
