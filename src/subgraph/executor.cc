@@ -11,8 +11,8 @@
 namespace weft {
 namespace {
 
-// Waking a pool costs more than a plan of this size could gain.
-constexpr double kLeastParallelCycles = 40000;
+// About 0.1 ms. A smaller plan gains only while its cores share a cache, and otherwise loses up to a quarter.
+constexpr double kLeastParallelCycles = 300000;
 // Added to the finished tiles, it ends every wait.
 constexpr uint64_t kAbandoned = uint64_t{1} << 62;
 
