@@ -15,6 +15,16 @@ constexpr size_t kStripQueries = 12;
 constexpr size_t kStripsPerPass = 96;
 constexpr size_t kMaxBlockKeys = 512, kPackedBlockBytes = 256 << 10;
 
+// A head's part of each token is too short, and the next too far off, for the hardware to fetch ahead. GCC drops
+// calls of a function that only prefetches.
+[[gnu::always_inline]] inline void prefetch_tokens(const float* first, const HeadLayout& layout, Range tokens) {
+  if (layout.channel_stride() != 1) return;
+  for (size_t token = tokens.begin; token < tokens.end; ++token) {
+    for (size_t channel = 0; channel < layout.channels(); channel += kAlignment / sizeof(float))
+      __builtin_prefetch(first + token * layout.token_stride() + channel, 0, 2);
+  }
+}
+
 // The grid is the strips of all heads. A block of keys and values is packed once for a pass over many strips, whose
 // outputs hold their running sums.
 class Attention final : public Operator {
@@ -111,8 +121,12 @@ class Attention final : public Operator {
                         .depth = layout.depth,
                         .transposed = by_token != tokens_are_columns,
                         .row_stride = by_token ? source.token_stride() : source.channel_stride()};
-    for (size_t p = 0; p < layout.group_panels(); ++p)
+    if (!tokens_are_columns) prefetch_tokens(first, source, {0, layout.depth});
+    for (size_t p = 0; p < layout.group_panels(); ++p) {
+      if (tokens_are_columns && p + 1 < layout.group_panels())
+        prefetch_tokens(first, source, layout.columns_of({p + 1, p + 2}));
       pack_panel(layout, filter, p, packed + p * layout.panel_bytes(), scratch);
+    }
   }
 
   void run_pass(const Head& head, Range queries, const Call& call) const {
@@ -130,10 +144,20 @@ class Attention final : public Operator {
         if (call.stopped()) return;
         const Range strip{first, std::min(queries.end, first + kStripQueries)};
         const Range visible{first_key, std::min(first_key + keys.columns, keys_seen(head, strip.end - 1))};
-        if (!visible.empty())
-          run_strip(head, strip, visible, values.panel_bytes(), softmaxes + (first - queries.begin), call.scratch);
+        if (visible.empty()) continue;
+        const Range next{strip.end, std::min(queries.end, strip.end + kStripQueries)};
+        prefetch_tokens(head.query, problem_.query, next);
+        prefetch_tokens(head.output, problem_.output, next);
+        RunningSoftmax* own = softmaxes + (first - queries.begin);
+        run_strip(head, strip, visible, values.panel_bytes(), own, call.scratch);
+        if (visible.end == keys_seen(head, strip.end - 1)) finish_strip(head, strip, own);
       }
     }
+    for (size_t query = queries.begin; query < queries.end && keys_seen(head, query) == 0; ++query)
+      std::fill_n(head.output + query * problem_.output.token_stride(), width_, 0.0F);
+  }
+
+  void finish_strip(const Head& head, Range queries, const RunningSoftmax* softmaxes) const {
     for (size_t query = queries.begin; query < queries.end; ++query) {
       float* output = head.output + query * problem_.output.token_stride();
       const float sum = softmaxes[query - queries.begin].sum;
