@@ -77,9 +77,10 @@ void multiply_by_depth(const GemmBlock& block) {
 
 }  // namespace
 
+// The three-vector tile has the fewest loads, but that only wins it a tie.
 extern const GemmKernels WEFT_EXPORTED(gemm) = {
     .f32 = {FloatGemm<WeightFormat::kF32, kUsualVectors>::kernel(),
-            FloatGemm<WeightFormat::kF32, kOtherWidths ? 3 : kUsualVectors>::kernel(kOtherWidths ? 1.02 : 1),
+            FloatGemm<WeightFormat::kF32, kOtherWidths ? 3 : kUsualVectors>::kernel(kOtherWidths ? 1.001 : 1),
             FloatGemm<WeightFormat::kF32, kOtherWidths ? kUsualVectors / 2 : kUsualVectors>::kernel(0.8)},
 #ifdef WEFT_SIMD_HALVES
     .f16 = FloatGemm<WeightFormat::kF16, kUsualVectors>::kernel(),
