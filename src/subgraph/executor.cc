@@ -185,16 +185,17 @@ class Executor::Run final : public StopSignal {
 
 Executor::Executor(Plan plan) : plan_(std::move(plan)) {
   double shared_cycles = 0;
+  for (const Step& step : plan_.steps) shared_cycles += step.tiling.count() > 1 ? step.work.cycles : 0;
+  parallel_ = shared_cycles >= kLeastParallelCycles;
   for (size_t s = 0; s < plan_.steps.size(); ++s) {
+    if (!parallel_) plan_.steps[s].tiling = {};
     const size_t tiles = plan_.steps[s].tiling.count(), before = stages_.empty() ? 0 : stages_.back().tiles.end;
-    if (tiles > 1) shared_cycles += plan_.steps[s].work.cycles;
     if (tiles == 1 && !stages_.empty() && stages_.back().tiles.size() == 1) {
       ++stages_.back().steps.end;
     } else {
       stages_.push_back({{s, s + 1}, {before, before + tiles}});
     }
   }
-  parallel_ = shared_cycles >= kLeastParallelCycles;
 }
 
 size_t Executor::workspace_bytes() const {

@@ -26,7 +26,7 @@ testing::AssertionResult failed_with(weft_status got, weft_status wanted, const 
 // Runs body(0) to body(count - 1) on threads of their own, which begin together.
 void on_threads(size_t count, const std::function<void(size_t)>& body);
 
-// Elementwise steps on [rows, 256], which threads share from about 64 rows on. Tensor 0 is the input.
+// Elementwise steps on [rows, 256], which threads share from about 300 rows on. Tensor 0 is the input.
 TestGraph layered_graph(size_t rows, uint64_t seed = 1);
 
 // A runtime with buffers that stay bound.

@@ -68,7 +68,7 @@ TEST(Weights, ServeClonesAtOnceEachWithItsOwnShapes) {
   on_threads(3, [&](size_t i) {
     const PoolHandle pool = make_pool(i + 1);
     TestGraph mine = graph;
-    mine.tensors[0].tensor = Random(i).tensor({3 + 7 * i, 256});
+    mine.tensors[0].tensor = Random(i).tensor({3 + 50 * i, 256});
     const std::vector<Tensor> wanted = run(mine);
     BoundRuntime runtime(clone_of(source.get(), {.threadpool = pool.get(), .yield_threadpool = true}), mine);
     for (int round = 0; round < 10; ++round) EXPECT_TRUE(same_bits(runtime.invoke(), wanted));

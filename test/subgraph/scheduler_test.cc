@@ -34,13 +34,17 @@ struct HostScheduler {
   size_t launches = 0;
 };
 
+void expect_shared(const weft_runtime* runtime) {
+  weft_operator_profile first;
+  require_ok(weft_get_operator_profile(runtime, 0, &first));
+  EXPECT_GT(first.tile_count, 1U);
+}
+
 void expect_same_bits_as_one_thread(const weft_runtime_options& options, int invokes = 5) {
   const TestGraph graph = layered_graph(301);
   const std::vector<Tensor> wanted = run(graph);
   BoundRuntime runtime(graph, options);
-  weft_operator_profile first;
-  require_ok(weft_get_operator_profile(runtime.get(), 0, &first));
-  EXPECT_GT(first.tile_count, 1U);
+  expect_shared(runtime.get());
   for (int i = 0; i < invokes; ++i) EXPECT_TRUE(same_bits(runtime.invoke(), wanted));
 }
 
@@ -131,11 +135,12 @@ TEST(Threads, InvokeAllocatesNothing) {
 // 1,000 invokes here; WEFT_TEST_SCALE=100 makes it 100,000.
 TEST(Threads, NoWakeUpIsLost) {
   const PoolHandle pool = make_pool(8);
-  const TestGraph graph = layered_graph(64);
+  const TestGraph graph = layered_graph(301);
   const std::vector<Tensor> wanted = run(graph);
   for_each_seed(4, [&](Random& random) {
     const auto spin = random.pick<uint32_t>({WEFT_NO_SPIN, 1});
     BoundRuntime runtime(graph, {.threadpool = pool.get(), .spin_microseconds = spin, .yield_threadpool = true});
+    expect_shared(runtime.get());
     for (int i = 0; i < 250; ++i) {
       require_ok(weft_invoke_runtime(runtime.get()));
       if (random.one_in(4)) std::this_thread::sleep_for(std::chrono::microseconds(random.between(0, 100)));
@@ -152,7 +157,7 @@ bool has_hosts_float_mode() {
 
 TEST(Threads, EveryWorkerFlushesDenormalsAndGetsItsModeBack) {
   TestGraph graph;
-  const weft_id x = graph.input(make_tensor({1000, 256}, std::vector(256000, 1e-40)));
+  const weft_id x = graph.input(make_tensor({5000, 256}, std::vector(1280000, 1e-40)));
   graph.output(graph.add({.op = WEFT_OP_MULTIPLY}, {x, graph.constant(make_tensor({}, {1e10}))}));
   HostScheduler host;
   // The worker does all the tiles, since the caller waits for it.
@@ -169,7 +174,7 @@ TEST(Threads, EveryWorkerFlushesDenormalsAndGetsItsModeBack) {
     const std::vector<Tensor> outputs = runtime.invoke();
     EXPECT_TRUE(has_hosts_float_mode());
     std::fesetround(FE_TONEAREST);
-    EXPECT_EQ(outputs[0].values(), std::vector(256000, 0.0));
+    EXPECT_EQ(outputs[0].values(), std::vector(1280000, 0.0));
   }
   EXPECT_EQ(host.launches, 1U);
 }

@@ -133,18 +133,21 @@ TEST(Standalone, MatchesTheReferenceWithAnyPixelStride) {
 }
 
 TEST(Standalone, RunsOnManyThreadsAtOnceEachWithItsOwnHelpers) {
-  const Alone alone(lone_convolution({1, 12, 12, 16}), 1);
+  const Alone alone(lone_convolution({1, 64, 64, 16}), 1);
   const OperatorHandle op = alone.create({.thread_count = 3});
-  const auto launch = [](void*, weft_task task, void* argument, size_t count) {
+  size_t launches = 0;
+  const auto launch = [](void* counter, weft_task task, void* argument, size_t count) {
+    ++*static_cast<size_t*>(counter);
     EXPECT_EQ(count, 3U);
     on_threads(count, [&](size_t index) { task(argument, index); });
   };
   on_threads(4, [&](size_t i) {
     const PoolHandle pool = make_pool(2 * i + 1 - (i == 1));
     const weft_operator_call call =
-        i < 3 ? weft_operator_call{.threadpool = pool.get()} : weft_operator_call{.scheduler = {launch, nullptr, 8}};
+        i < 3 ? weft_operator_call{.threadpool = pool.get()} : weft_operator_call{.scheduler = {launch, &launches, 8}};
     for (int round = 0; round < 3; ++round) alone.expect_right(op, call);
   });
+  EXPECT_EQ(launches, 3U);
 }
 
 TEST(Standalone, IsReshapedWithoutPackingOrItsConstants) {

@@ -52,7 +52,9 @@ WEFT_INLINE Bytes look_up(const uint8_t* table, Bytes x) {
   for (size_t bit = 4; bit < 7; ++bit) {
     const __m256i odd = raw(bits_as<Ushorts>(x) << (7 - bit));
     WEFT_UNROLL
-    for (size_t i = 0; i < size_t{64} >> bit; ++i) found[i] = _mm256_blendv_epi8(found[2 * i], found[2 * i + 1], odd);
+    for (size_t i = 0; i < 4; ++i) {  // Clang unrolls only a loop whose count is fixed.
+      if (i < size_t{64} >> bit) found[i] = _mm256_blendv_epi8(found[2 * i], found[2 * i + 1], odd);
+    }
   }
   return bits_as<Bytes>(found[0]);
 }
