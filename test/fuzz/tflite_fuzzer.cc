@@ -1,4 +1,5 @@
 // Any bytes are either refused with a sentence or give a model that can be described, and run if it is small.
+#include <algorithm>
 #include <cstdlib>
 #include <span>
 #include <vector>
@@ -7,46 +8,71 @@
 
 namespace {
 
-constexpr size_t kMaxBlockBytes = 1 << 20;
+using Bytes = std::span<const uint8_t>;
+
+constexpr size_t kMaxBlockBytes = 1 << 20, kMaxPorts = 100;
 
 void* allocate_small(void* /*context*/, size_t bytes) {
   if (bytes > kMaxBlockBytes) return nullptr;
   return std::aligned_alloc(WEFT_ALIGNMENT, (bytes + WEFT_ALIGNMENT - 1) / WEFT_ALIGNMENT * WEFT_ALIGNMENT);
 }
 
-void run_model(const weft_subgraph* subgraph, const weft_tflite_info& info) {
+bool succeeded(weft_status status) {
+  if (status != WEFT_OK && !*weft_last_error()) std::abort();
+  weft_set_last_error("");
+  return status == WEFT_OK;
+}
+
+// Each buffer starts with `contents`, and goes on with zeros.
+void invoke_on(weft_runtime* runtime, const weft_tflite_info& info, Bytes contents) {
   std::vector<std::vector<uint8_t>> buffers;
   std::vector<weft_binding> bindings;
   for (const auto ports : {std::span(info.inputs, info.input_count), std::span(info.outputs, info.output_count)}) {
     for (const weft_tflite_tensor& port : ports) {
+      weft_shape shape;
       size_t bytes = 0;
-      if (weft_get_byte_size(port.type, &port.shape, &bytes) != WEFT_OK) std::abort();
-      if (bytes > kMaxBlockBytes || bindings.size() > 100) return;
+      if (weft_get_runtime_shape(runtime, port.id, &shape) != WEFT_OK) std::abort();
+      if (weft_get_byte_size(port.type, &shape, &bytes) != WEFT_OK) std::abort();
+      if (bytes > kMaxBlockBytes) return;
       bindings.push_back({port.id, buffers.emplace_back(bytes).data()});
+      std::copy_n(contents.begin(), std::min(bytes, contents.size()), buffers.back().begin());
     }
   }
+  if (weft_setup_runtime(runtime, bindings.size(), bindings.data()) != WEFT_OK) std::abort();
+  const weft_invoke_options briefly{.deadline_nanoseconds = 20'000'000};
+  succeeded(weft_invoke_runtime_with_options(runtime, &briefly));
+}
+
+// Gives one axis of every input a size from 0 to 7.
+bool reshape_by(weft_runtime* runtime, const weft_tflite_info& info, uint8_t choice) {
+  for (const weft_tflite_tensor& input : std::span(info.inputs, info.input_count)) {
+    weft_shape shape = input.shape;
+    if (shape.rank != 0) shape.dims[choice / 8 % shape.rank] = (choice + 2) % 8;
+    if (!succeeded(weft_reshape_input(runtime, input.id, &shape))) return false;
+  }
+  return succeeded(weft_reshape_runtime(runtime));
+}
+
+// The file's own bytes choose the second run's shapes and values.
+void run_model(const weft_subgraph* subgraph, const weft_tflite_info& info, Bytes file) {
   const weft_runtime_options options{
       .allocator = {.allocate = allocate_small, .deallocate = [](void*, void* block, size_t) { std::free(block); }}};
   weft_runtime* runtime = nullptr;
-  if (weft_create_runtime(subgraph, &options, &runtime) != WEFT_OK) return;
-  if (weft_setup_runtime(runtime, bindings.size(), bindings.data()) != WEFT_OK) std::abort();
-  const weft_invoke_options briefly{.deadline_nanoseconds = 100'000'000};
-  weft_invoke_runtime_with_options(runtime, &briefly);
+  if (!succeeded(weft_create_runtime(subgraph, &options, &runtime))) return;
+  invoke_on(runtime, info, {});
+  if (reshape_by(runtime, info, file.back())) invoke_on(runtime, info, file.last(file.size() / 2));
   weft_delete_runtime(runtime);
 }
 
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  weft_set_last_error("");
   weft_tflite_model* model = nullptr;
   const weft_subgraph* subgraph = nullptr;
-  if (weft_tflite_open_memory(size, data, &model) == WEFT_OK && weft_tflite_get_subgraph(model, &subgraph) == WEFT_OK) {
+  if (succeeded(weft_tflite_open_memory(size, data, &model)) && succeeded(weft_tflite_get_subgraph(model, &subgraph))) {
     weft_tflite_info info;
     if (weft_tflite_get_info(model, &info) != WEFT_OK || info.unsupported_count != 0) std::abort();
-    run_model(subgraph, info);
-  } else if (!*weft_last_error()) {
-    std::abort();
+    if (info.input_count + info.output_count <= kMaxPorts) run_model(subgraph, info, {data, size});
   }
   weft_tflite_delete_model(model);
   return 0;
