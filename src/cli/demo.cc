@@ -9,8 +9,8 @@
 namespace weft::cli {
 namespace {
 
-// Rounding alone gives about 1e-6.
-constexpr double kMostRelativeError = 1e-4;
+// Rounding alone gives about 1e-6 in fp32.
+constexpr double kMostRelativeError = 1e-4, kMostRelativeErrorInFp16 = 1e-2;
 
 double relative_error(const Array& got, const Array& wanted) {
   double distance = 0, size = 0;
@@ -35,7 +35,7 @@ void demo_command(const Arguments& arguments, std::ostream& out) {
   engine.set_inputs(inputs);
   const Timing timing = time_invokes(engine, arguments.seconds);
   const double error = relative_error(engine.outputs()[0], portable.outputs()[0]);
-  if (!(error <= kMostRelativeError)) {
+  if (!(error <= (arguments.engine.fp16_arithmetic ? kMostRelativeErrorInFp16 : kMostRelativeError))) {
     throw Error(format("the result differs from that of the portable kernels by %.1e of its size", error));
   }
   out << "MobileNetV2, 224x224, fp32, with seeded weights: it is untrained, so only its speed means something\n"

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
 #include <cstdio>
 #include <cstring>
 #include <filesystem>
@@ -41,6 +42,7 @@ std::string read_file(const std::string& path) {
 }
 
 void write_files(const std::string& folder, const std::vector<NamedFile>& files) {
+  std::signal(SIGXFSZ, SIG_IGN);  // Or a limit on file size would end the program before it removes its drafts.
   std::error_code failure;
   std::filesystem::create_directories(folder, failure);
   if (failure) throw Error(format("cannot create the folder %s: %s", folder.c_str(), failure.message().c_str()));

@@ -27,23 +27,26 @@ std::vector<std::string> label_lines(std::string_view file) {
   return lines;
 }
 
-std::vector<std::string> without_indices(std::vector<std::string> lines) {
+// The names in the order of their leading indices, between which blank lines mean nothing. Empty if there are none.
+std::vector<std::string> names_by_index(const std::vector<std::string>& lines) {
   std::map<size_t, std::string> names;
   for (const std::string& line : lines) {
+    if (line.empty()) continue;
     size_t index = 0;
     const auto [end, failure] = std::from_chars(line.data(), line.data() + line.size(), index);
     const std::string_view rest = end;
     const size_t name = rest.find_first_not_of(" \t:,;.)=");
-    if (failure != std::errc() || name == 0 || name == rest.npos) return lines;
-    if (name == 1 && (rest[0] == '.' || rest[0] == ':') && rest[1] >= '0' && rest[1] <= '9')
-      return lines;  // 1.5 or 1:30
-    names[index] = rest.substr(name);
+    if (failure != std::errc() || name == 0 || name == rest.npos) return {};
+    const bool number_goes_on = name == 1 && (rest[0] == '.' || rest[0] == ':') && rest[1] >= '0' && rest[1] <= '9';
+    if (number_goes_on || !names.emplace(index, rest.substr(name)).second) return {};
   }
-  if (names.empty() || names.size() != lines.size()) return lines;
-  const size_t first = names.begin()->first;
-  if (first > 1 || names.rbegin()->first != first + lines.size() - 1) return lines;
-  for (auto& [index, name] : names) lines[index - first] = std::move(name);
-  return lines;
+  if (names.empty() || names.begin()->first > 1 || names.rbegin()->first - names.begin()->first != names.size() - 1) {
+    return {};
+  }
+  std::vector<std::string> ordered;
+  ordered.reserve(names.size());
+  for (auto& [index, name] : names) ordered.push_back(std::move(name));
+  return ordered;
 }
 
 }  // namespace
@@ -52,13 +55,14 @@ std::vector<std::string> decode_labels(std::string_view file, size_t class_count
   if (file.find('\0') != file.npos) throw Error("it is not UTF-8 text; if it is UTF-16, save it as UTF-8");
   if (file.starts_with("\xEF\xBB\xBF")) file.remove_prefix(3);
   std::vector<std::string> lines = label_lines(file);
+  if (std::vector<std::string> names = names_by_index(lines); names.size() == class_count) return names;
   if (lines.size() != class_count) {
     const char* hint = lines.size() + 1 == class_count   ? "; the model may have a background class first"
                        : lines.size() == class_count + 1 ? "; the file may start with a heading or a background class"
                                                          : "";
     throw Error(format("it has %zu labels, but the model has %zu classes%s", lines.size(), class_count, hint));
   }
-  return without_indices(std::move(lines));
+  return lines;
 }
 
 }  // namespace weft::cli

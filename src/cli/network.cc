@@ -21,7 +21,10 @@ std::string Port::description() const {
 
 ModelFile::ModelFile(const std::string& path) {
   weft_tflite_model* model = nullptr;
-  check(weft_tflite_open_file(path.c_str(), &model));
+  const weft_status status = weft_tflite_open_file(path.c_str(), &model);
+  // The reader names the file only when it cannot read it.
+  if (status == WEFT_INVALID_DATA) about(path, [&] { check(status); });
+  check(status);
   model_.reset(model, weft_tflite_delete_model);
   check(weft_tflite_get_info(model, &info_));
 }

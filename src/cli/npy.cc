@@ -53,7 +53,8 @@ class NpyHeaderParser {
     for (const std::string_view known : {"b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"}) {
       if (code == known) return {static_cast<Element::Kind>(code[0]), static_cast<size_t>(code[1] - '0')};
     }
-    throw Error("its type is '" + printable(type.substr(0, 20)) + "', but booleans, integers or floats are wanted");
+    throw Error("its type is '" + printable(type.substr(0, 20)) +
+                "', but booleans, integers or floats of up to 64 bits are wanted");
   }
 
   [[noreturn]] static void fail(std::string_view wanted) {

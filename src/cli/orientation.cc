@@ -16,10 +16,9 @@ size_t number_at(std::string_view bytes, size_t offset, size_t width, bool big_e
 }
 
 // The TIFF structure in a JPEG's Exif segment, or nothing.
-std::string_view exif_of(std::string_view file) {
+std::string_view jpeg_exif(std::string_view file) {
   constexpr std::string_view kSignature("Exif\0\0", 6);
   constexpr size_t kFirstSegment = 0xFFC0, kExifSegment = 0xFFE1, kStartOfScan = 0xFFDA;
-  if (!file.starts_with("\xFF\xD8")) return {};
   for (size_t at = 2; at + 4 <= file.size(); at += 2 + number_at(file, at + 2, 2, true)) {
     const size_t marker = number_at(file, at, 2, true);
     if (marker < kFirstSegment || marker == kStartOfScan) break;
@@ -27,6 +26,22 @@ std::string_view exif_of(std::string_view file) {
     if (marker == kExifSegment && contents.starts_with(kSignature)) return contents.substr(kSignature.size());
   }
   return {};
+}
+
+// The same from a PNG's chunks, each of which is a length, a name, the contents and a checksum.
+std::string_view png_exif(std::string_view file) {
+  constexpr size_t kSignatureBytes = 8, kFrameBytes = 12;
+  for (size_t at = kSignatureBytes; at + kFrameBytes <= file.size();) {
+    const size_t length = std::min(number_at(file, at, 4, true), file.size());
+    if (file.substr(at + 4, 4) == "eXIf") return file.substr(at + 8, length);
+    at += kFrameBytes + length;
+  }
+  return {};
+}
+
+std::string_view exif_of(std::string_view file) {
+  if (file.starts_with("\xFF\xD8")) return jpeg_exif(file);
+  return file.starts_with("\x89PNG") ? png_exif(file) : std::string_view();
 }
 
 size_t orientation_of(std::string_view tiff) {

@@ -24,6 +24,16 @@ size_t class_count(const Array& scores) {
   return shape.dims[shape.rank - 1];
 }
 
+// A model that flattens with an open batch size turns a larger image into several meaningless rows of scores.
+void check_rows_follow_batch(const Network& network, const weft_shape& input, const weft_shape& scores) {
+  const weft_shape& declared = network.inputs[0].shape;
+  const bool one_row_each =
+      declared.rank == 4 && scores.rank > 1 && declared.dims[0] == network.outputs[0].shape.dims[0];
+  if (!one_row_each || scores.dims[0] == input.dims[0]) return;
+  throw Error(format("the model declares %s, and on %s it gives %zu rows of scores for a batch of %zu",
+                     shape_text(declared).c_str(), shape_text(input).c_str(), scores.dims[0], input.dims[0]));
+}
+
 std::string best_classes(const Array& scores, const Port& port, const std::vector<std::string>& labels, size_t top) {
   std::string text;
   for (size_t start = 0; start < scores.size(); start += labels.size()) {
@@ -58,6 +68,7 @@ std::string first_values(const std::vector<Array>& outputs, const std::vector<Po
 void run_command(const Arguments& arguments, std::ostream& out) {
   const Network network = ModelFile(arguments.model).network();
   std::vector<Array> inputs = read_inputs(arguments.inputs, network.inputs, arguments.range);
+  const weft_shape first_shape = inputs.empty() ? weft_shape{} : inputs[0].shape;
   Engine engine(network, arguments.engine);
   engine.set_inputs(std::move(inputs));
   const std::vector<Array>& outputs = engine.outputs();
@@ -65,6 +76,7 @@ void run_command(const Arguments& arguments, std::ostream& out) {
 
   const size_t top = arguments.top || arguments.labels.empty() ? arguments.top : kDefaultTop;
   std::vector<std::string> labels(top ? class_count(outputs[0]) : 0);
+  if (top && first_shape.rank == 4) check_rows_follow_batch(network, first_shape, outputs[0].shape);
   if (!arguments.labels.empty()) {
     const std::string file = read_file(arguments.labels);
     labels = about(arguments.labels, [&] { return decode_labels(file, labels.size()); });

@@ -104,8 +104,8 @@ void expect_quarters(const std::string& name, size_t channels, const std::vector
 }
 
 TEST(Images, EveryColourFormatGivesTheSamePixels) {
-  Lines names{"rgb.png", "rgba.png",     "palette.png",     "rgb16.png",
-              "rgb.bmp", "baseline.jpg", "progressive.jpg", "cmyk.jpg"};
+  Lines names{"rgb.png",         "rgba.png", "palette.png", "rgb16.png",      "rgb.bmp",          "baseline.jpg",
+              "progressive.jpg", "cmyk.jpg", "rgba16.png",  "interlaced.png", "orientation_6.png"};
   for (int code = 2; code <= 8; ++code) names.push_back(format("orientation_%d.jpg", code));
   for (const std::string& name : names) {
     expect_quarters(name, 3, {1, 0, 0, 0, 1, 0, 0, 0, 1, 1, 1, 1});
@@ -114,7 +114,7 @@ TEST(Images, EveryColourFormatGivesTheSamePixels) {
 }
 
 TEST(Images, GreyFillsEveryChannel) {
-  for (const char* name : {"grey.png", "grey_alpha.png", "grey.jpg"}) {
+  for (const char* name : {"grey.png", "grey_alpha.png", "grey16.png", "grey.jpg"}) {
     expect_quarters(name, 3, {0.299, 0.299, 0.299, 0.587, 0.587, 0.587, 0.114, 0.114, 0.114, 1, 1, 1});
   }
 }
@@ -142,7 +142,8 @@ TEST(Labels, EveryUsualFormGivesTheSameNames) {
   for (const char* file :
        {"cat\nsea lion\ndog", "cat\r\nsea lion\r\ndog\r\n", "cat\rsea lion\rdog\r", "\uFEFFcat\nsea lion\ndog\n",
         "cat \n sea lion\ndog\n\n \n\r\n", "0 cat\n1 sea lion\n2 dog\n", "1: cat\n2: sea lion\n3: dog\n",
-        "\xEF\xBB\xBF 2\tdog\r\n0\tcat\r\n1\tsea lion\r\n", "0,cat\n1,sea lion\n2,dog\n"}) {
+        "\xEF\xBB\xBF 2\tdog\r\n0\tcat\r\n1\tsea lion\r\n", "0,cat\n1,sea lion\n2,dog\n",
+        "\n0 cat\n\n1 sea lion\n \n2 dog\n"}) {
     EXPECT_EQ(decode_labels(file, 3), (Lines{"cat", "sea lion", "dog"})) << file;
   }
 }
@@ -152,6 +153,7 @@ TEST(Labels, NumbersThatAreNotIndicesStay) {
   EXPECT_EQ(decode_labels("30 km/h\n50 km/h\n", 2), (Lines{"30 km/h", "50 km/h"}));
   EXPECT_EQ(decode_labels("1st\n2nd\n", 2), (Lines{"1st", "2nd"}));
   EXPECT_EQ(decode_labels("1.5 V\n2.5 V\n", 2), (Lines{"1.5 V", "2.5 V"}));
+  EXPECT_EQ(decode_labels("1 egg\n1 cup\n", 2), (Lines{"1 egg", "1 cup"}));
 }
 
 TEST(Labels, AreNeverShifted) {
@@ -159,14 +161,7 @@ TEST(Labels, AreNeverShifted) {
   EXPECT_TRUE(refuses([] { decode_labels("cat\ndog\n", 3); }, "2 labels, but the model has 3 classes"));
   EXPECT_TRUE(refuses([] { decode_labels("1 cat\n2 dog\n", 3); }, "background class"));
   EXPECT_TRUE(refuses([] { decode_labels("name\ncat\ndog\n", 2); }, "heading"));
-  EXPECT_TRUE(refuses(
-      [] {
-        decode_labels(
-            "\xFF\xFE"
-            "a\0\n\0"s,
-            2);
-      },
-      "UTF-16"));
+  EXPECT_TRUE(refuses([] { decode_labels("\xFF\xFEx\0\n\0"s, 2); }, "UTF-16"));
 }
 
 TEST(Printable, KeepsTextAndEscapesTheRest) {

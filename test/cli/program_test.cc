@@ -1,7 +1,6 @@
 // The whole program, from its command line to its files and messages.
 #include <sys/resource.h>
 
-#include <csignal>
 #include <filesystem>
 #include <nlohmann/json.hpp>
 #include <sstream>
@@ -17,6 +16,11 @@ namespace {
 
 namespace schema = tflite::schema;
 
+std::string file_of(const test::FileModel& model) {
+  const std::vector<uint8_t> bytes = model.serialize();
+  return {bytes.begin(), bytes.end()};
+}
+
 // A model of one float input, and of one operator and one output for each code. Every tensor has the same name.
 std::string fan_model(const std::vector<schema::Builtin>& codes, const std::vector<int32_t>& dims,
                       const char* name = "x") {
@@ -26,8 +30,7 @@ std::string fan_model(const std::vector<schema::Builtin>& codes, const std::vect
     model.outputs.push_back(static_cast<int32_t>(model.outputs.size()) + 1);
     model.operators.push_back({.code = code, .inputs = {0}, .outputs = {model.outputs.back()}, .custom_name = name});
   }
-  const std::vector<uint8_t> bytes = model.serialize();
-  return {bytes.begin(), bytes.end()};
+  return file_of(model);
 }
 
 class Program : public testing::Test {
@@ -101,17 +104,29 @@ TEST_F(Program, NamesTheBestClasses) {
                     "l.txt: it has 2 labels, but the model has 3 classes"));
 }
 
+TEST_F(Program, RefusesToClassifyAnImageThatSpillsIntoTheBatch) {
+  const test::FileModel flatten{
+      .tensors = {{.dims = {1, 1, 2, 1}},
+                  {.dims = {2}, .type = schema::Type::INT32, .data = test::bytes_of<int32_t>({-1, 2})},
+                  {}},
+      .operators = {{schema::Builtin::RESHAPE, {0, 1}, {2}}},
+      .inputs = {0},
+      .outputs = {2}};
+  const std::string path = folder.write("f.tflite", file_of(flatten));
+  succeed({"run", path, "--input", save(Array::zeros(kFloat32, {4, {3, 1, 2, 1}})), "--top", "1"});
+  const std::string taller = save(Array::zeros(kFloat32, {4, {1, 3, 2, 1}}));
+  EXPECT_TRUE(fails({"run", path, "--input", taller, "--top", "1"}, "on [1, 3, 2, 1] it gives 3 rows of scores"));
+  EXPECT_TRUE(has(succeed({"run", path, "--input", taller}), "float32 [3, 2]"));
+}
+
 TEST_F(Program, RefusesBadFilesInOneLineAndWritesNothing) {
   const std::string whole = read_file(model), results = folder.path("results");
   const auto running = [&](const std::string& a_model, const std::string& an_input) {
     return Words{"run", a_model, "--input", an_input, "--output-dir", results};
   };
-  EXPECT_TRUE(fails(running(folder.write("cut.tflite", whole.substr(0, whole.size() / 2)), input), "damaged"));
-  EXPECT_TRUE(fails(running(folder.write("m.onnx",
-                                         "\x08\x09\x12\x07pytorch\x1A\x03"
-                                         "2.1"),
-                            input),
-                    "ONNX"));
+  EXPECT_TRUE(fails(running(folder.write("cut.tflite", whole.substr(0, whole.size() / 2)), input),
+                    "cut.tflite: the model is damaged"));
+  EXPECT_TRUE(fails(running(folder.write("m.onnx", "\x08\x09\x12\x07pytorch"), input), "ONNX"));
   EXPECT_TRUE(fails(running(folder.write("empty", ""), input), "not a TFLite model"));
   EXPECT_TRUE(fails(running(folder.path(""), input), "directory"));
   EXPECT_TRUE(fails(running(folder.path("absent"), input), "No such file"));
@@ -137,11 +152,9 @@ TEST_F(Program, LeavesNoHalfWrittenOutput) {
   rlimit usual{};
   ASSERT_EQ(getrlimit(RLIMIT_FSIZE, &usual), 0);
   const rlimit small{100, usual.rlim_max};
-  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
   ASSERT_EQ(setrlimit(RLIMIT_FSIZE, &small), 0);
   const int status = call(running("full"));
   setrlimit(RLIMIT_FSIZE, &usual);
-  std::signal(SIGXFSZ, handler);
   EXPECT_EQ(status, 1);
   EXPECT_TRUE(has(errors, "cannot write"));
   EXPECT_EQ(folder.list("full"), Words{});

@@ -1,6 +1,8 @@
-// Any bytes are either refused with an Error or give an array that survives being written and read again.
+// Any bytes are either refused with an Error or give an array that survives being written and read again, and that an
+// input of any type takes or refuses.
 #include <cstdlib>
 
+#include "cli/inputs.h"
 #include "cli/npy.h"
 #include "cli/text.h"
 
@@ -14,6 +16,13 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   }
   const Array again = decode_npy(encode_npy(array));
   if (again.description() != array.description() || again.bytes != array.bytes) std::abort();
-  array.converted({Element::kSigned, 4});
+  for (const weft_type type : {WEFT_F32, WEFT_F16, WEFT_BF16, WEFT_I32, WEFT_I64, WEFT_QU8, WEFT_BOOL}) {
+    try {
+      const Array fitted = fit_array(array, {.type = type, .shape = array.shape});
+      if (fitted.element != element_of(type) || fitted.size() != array.size()) std::abort();
+    } catch (const Error&) {
+      if (array.element == element_of(type)) std::abort();
+    }
+  }
   return 0;
 }
