@@ -1,4 +1,6 @@
 import ctypes
+import os
+import signal
 import subprocess
 import unittest
 from pathlib import Path
@@ -9,6 +11,7 @@ from engines import DELEGATE, Delegated, Engine, assert_same, run_program
 from models import SAME, Model, codes, floats, ints, options, scales
 
 IMAGE = floats(1, 8, 8, 4)
+LARGE_IMAGE = floats(2, 256, 256, 4)  # Enough work to share between threads.
 CONVOLUTION = options("Conv2D", padding=SAME, strideH=1, strideW=1)
 
 
@@ -49,6 +52,7 @@ class Loading(unittest.TestCase):
             ({"num_threads": "-1"}, "num_threads must be"),
             ({"num_threads": "99999"}, "num_threads must be"),
             ({"report": "loud"}, "report must be true or false"),
+            ({"fp16_arithmetic": "2"}, "fp16_arithmetic must be true or false"),
         ):
             with self.assertRaisesRegex(ValueError, words):
                 litert.load_delegate(DELEGATE, given)
@@ -57,21 +61,60 @@ class Loading(unittest.TestCase):
         engine = Delegated(convolution_model(), litert.load_delegate(DELEGATE))
         self.assertEqual((engine.parts, [line for line in engine.log if "Weft" in line]), (1, []))
 
-    def test_thread_counts(self):
-        model, results = convolution_model(), []
-        for given, of_interpreter, wanted in (({}, None, 1), ({}, 3, 3), ({"num_threads": "2"}, 3, 2)):
-            before = set(Path("/proc/self/task").iterdir())
-            engine = Delegated(model, litert.load_delegate(DELEGATE, given), num_threads=of_interpreter)
-            self.assertEqual(len(set(Path("/proc/self/task").iterdir()) - before), wanted - 1)
-            results.append(engine.run([floats(2, 64, 64, 4)])[0].tobytes())
-        self.assertEqual(len(set(results)), 1)
-
     def test_one_delegate_serves_two_interpreters(self):
         delegate, other = litert.load_delegate(DELEGATE, {"num_threads": "2"}), Model()
         other.add("TANH", [other.input(IMAGE)])
         pairs = [(Delegated(model, delegate), Engine(model)) for model in (convolution_model(), other)]
         for engine, reference in pairs * 2:
             assert_same(engine.run([IMAGE]), reference.run([IMAGE]))
+
+    def test_fp16_arithmetic_is_taken_on_any_processor(self):
+        model = convolution_model()
+        engine = Delegated(model, litert.load_delegate(DELEGATE, {"fp16_arithmetic": "true"}))
+        assert_same(engine.run([IMAGE]), Engine(model).run([IMAGE]), 0.1)
+
+
+def own_threads():
+    return set(Path("/proc/self/task").iterdir())
+
+
+class Threads(unittest.TestCase):
+    def test_counts(self):
+        model, results = convolution_model(), []
+        for given, of_interpreter, wanted in (
+            ({}, None, 1),
+            ({}, 3, 3),
+            ({"num_threads": "2", "yield_threadpool": "1"}, 3, 2),
+        ):
+            before = own_threads()
+            engine = Delegated(model, litert.load_delegate(DELEGATE, given), num_threads=of_interpreter)
+            self.assertEqual(len(own_threads() - before), wanted - 1)
+            results.append(engine.run([LARGE_IMAGE])[0].tobytes())
+        self.assertEqual(len(set(results)), 1)
+
+    def test_zero_means_no_more_than_may_run(self):
+        allowed, before = os.sched_getaffinity(0), own_threads()
+        self.addCleanup(os.sched_setaffinity, 0, allowed)
+        os.sched_setaffinity(0, {min(allowed)})
+        engine = Delegated(convolution_model(), litert.load_delegate(DELEGATE, {"num_threads": "0"}), num_threads=4)
+        self.assertEqual((engine.parts, own_threads() - before), (1, set()))
+
+    def test_a_forked_child_goes_on_without_the_parents_threads(self):
+        model, delegate = convolution_model(), litert.load_delegate(DELEGATE, {"num_threads": "2"})
+        engine = Delegated(model, delegate)
+        wanted = engine.run([LARGE_IMAGE])
+        child = os.fork()
+        if child == 0:
+            signal.alarm(600)  # Only so that a hang ends.
+            try:
+                assert_same(engine.run([LARGE_IMAGE]), wanted, 0)
+                assert_same(Delegated(model, delegate).run([LARGE_IMAGE]), wanted, 0)
+                del engine, delegate
+                os._exit(0)
+            finally:
+                os._exit(1)
+        self.assertEqual(os.waitpid(child, 0)[1], 0)
+        assert_same(engine.run([LARGE_IMAGE]), wanted, 0)
 
 
 class Partitions(unittest.TestCase):

@@ -19,7 +19,7 @@ std::vector<int> varying_tensors(const Network& network, const host::IntArray* i
 }
 
 std::span<const host::Partition> preview(host::Context& context, const std::vector<int>& nodes) {
-  const OwnedArray list(host::new_int_array(nodes));
+  const host::OwnedArray list(host::new_int_array(nodes));
   host::Partition* partitions = nullptr;
   int count = 0;
   require_host(context.preview_partitions(&context, list.get(), &partitions, &count), "partition the graph");

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <memory>
 
 #include "tflite/delegate/host.h"
 #include "tflite/mapping/network.h"
@@ -30,11 +29,5 @@ struct Claim {
 
 // Chooses the nodes that Weft can run, in the parts that the host would then form.
 Claim claim_nodes(host::Context& context, const HostGraph& graph);
-
-// The host takes lists only in its own form.
-struct FreeArray {
-  void operator()(host::IntArray* array) const { std::free(array); }
-};
-using OwnedArray = std::unique_ptr<host::IntArray, FreeArray>;
 
 }  // namespace weft::tflite

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
+#include <memory>
 #include <new>
 #include <span>
 
@@ -34,6 +35,11 @@ IntArray* new_int_array(const Values& values) {
   for (size_t i = 0; i < values.size(); ++i) block[1 + i] = static_cast<int>(values[i]);
   return reinterpret_cast<IntArray*>(block);
 }
+
+struct FreeArray {
+  void operator()(IntArray* array) const { std::free(array); }
+};
+using OwnedArray = std::unique_ptr<IntArray, FreeArray>;
 
 constexpr int kAffineQuantization = 1, kBlockwiseQuantization = 2;
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tflite/delegate/claim.h"
+#include "tflite/delegate/thread_pool.h"
 #include "weft.h"
 
 namespace weft::tflite {
@@ -8,7 +9,8 @@ namespace weft::tflite {
 // What the kernels of one graph share.
 struct Delegation {
   HostGraph graph;
-  std::shared_ptr<pthreadpool> threadpool;
+  std::shared_ptr<const ThreadPool> threads;
+  weft_runtime_options options{};  // Without the threads.
 };
 
 // The host's node that stands for one part.
@@ -23,6 +25,7 @@ class Kernel {
  private:
   void create_runtime(const host::Context& context);
   bool reshape_runtime(const host::Context& context);
+  void leave_threads_of_parent_process();
 
   std::shared_ptr<const Delegation> delegation_;
   Part part_;
@@ -30,7 +33,7 @@ class Kernel {
   std::vector<int> tensors_;            // The inputs, then the outputs.
   std::vector<weft_binding> bindings_;  // For each of `tensors_`.
   std::vector<size_t> ranks_;           // Of the inputs, when they were mapped.
-  bool bound_ = false;
+  bool bound_ = false, threaded_ = false;
 };
 
 }  // namespace weft::tflite

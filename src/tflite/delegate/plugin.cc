@@ -1,6 +1,4 @@
 // The two symbols that LiteRT loads, and the callbacks behind them.
-#include <pthreadpool.h>
-
 #include <algorithm>
 #include <charconv>
 #include <cstdio>
@@ -17,10 +15,11 @@ struct Plugin {
   host::Delegate delegate;
   std::optional<size_t> thread_count;  // Without it, the interpreter's.
   bool report = false;
+  weft_runtime_options options{};
 
   // One plugin may serve several graphs and interpreters.
   std::mutex mutex;
-  std::shared_ptr<pthreadpool> threadpool;
+  std::shared_ptr<const ThreadPool> threads;
   std::shared_ptr<const Delegation> in_progress;  // For the kernels that the host creates during prepare_graph().
 };
 
@@ -69,15 +68,10 @@ void print_report(const HostGraph& graph, const Claim& claim) {
   }
 }
 
-std::shared_ptr<pthreadpool> threadpool_for(Plugin& plugin, const host::Context& context) {
+std::shared_ptr<const ThreadPool> threads_for(Plugin& plugin, const host::Context& context) {
   const size_t count = plugin.thread_count.value_or(std::clamp(context.recommended_num_threads, 1, WEFT_MAX_THREADS));
-  if (count == 1) return nullptr;
-  if (pthreadpool_get_threads_count(plugin.threadpool.get()) != count) {
-    pthreadpool* created = pthreadpool_create(count);
-    if (!created) refuse("cannot start ", count, " threads");
-    plugin.threadpool.reset(created, pthreadpool_destroy);
-  }
-  return plugin.threadpool;
+  if (!plugin.threads || plugin.threads->thread_count() != count) plugin.threads = std::make_shared<ThreadPool>(count);
+  return plugin.threads;
 }
 
 void delegate_graph(host::Context& context, Plugin& plugin) {
@@ -92,9 +86,10 @@ void delegate_graph(host::Context& context, Plugin& plugin) {
   const Claim claim = claim_nodes(context, graph);
   if (plugin.report) print_report(graph, claim);
   if (claim.nodes.empty()) return;
-  const OwnedArray nodes(host::new_int_array(claim.nodes));
+  const host::OwnedArray nodes(host::new_int_array(claim.nodes));
   const std::scoped_lock lock(plugin.mutex);
-  delegation->threadpool = threadpool_for(plugin, context);
+  delegation->threads = threads_for(plugin, context);
+  delegation->options = plugin.options;
   plugin.in_progress = delegation;
   const host::Status status = context.replace_nodes(&context, kKernelRegistration, nodes.get(), &plugin.delegate);
   plugin.in_progress = nullptr;
@@ -103,6 +98,12 @@ void delegate_graph(host::Context& context, Plugin& plugin) {
 
 host::Status prepare_graph(host::Context* context, host::Delegate* delegate) {
   return host_call(context, [&] { delegate_graph(*context, *static_cast<Plugin*>(delegate->data)); });
+}
+
+bool truth_of(std::string_view key, std::string_view value) {
+  if (value == "true" || value == "True" || value == "1") return true;
+  if (value == "false" || value == "False" || value == "0") return false;
+  refuse(key, " must be true or false, not \"", value, "\"");
 }
 
 void set_option(Plugin& plugin, std::string_view key, std::string_view value) {
@@ -114,12 +115,14 @@ void set_option(Plugin& plugin, std::string_view key, std::string_view value) {
     }
     plugin.thread_count = count ? count : weft_default_thread_count();
   } else if (key == "report") {
-    plugin.report = value == "true" || value == "True" || value == "1";
-    if (!plugin.report && value != "false" && value != "False" && value != "0") {
-      refuse("report must be true or false, not \"", value, "\"");
-    }
+    plugin.report = truth_of(key, value);
+  } else if (key == "fp16_arithmetic") {
+    plugin.options.fp16_arithmetic = truth_of(key, value);
+  } else if (key == "yield_threadpool") {
+    plugin.options.yield_threadpool = truth_of(key, value);
   } else {
-    refuse("there is no option \"", key, "\"; the options are num_threads and report");
+    refuse("there is no option \"", key,
+           "\"; the options are num_threads, report, fp16_arithmetic and yield_threadpool");
   }
 }
 
