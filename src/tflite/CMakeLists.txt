@@ -45,4 +45,5 @@ set_target_properties(weft_litert PROPERTIES LINK_DEPENDS ${exports})
 
 if(WEFT_BUILD_TESTS)
   weft_add_test_program(tflite weft_tflite weft_tflite_schema)
+  target_sources(weft_tflite_test PRIVATE ${PROJECT_SOURCE_DIR}/test/subgraph/heap_probe.cc)
 endif()

@@ -10,4 +10,5 @@ target_compile_options(weft_xnnpack PRIVATE $<$<CONFIG:Release>:-Os>)
 
 if(WEFT_BUILD_TESTS)
   weft_add_test_program(xnnpack weft_xnnpack)
+  target_sources(weft_xnnpack_test PRIVATE ${PROJECT_SOURCE_DIR}/test/subgraph/heap_probe.cc)
 endif()

@@ -23,6 +23,9 @@ struct xnn_runtime : Translation {
 
 namespace {
 
+// Forcing is taken as a hint too, so that a program that asks for it runs on every processor.
+constexpr uint32_t kFp16Flags = XNN_FLAG_HINT_FP16_INFERENCE | XNN_FLAG_FORCE_FP16_INFERENCE;
+
 void reshape_runtime(xnn_runtime& self) {
   pass(weft_reshape_runtime(self.runtime.get()));
   self.stage = xnn_runtime::Stage::kSetup;
@@ -92,7 +95,8 @@ xnn_status xnn_create_runtime_v4(xnn_subgraph_t subgraph, xnn_weights_cache_t, x
                                        .profile = (flags & XNN_FLAG_BASIC_PROFILING) != 0,
                                        .yield_threadpool = (flags & XNN_FLAG_DONT_SPIN_WORKERS) != 0,
                                        .allocator = host_allocator(),
-                                       .workspace = reinterpret_cast<weft_workspace*>(workspace)};
+                                       .workspace = reinterpret_cast<weft_workspace*>(workspace),
+                                       .fp16_arithmetic = (flags & kFp16Flags) != 0};
     Translation translation = translate(present(subgraph), options);
     const std::vector<weft_binding> unbound(translation.externals.size(), {WEFT_NO_ID, nullptr});
     result = new xnn_runtime{

@@ -1,6 +1,7 @@
 #include "xnnpack/network.h"
 
 #include <cstdlib>
+#include <thread>
 
 namespace weft::test {
 namespace {
@@ -19,14 +20,22 @@ void free_counted(void* context, void* block) {
   std::free(block);
 }
 
-// A process initialises once, so what comes before is checked here.
+// A process initialises once, so what comes before, and a first use from several threads at once, are checked here.
 class Initialization : public testing::Environment {
   void SetUp() override {
     xnn_subgraph_t subgraph = nullptr;
     EXPECT_EQ(xnn_create_subgraph(0, 0, &subgraph), xnn_status_uninitialized);
     const xnn_allocator allocator{
         .context = &host_memory, .aligned_allocate = allocate_counted, .aligned_deallocate = free_counted};
-    EXPECT_XNN(xnn_initialize(&allocator));
+    const auto first_use = [&] {
+      EXPECT_XNN(xnn_initialize(&allocator));
+      Network net;
+      const uint32_t x = net.input({1}, {-2}), y = net.output();
+      EXPECT_XNN(xnn_define_abs(net.subgraph, x, y, 0));
+      net.expect(y, {1}, {2});
+    };
+    std::thread threads[] = {std::thread(first_use), std::thread(first_use), std::thread(first_use)};
+    for (std::thread& thread : threads) thread.join();
     EXPECT_XNN(xnn_initialize(nullptr));
   }
   void TearDown() override { EXPECT_EQ(host_memory.live_blocks, 0U); }

@@ -4,6 +4,7 @@
 #include <weft.h>
 #include <xnnpack.h>
 
+#include <atomic>
 #include <cmath>
 #include <list>
 #include <map>
@@ -26,7 +27,7 @@ constexpr uint32_t kInput = XNN_VALUE_FLAG_EXTERNAL_INPUT, kOutput = XNN_VALUE_F
 
 // The test program's allocator counts its blocks, and fails while told to.
 struct HostMemory {
-  size_t live_blocks = 0, allocations = 0;
+  std::atomic<size_t> live_blocks = 0, allocations = 0;
   bool exhausted = false;
 };
 extern HostMemory host_memory;

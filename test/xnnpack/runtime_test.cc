@@ -155,6 +155,37 @@ TEST(XnnRuntime, ItRunsOnTheClientsPool) {
   pthreadpool_destroy(pool);
 }
 
+// The inputs have more digits than fp16 holds, so the two kinds of arithmetic differ on a processor that has both.
+TEST(XnnRuntime, EitherFp16FlagIsWeftsOptionForFp16Arithmetic) {
+  constexpr size_t kSide = 32;
+  const Floats values(kSide * kSide, 1.0003F);
+  const auto by_wefts_api = [&](bool fp16) {
+    const weft_tensor x{.shape = {2, {kSide, kSide}}, .role = WEFT_INPUT}, y{};
+    const weft_tensor filter{.shape = x.shape, .role = WEFT_CONSTANT, .data = values.data()};
+    const weft_tensor* const operands[] = {&x, &filter, &y};
+    const weft_node node{WEFT_OP_FULLY_CONNECTED};
+    const weft_operator_options options{.fp16_arithmetic = fp16};
+    weft_operator* op = nullptr;
+    EXPECT_EQ(weft_create_operator(&node, 2, operands, 1, operands + 2, &options, &op), WEFT_OK);
+    alignas(WEFT_ALIGNMENT) static std::byte workspace[1 << 20];
+    Floats result(values.size());
+    const void* const inputs[] = {values.data(), nullptr};
+    void* const output = result.data();
+    const weft_operator_call call{2, inputs, 1, &output, sizeof workspace, workspace};
+    EXPECT_EQ(weft_run_operator(op, &call), WEFT_OK) << weft_last_error();
+    weft_delete_operator(op);
+    return result;
+  };
+  for (const uint32_t flags : {0, XNN_FLAG_HINT_FP16_INFERENCE, XNN_FLAG_FORCE_FP16_INFERENCE}) {
+    Network net;
+    const uint32_t x = net.input({kSide, kSide}, values), filter = net.constant({kSide, kSide}, values);
+    const uint32_t y = net.output();
+    ASSERT_XNN(xnn_define_fully_connected(net.subgraph, -INFINITY, INFINITY, x, filter, kNone, y, 0));
+    ASSERT_XNN(net.create(flags));
+    net.expect(y, {kSide, kSide}, by_wefts_api(flags != 0), 0);
+  }
+}
+
 TEST(XnnRuntime, AProfileTakesTwoCalls) {
   Centering plain, net;
   size_t count = 0, needed = 0;

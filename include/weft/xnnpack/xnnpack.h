@@ -50,12 +50,13 @@ extern "C" {
 #define XNN_FLAG_BASIC_PROFILING 0x8
 #define XNN_FLAG_DONT_SPIN_WORKERS 0x10
 #define XNN_FLAG_YIELD_WORKERS XNN_FLAG_DONT_SPIN_WORKERS
+/* Both allow fp16 arithmetic where Weft has it. Elsewhere the runtime computes in fp32. */
+#define XNN_FLAG_HINT_FP16_INFERENCE 0x2
+#define XNN_FLAG_FORCE_FP16_INFERENCE 0x4
 
 /* Flags that have no effect here. */
 #define XNN_VALUE_FLAG_PACK_TO_FP16 0x4
 #define XNN_FLAG_HINT_SPARSE_INFERENCE 0x1
-#define XNN_FLAG_HINT_FP16_INFERENCE 0x2
-#define XNN_FLAG_FORCE_FP16_INFERENCE 0x4
 #define XNN_FLAG_DEPTHWISE_CONVOLUTION 0x1
 #define XNN_FLAG_TRANSPOSE_A 0x2
 #define XNN_FLAG_INPUT_NHWC 0x2
@@ -93,7 +94,7 @@ struct xnn_allocator {
 enum xnn_status xnn_initialize(const struct xnn_allocator* allocator);
 enum xnn_status xnn_deinitialize(void);
 
-/* False: Weft computes on 16-bit floats in fp32. */
+/* False: unless a runtime's flags allow fp16, Weft computes on 16-bit floats in fp32. */
 bool xnn_is_f16_native_supported(void);
 
 /* Bytes that name Weft and its version. */
