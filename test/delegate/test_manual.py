@@ -31,7 +31,7 @@ class Samples(unittest.TestCase):
     def test_c(self):
         libraries = ["-lweft_tflite", "-lweft", "-lpthreadpool", "-lcpuinfo", "-lstdc++", "-lm", "-pthread"]
         flags = ["-std=c99", "-Wall", "-Werror", f"-I{ROOT}/include", f"-L{BUILD}", f"-Wl,-rpath,{BUILD}"]
-        self.execute("cc", *flags, Path(__file__).with_name("run_model.c"), "-o", "sample", *libraries)
+        self.execute("cc", *flags, ROOT / "examples/tflite_model.c", "-o", "sample", *libraries)
         self.assertAlmostEqual(float(self.execute("./sample").stdout), 0.5, places=5)
 
 

@@ -1,13 +1,7 @@
-/* The program in docs/tflite.md. */
-#include <stdio.h>
-#include <stdlib.h>
+/* Runs a .tflite model of one float input and one float output on zeros. */
 #include <weft_tflite.h>
 
-static void check(weft_status status) {
-  if (status == WEFT_OK) return;
-  fprintf(stderr, "%s\n", weft_last_error());
-  exit(1);
-}
+#include "example.h"
 
 static weft_binding bind_zeros(const weft_tflite_tensor* tensor) {
   size_t bytes;
@@ -15,12 +9,12 @@ static weft_binding bind_zeros(const weft_tflite_tensor* tensor) {
   return (weft_binding){tensor->id, calloc(bytes, 1)};
 }
 
-int main(void) {
+int main(int argc, char** argv) {
   weft_tflite_model* model;
   weft_tflite_info info;
   const weft_subgraph* subgraph;
   weft_runtime* runtime;
-  check(weft_tflite_open_file("model.tflite", &model));
+  check(weft_tflite_open_file(argc > 1 ? argv[1] : "model.tflite", &model));
   check(weft_tflite_get_info(model, &info));
   check(weft_tflite_get_subgraph(model, &subgraph));
   check(weft_create_runtime(subgraph, NULL, &runtime));
