@@ -1,7 +1,6 @@
 // The multiplying kernels against the machine's limits. Each timing alternates with a measurement of the limit, and
 // the share reported is the median of their ratios.
 #include <benchmark/benchmark.h>
-#include <pthreadpool.h>
 
 #include <algorithm>
 
@@ -36,10 +35,7 @@ class Layer {
   }
 
   double time(size_t repeats = 1) const {
-    return seconds_of([&] {
-             for (size_t i = 0; i < repeats; ++i) test::require_ok(weft_invoke_runtime(runtime_.get()));
-           }) /
-           static_cast<double>(repeats);
+    return seconds_of([&] { test::require_ok(weft_invoke_runtime(runtime_.get())); }, repeats);
   }
 
   weft_runtime_info info;
@@ -83,8 +79,7 @@ void against_memory_rate(benchmark::State& state, weft_type type, size_t threads
   constexpr size_t kDepth = 4096, kBlock = 32, kBytes = size_t{256} << 20;
   Tensor filter = centred_weights({kBytes / kDepth * (type == WEFT_QI4 ? 2 : 1), kDepth}, type);
   if (type == WEFT_QI4) filter.scales.assign(filter.size() / (filter.block_size = kBlock), 0x1p-7F);
-  const std::unique_ptr<pthreadpool, decltype(&pthreadpool_destroy)> pool(pthreadpool_create(threads),
-                                                                          pthreadpool_destroy);
+  const Pool pool = pool_of(threads);
   const Layer layer({.op = WEFT_OP_FULLY_CONNECTED}, Random(0).tensor({1, kDepth}), std::move(filter),
                     {.threadpool = pool.get()});
   const Buffer plain = Allocator().allocate(kBytes);

@@ -1,7 +1,6 @@
 #include "machine.h"
 
 #include <benchmark/benchmark.h>
-#include <pthreadpool.h>
 
 #include <cstring>
 

@@ -1,20 +1,26 @@
 #pragma once
 
+#include <pthreadpool.h>
+
 #include <chrono>
 #include <cstddef>
-
-#include "weft.h"
+#include <memory>
 
 namespace weft::bench {
 
+// The mean time of one call.
 template <class Body>
-double seconds_of(Body body) {
+double seconds_of(Body body, size_t repeats = 1) {
   const auto start = std::chrono::steady_clock::now();
-  body();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  for (size_t i = 0; i < repeats; ++i) body();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / static_cast<double>(repeats);
 }
 
-// fp32 multiply-adds a second on this core, from registers, with its widest vectors. Takes about a millisecond.
+using Pool = std::unique_ptr<pthreadpool, decltype(&pthreadpool_destroy)>;
+
+inline Pool pool_of(size_t threads) { return {pthreadpool_create(threads), pthreadpool_destroy}; }
+
+// fp32 multiply-adds a second on this core, from registers, with vectors of up to 256 bits. Takes about a millisecond.
 double multiply_add_rate();
 
 // Reads every byte once, on all of the pool's threads. `bytes` is a multiple of a megabyte.

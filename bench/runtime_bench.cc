@@ -1,30 +1,20 @@
 // What the runtime itself costs. The variable WEFT_BENCH_MODEL names a TFLite file to use in place of MobileNetV2.
 #include <benchmark/benchmark.h>
-#include <pthreadpool.h>
 
 #include <cstdlib>
-#include <ctime>
 #include <thread>
 
 #include "base/progress.h"
 #include "cli/inputs.h"
 #include "cli/seeded_network.h"
+#include "machine.h"
 #include "subgraph/executor.h"
 #include "support/test_graph.h"
 
 namespace weft::test {
 namespace {
 
-using Pool = std::unique_ptr<pthreadpool, decltype(&pthreadpool_destroy)>;
-
-Pool pool_of(const benchmark::State& state) { return {pthreadpool_create(state.range(0)), pthreadpool_destroy}; }
-
-template <class Action>
-double seconds_of(Action action, int repeats = 1) {
-  const uint64_t start = now_nanoseconds();
-  for (int i = 0; i < repeats; ++i) action();
-  return static_cast<double>(now_nanoseconds() - start) * 1e-9 / repeats;
-}
+using bench::Pool, bench::pool_of, bench::seconds_of;
 
 // A runtime with buffers bound, which has run once.
 class ReadyModel {
@@ -101,7 +91,7 @@ void runtime_step_on_two_threads(benchmark::State& state) {
   const Executor executor({.steps = std::vector(kSteps, Step{op, op->work(), {2, 1}}), .threads = 2});
   const Buffer workspace = Allocator().allocate(executor.workspace_bytes());
   std::byte* const bases[] = {nullptr, workspace.data()};
-  const Pool pool(pthreadpool_create(2), pthreadpool_destroy);
+  const Pool pool = pool_of(2);
   Result<Scheduler> scheduler = Scheduler::from(weft_runtime_options{.threadpool = pool.get()});
   const auto run_on = [&](const Scheduler& threads) { require_ok(executor.run({bases}, threads).code()); };
   state.counters["tile_ns"] = seconds_of([&] { run_on(Scheduler()); }, 20) / kSteps / 2 * 1e9;
@@ -127,7 +117,7 @@ BENCHMARK(runtime_clone)->Unit(benchmark::kMicrosecond);
 
 // From the call of weft_cancel_runtime(), at a random point of an invoke, until that invoke returns.
 void runtime_cancel(benchmark::State& state) {
-  const Pool pool = pool_of(state);
+  const Pool pool = pool_of(state.range(0));
   const ReadyModel model({.threadpool = pool.get()});
   const double invoke_seconds = seconds_of([&] { model.invoke(); });
   Random random(1);
@@ -160,7 +150,7 @@ BENCHMARK(runtime_cancel)
 
 // One invoke every 33 ms. The CPU column is the whole process's time for each.
 void runtime_paced(benchmark::State& state) {
-  const Pool pool = pool_of(state);
+  const Pool pool = pool_of(state.range(0));
   const ReadyModel model({.threadpool = pool.get(), .yield_threadpool = state.range(1) != 0});
   while (state.KeepRunning()) {
     const double seconds = seconds_of([&] { model.invoke(); });
@@ -179,7 +169,7 @@ BENCHMARK(runtime_paced)
     ->Unit(benchmark::kMicrosecond);
 
 void runtime_denormal_weights(benchmark::State& state) {
-  const Pool pool = pool_of(state);
+  const Pool pool = pool_of(state.range(0));
   cli::SeededNetwork net;
   const weft_id x = net.input({4, {1, 56, 56, 64}}),
                 filter = net.constant({4, {64, 1, 1, 64}}, state.range(1) ? 1e-40 : 1e-2);
