@@ -11,20 +11,19 @@ namespace {
 
 // Where each output cell of one axis samples the input. Positions are exact fractions, so that a cell that falls on an
 // input cell, or midway between two, does so at every size.
-std::vector<Sample> place_samples(weft_sampling sampling, bool nearest, size_t input, size_t output) {
+Buffer place_samples(weft_sampling sampling, bool nearest, size_t input, size_t output, const Allocator& allocator) {
   const auto in = static_cast<int64_t>(input), out = static_cast<int64_t>(output);
   const bool corners = sampling == WEFT_SAMPLING_ALIGN_CORNERS;
   const int64_t step = 2 * (corners ? in - 1 : in), denominator = 2 * (corners ? std::max<int64_t>(out - 1, 1) : out);
   int64_t start = sampling == WEFT_SAMPLING_HALF_PIXEL ? in - out : 0;
   if (nearest && sampling != WEFT_SAMPLING_PLAIN) start += denominator / 2;
-  std::vector<Sample> samples;
-  samples.reserve(output);
+  Buffer samples = allocator.allocate(output * sizeof(Sample));
   for (int64_t i = 0; i < out; ++i) {
     const int64_t numerator = std::clamp<int64_t>(start + i * step, 0, (in - 1) * denominator);
     const auto first = static_cast<uint32_t>(numerator / denominator);
     const int64_t rest = nearest ? 0 : numerator % denominator;
-    samples.push_back(
-        {first, first + (rest != 0), static_cast<float>(static_cast<double>(rest) / static_cast<double>(denominator))});
+    const auto weight = static_cast<float>(static_cast<double>(rest) / static_cast<double>(denominator));
+    samples.as<Sample>()[i] = {first, first + (rest != 0), weight};
   }
   return samples;
 }
@@ -33,19 +32,25 @@ class ResizeOperator : public Operator {
  public:
   std::optional<Range> reads(size_t /*input*/, Range rows) const override {
     return pixels_under(input_.shape, output_.shape, rows, [&](size_t y) {
-      return Range{rows_[y].first, rows_[y].second + size_t{1}};
+      return Range{row_sample(y).first, row_sample(y).second + size_t{1}};
     });
   }
 
  protected:
-  ResizeOperator(weft_sampling sampling, bool nearest, const TensorInfo& input, const TensorInfo& output)
+  ResizeOperator(weft_sampling sampling, bool nearest, const TensorInfo& input, const TensorInfo& output,
+                 const Allocator& allocator)
       : input_(input),
         output_(output),
-        rows_(place_samples(sampling, nearest, input.shape[1], output.shape[1])),
-        columns_(place_samples(sampling, nearest, input.shape[2], output.shape[2])) {}
+        rows_(place_samples(sampling, nearest, input.shape[1], output.shape[1], allocator)),
+        columns_(place_samples(sampling, nearest, input.shape[2], output.shape[2], allocator)) {}
+
+  const Sample& row_sample(size_t y) const { return rows_.as<Sample>()[y]; }
+  const Sample& column_sample(size_t x) const { return columns_.as<Sample>()[x]; }
 
   TensorInfo input_, output_;
-  std::vector<Sample> rows_, columns_;
+
+ private:
+  Buffer rows_, columns_;
 };
 
 // Stretches each input row once, and blends pairs of stretched rows as flat arrays, whatever the channel count. It goes
@@ -53,8 +58,8 @@ class ResizeOperator : public Operator {
 class BilinearResizeOperator final : public ResizeOperator {
  public:
   BilinearResizeOperator(weft_sampling sampling, Bounds bounds, const TensorInfo& input, const TensorInfo& output,
-                         const Kernels& kernels)
-      : ResizeOperator(sampling, false, input, output),
+                         const Kernels& kernels, const Allocator& allocator)
+      : ResizeOperator(sampling, false, input, output, allocator),
         rescaling_(make_rescaling(input, output, bounds)),
         kernels_(is_quantized8(input.type) ? kernels.resize.codes : kernels.resize.floats) {}
 
@@ -99,14 +104,14 @@ class BilinearResizeOperator final : public ResizeOperator {
     const size_t gapless_bytes = input_.dense() && channels.begin == 0 ? input_.shape[2] * input_.pixel_bytes() : 0;
     const auto hold = [&](Stretched& stretched, size_t row) {
       if (std::exchange(stretched.row, row) == row) return;
-      kernels_.stretch({strip.x.size(), channels.size(), &columns_[strip.x.begin],
+      kernels_.stretch({strip.x.size(), channels.size(), &column_sample(strip.x.begin),
                         call.input(0) + byte_offset(input_, strip.image, row, 0, channels.begin), input_.pixel_bytes(),
                         gapless_bytes, stretched.data},
                        rescaling_);
     };
     const bool flat = output_.pixel_bytes() == channels.size() * element_size(output_.type);
     for (size_t y = strip.y.begin; y < strip.y.end; ++y) {
-      const Sample& sample = rows_[y];
+      const Sample& sample = row_sample(y);
       if (bottom.row == sample.first) std::swap(top, bottom);
       hold(top, sample.first);
       const bool between = sample.second != sample.first;
@@ -126,9 +131,12 @@ class BilinearResizeOperator final : public ResizeOperator {
 class NearestResizeOperator final : public ResizeOperator {
  public:
   NearestResizeOperator(weft_sampling sampling, const TensorInfo& input, const TensorInfo& output,
-                        const Kernels& kernels)
-      : ResizeOperator(sampling, true, input, output), kernels_(kernels.movement) {
-    for (const Sample& column : columns_) offsets_.push_back(column.first * input.pixel_bytes());
+                        const Kernels& kernels, const Allocator& allocator)
+      : ResizeOperator(sampling, true, input, output, allocator),
+        kernels_(kernels.movement),
+        offsets_(allocator.allocate(output.shape[2] * sizeof(size_t))) {
+    for (size_t x = 0; x < output.shape[2]; ++x)
+      offsets_.as<size_t>()[x] = column_sample(x).first * input.pixel_bytes();
   }
 
   Work work() const override {
@@ -144,14 +152,14 @@ class NearestResizeOperator final : public ResizeOperator {
       const std::byte* above = nullptr;
       for (size_t y = patch.y.begin; y < patch.y.end; ++y) {
         std::byte* to = call.output() + byte_offset(output_, patch.image, y, patch.x.begin, 0);
-        if (above && rows_[y].first == rows_[y - 1].first && output_.dense()) {
+        if (above && row_sample(y).first == row_sample(y - 1).first && output_.dense()) {
           std::memcpy(to, above, patch.x.size() * bytes);
         } else {
-          kernels_.gather({.from = call.input(0) + byte_offset(input_, patch.image, rows_[y].first, 0, 0),
+          kernels_.gather({.from = call.input(0) + byte_offset(input_, patch.image, row_sample(y).first, 0, 0),
                            .to = to,
                            .bytes = bytes,
                            .inner = {.count = patch.x.size(), .to = static_cast<ptrdiff_t>(output_.pixel_bytes())}},
-                          &offsets_[patch.x.begin]);
+                          offsets_.as<size_t>() + patch.x.begin);
         }
         above = to;
       }
@@ -161,19 +169,20 @@ class NearestResizeOperator final : public ResizeOperator {
 
  private:
   const MovementKernels& kernels_;
-  std::vector<size_t> offsets_;
+  Buffer offsets_;
 };
 
 }  // namespace
 
 std::unique_ptr<Operator> make_bilinear_resize(weft_sampling sampling, Bounds bounds, const TensorInfo& input,
-                                               const TensorInfo& output, const Kernels& kernels) {
-  return std::make_unique<BilinearResizeOperator>(sampling, bounds, input, output, kernels);
+                                               const TensorInfo& output, const Kernels& kernels,
+                                               const Allocator& allocator) {
+  return std::make_unique<BilinearResizeOperator>(sampling, bounds, input, output, kernels, allocator);
 }
 
 std::unique_ptr<Operator> make_nearest_resize(weft_sampling sampling, const TensorInfo& input, const TensorInfo& output,
-                                              const Kernels& kernels) {
-  return std::make_unique<NearestResizeOperator>(sampling, input, output, kernels);
+                                              const Kernels& kernels, const Allocator& allocator) {
+  return std::make_unique<NearestResizeOperator>(sampling, input, output, kernels, allocator);
 }
 
 }  // namespace weft

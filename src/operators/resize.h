@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "base/memory.h"
 #include "base/tensor.h"
 #include "operators/operator.h"
 #include "ukernels/kernels.h"
@@ -10,10 +11,11 @@ namespace weft {
 
 // Of fp32 or 8-bit codes.
 std::unique_ptr<Operator> make_bilinear_resize(weft_sampling sampling, Bounds bounds, const TensorInfo& input,
-                                               const TensorInfo& output, const Kernels& kernels);
+                                               const TensorInfo& output, const Kernels& kernels,
+                                               const Allocator& allocator);
 
 // Of any type.
 std::unique_ptr<Operator> make_nearest_resize(weft_sampling sampling, const TensorInfo& input, const TensorInfo& output,
-                                              const Kernels& kernels);
+                                              const Kernels& kernels, const Allocator& allocator);
 
 }  // namespace weft

@@ -40,6 +40,7 @@ void lower_resize(const NodeView& node, Lowering& lowering) {
   const Value &input = node.input(0), &output = node.output();
   const weft_sampling sampling = node.params.resize.sampling;
   const Kernels& kernels = lowering.kernels();
+  const Allocator& allocator = lowering.target().allocator;
   const bool keeps_values = same_encoding(input, output) && !node.params.bounds.enabled;
   const bool same_size = input.shape == output.shape;
   if (keeps_values && same_size && input.dense() && output.dense()) {
@@ -47,8 +48,8 @@ void lower_resize(const NodeView& node, Lowering& lowering) {
   }
   const bool only_picks =
       node.params.op == WEFT_OP_RESIZE_NEAREST_2D || (keeps_values && (same_size || input.shape.product(1, 3) == 1));
-  lowering.add(only_picks ? make_nearest_resize(sampling, input, output, kernels)
-                          : make_bilinear_resize(sampling, node.bounds(), input, output, kernels),
+  lowering.add(only_picks ? make_nearest_resize(sampling, input, output, kernels, allocator)
+                          : make_bilinear_resize(sampling, node.bounds(), input, output, kernels, allocator),
                {node.input_id(0)}, {node.output_id()});
 }
 
