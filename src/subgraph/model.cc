@@ -82,6 +82,8 @@ class ModelBuilder {
     }
     Target target = model_.target;
     target.fp16_arithmetic &= !folded;  // A constant is computed once, so it may as well be precise.
+    // What define has computed may have decided shapes, so it must come out the same again.
+    if (folded && graph_.values[node.outputs[0]].data) target.kernels = &all_levels()[0].kernels;
     pack(node, target);
     if (folded) return evaluate_node(graph_, node, target);
     keep_constants(node);
