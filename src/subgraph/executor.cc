@@ -13,6 +13,8 @@ namespace {
 
 // About 0.1 ms. A smaller plan gains only while its cores share a cache, and otherwise loses up to a quarter.
 constexpr double kLeastParallelCycles = 300000;
+// Some operators never look for the stop signal, so longer work is handed to them in pieces.
+constexpr double kMostUnstoppedCycles = 5e7;
 // Added to the finished tiles, it ends every wait.
 constexpr uint64_t kAbandoned = uint64_t{1} << 62;
 
@@ -117,8 +119,28 @@ class Executor::Run final : public StopSignal {
     }
   }
 
-  // Returns whether to go on.
+  // Both return whether to go on.
   bool run_region(const Step& step, Region region, size_t thread) {
+    if (step.work.cycles < kMostUnstoppedCycles) return run_piece(step, region, thread);
+    const Work& work = step.work;
+    const size_t rows = divide_up(region.rows.size(), work.row_granule),
+                 columns = divide_up(region.columns.size(), work.column_granule);
+    const double wanted = work.cycles / kMostUnstoppedCycles / static_cast<double>(step.tiling.count());
+    const size_t pieces = 1 + static_cast<size_t>(std::min(wanted, 1e9)), row_pieces = std::min(rows, pieces);
+    const Tiling tiling{row_pieces, std::min(columns, pieces / row_pieces)};
+    const Work part{region.rows.size(), region.columns.size(), work.row_granule, work.column_granule};
+    const auto shifted = [](Range range, Range within) {
+      return Range{within.begin + range.begin, within.begin + range.end};
+    };
+    for (size_t i = 0; i < tiling.count(); ++i) {
+      const Region piece = tiling.tile(part, i);
+      if (!run_piece(step, {shifted(piece.rows, region.rows), shifted(piece.columns, region.columns)}, thread))
+        return false;
+    }
+    return true;
+  }
+
+  bool run_piece(const Step& step, Region region, size_t thread) {
     if (raised()) return false;
     Call call = plan_.prepare_call(step, invocation_.bases, thread);
     call.stop = this;
@@ -210,6 +232,14 @@ Status Executor::run(const Invocation& invocation, const Scheduler& scheduler) c
     run.alone();
   }
   return run.finish();
+}
+
+Status check_buffer(const void* data, const TensorInfo& tensor, const std::string& label) {
+  if (!data && tensor.bytes() != 0) return invalid("the buffer for ", label, " is null");
+  if (reinterpret_cast<uintptr_t>(data) % element_size(tensor.type) != 0) {
+    return invalid("the buffer for ", label, " is not aligned for ", tensor.type);
+  }
+  return {};
 }
 
 weft_runtime_info describe(const Model& model, const Executor* executor, size_t threads) {

@@ -43,6 +43,9 @@ class Executor {
   bool parallel_ = false;
 };
 
+// Refuses a buffer that is null or not aligned. `label` names the tensor.
+Status check_buffer(const void* data, const TensorInfo& tensor, const std::string& label);
+
 // All but what depends on a runtime's own memory. `executor` is null while shapes are unknown.
 weft_runtime_info describe(const Model& model, const Executor* executor, size_t threads);
 

@@ -15,14 +15,6 @@ void fill_with_real_zeros(const Buffer& buffer, const TensorInfo& tensor) {
 
 }  // namespace
 
-Status check_buffer(const void* data, const TensorInfo& tensor, const std::string& label) {
-  if (!data && tensor.bytes() != 0) return invalid("the buffer for ", label, " is null");
-  if (reinterpret_cast<uintptr_t>(data) % element_size(tensor.type) != 0) {
-    return invalid("the buffer for ", label, " is not aligned for ", tensor.type);
-  }
-  return {};
-}
-
 Runtime::Runtime(std::shared_ptr<const Model> model, Resources resources)
     : model_(std::move(model)),
       resources_(std::move(resources)),

@@ -75,7 +75,4 @@ class Runtime {
   std::atomic<bool> cancelled_{false};
 };
 
-// Refuses a buffer that is null or not aligned. `label` names the tensor.
-Status check_buffer(const void* data, const TensorInfo& tensor, const std::string& label);
-
 }  // namespace weft

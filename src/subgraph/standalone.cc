@@ -4,8 +4,8 @@
 
 #include "base/float_mode.h"
 #include "subgraph/infer.h"
-#include "subgraph/runtime.h"
 #include "subgraph/subgraph.h"
+#include "subgraph/workspace.h"
 
 namespace weft {
 namespace {
