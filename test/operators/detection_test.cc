@@ -5,13 +5,6 @@
 namespace weft::test {
 namespace {
 
-weft_suppression random_suppression(Random& random) {
-  return {.max_boxes = random.pick({0U, 1U, 10U, 80U, 300U}),
-          .iou_threshold = static_cast<float>(random.real(0.1, 0.9)),
-          .has_score_threshold = random.one_in(2),
-          .score_threshold = static_cast<float>(random.real(-2, 1))};
-}
-
 TestGraph suppression_graph(const weft_suppression& rules, const Tensor& boxes, const Tensor& scores) {
   return node_graph({.op = WEFT_OP_NON_MAX_SUPPRESSION, .suppression = rules}, {boxes, scores},
                     {{WEFT_I32}, {WEFT_I32}});
@@ -39,21 +32,13 @@ TEST(Proposals, MatchReference) {
   for_each_seed(50, [](Random& random) {
     const size_t batch = random.between(0, 3), height = random.between(1, 6), width = random.between(0, 7);
     const size_t count = random.between(1, 4);
-    const weft_node node{.op = WEFT_OP_REGION_PROPOSALS,
-                         .suppression = random_suppression(random),
-                         .proposals = {.image_size = {90, 60},
-                                       .anchor_stride = {16, 8},
-                                       .min_size = random.pick({0.0F, 7.3F}),
-                                       .candidates = random.pick({0U, 30U}),
-                                       .nchw = random.one_in(2),
-                                       .inclusive_corners = random.one_in(2)}};
+    const weft_node node = random_proposals(random);
     const auto dims = [&](size_t c) {
       return node.proposals.nchw ? Dims{batch, c, height, width} : Dims{batch, height, width, c};
     };
     const weft_type type = random.pick({WEFT_F32, WEFT_F32, WEFT_F16, WEFT_QI8, WEFT_QU8});
     const Tensor scores = random.tensor(dims(count), type);
-    Tensor anchors = random.tensor({count, 4});
-    for (size_t i = 0; i < anchors.size(); ++i) anchors.set(i, random.real(2, 20) * (i % 4 < 2 ? -1 : 1));
+    const Tensor anchors = random_anchors(random, count);
     const Tensor deltas = random.tensor(dims(4 * count), type, random.pick({0.5, 6.0}));
     expect_matches_reference(node_graph(node, {scores, deltas, anchors}, {{}, scores, {WEFT_I32}}), {1e-3, 1e-5});
   });

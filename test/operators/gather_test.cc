@@ -4,14 +4,6 @@
 namespace weft::test {
 namespace {
 
-// Element i is below limits[i % limits.size()].
-Tensor indices_below(Random& random, const Dims& dims, const Dims& limits) {
-  Tensor indices{random.pick({WEFT_I32, WEFT_I64})};
-  indices.resize(dims);
-  for (size_t i = 0; i < indices.size(); ++i) indices.set_code(i, random.between(0, limits[i % limits.size()] - 1));
-  return indices;
-}
-
 TEST(Gather, MatchesReference) {
   for_each_seed(100, [](Random& random) {
     Dims dims = ragged_dims(random, random.between(1, 4));

@@ -101,10 +101,6 @@ Dims ragged_dims(Random& random, size_t rank) {
   return dims;
 }
 
-int32_t signed_axis(Random& random, size_t axis, size_t rank) {
-  return static_cast<int32_t>(axis) - (random.one_in(2) ? static_cast<int32_t>(rank) : 0);
-}
-
 void expect_node_matches(const TestGraph& graph, Random& random, Tolerance tolerance) {
   expect_matches_reference(graph, tolerance);
   const LoweredNode node(graph, &random);

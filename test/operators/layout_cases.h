@@ -3,6 +3,7 @@
 // What the tests of pooling, resizing and data movement share.
 
 #include "support/expect.h"
+#include "support/parameters.h"
 
 namespace weft::test {
 
@@ -17,9 +18,6 @@ Tensor movable_tensor(Random& random, const Dims& dims);
 
 // Mostly short, with one that may be long, and now and then one that is 0.
 Dims ragged_dims(Random& random, size_t rank);
-
-// `axis` or its negative form.
-int32_t signed_axis(Random& random, size_t axis, size_t rank);
 
 // For a graph of one node: expect_matches_reference, and then its operator alone must give the same bits with gaps
 // between pixels, leaving those untouched. If it answers `reads`, it is handed no other pixels than it asks for.

@@ -9,15 +9,6 @@
 namespace weft::test {
 namespace {
 
-weft_node random_transposition(Random& random, size_t rank) {
-  weft_node node{.op = WEFT_OP_TRANSPOSE, .axes = {rank}};
-  for (size_t i = 0; i < rank; ++i) {
-    node.axes.values[i] = signed_axis(random, i, rank);
-    std::swap(node.axes.values[i], node.axes.values[random.bits() % (i + 1)]);
-  }
-  return node;
-}
-
 TEST(Transpose, MatchesReference) {
   for_each_seed(120, [](Random& random) {
     const size_t rank = random.between(0, 6);
@@ -76,17 +67,7 @@ TEST(ChannelShuffle, MatchesReference) {
 TEST(Slice, MatchesReference) {
   for_each_seed(150, [](Random& random) {
     const Dims dims = ragged_dims(random, random.between(0, 6));
-    weft_node node{.op = WEFT_OP_SLICE, .slice = {random.one_in(3) ? random.between(0, dims.size()) : dims.size()}};
-    for (size_t a = 0; a < node.slice.count; ++a) {
-      const auto size = static_cast<int64_t>(dims[a]);
-      const int64_t low = random.between(0, size / 2), high = random.between(size / 2 + 1, size + 1);
-      const int64_t stride =
-          random.one_in(20) ? random.pick({INT64_MIN, INT64_MAX}) : random.pick({0, 1, 1, 2, 3, -1, -2});
-      node.slice.begin[a] = random.pick({INT64_MIN, low, low - size - 1});
-      node.slice.end[a] = random.pick({INT64_MAX, INT64_MAX, high, high - size - 1});
-      node.slice.stride[a] = stride;
-      if (stride < 0) std::swap(node.slice.begin[a], node.slice.end[a]);
-    }
+    const weft_node node = random_slice(random, dims);
     expect_node_matches(node_graph(node, {movable_tensor(random, dims)}), random);
   });
 }
@@ -198,16 +179,7 @@ TEST(SplitAndUnstack, MatchReference) {
 TEST(Pad, MatchesReference) {
   for_each_seed(150, [](Random& random) {
     const Dims dims = ragged_dims(random, random.between(0, 6));
-    const weft_pad_mode mode =
-        random.pick({WEFT_PAD_CONSTANT, WEFT_PAD_CONSTANT, WEFT_PAD_REFLECT, WEFT_PAD_SYMMETRIC});
-    weft_node node{.op = WEFT_OP_PAD, .pad = {.mode = mode, .value = random.pick({0.0F, 3.0F, -7.3F, 2.5F, 1e10F})}};
-    for (size_t a = 0; a < dims.size(); ++a) {
-      size_t most = dims.size() > 4 ? 1 : a + 1 == dims.size() ? 12 : 2;
-      if (mode != WEFT_PAD_CONSTANT) most = std::min(most, dims[a] - (mode == WEFT_PAD_REFLECT && dims[a] > 0));
-      if (random.one_in(3)) continue;
-      node.pad.before[a] = random.between(0, most);
-      node.pad.after[a] = random.between(0, most);
-    }
+    const weft_node node = random_pad(random, dims);
     expect_node_matches(node_graph(node, {movable_tensor(random, dims)}), random);
   });
 }

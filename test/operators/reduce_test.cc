@@ -15,14 +15,6 @@ Dims dims_with_a_long_axis(size_t least_rank, Random& random) {
   return dims;
 }
 
-weft_node random_reduction(weft_op op, size_t rank, Random& random) {
-  weft_node node{.op = op, .keep_dims = random.one_in(2)};
-  for (int64_t axis = 0, count = static_cast<int64_t>(rank); axis < count; ++axis) {
-    if (random.one_in(2)) node.axes.values[node.axes.count++] = random.one_in(2) ? axis : axis - count;
-  }
-  return node;
-}
-
 Tensor filled_with(double value, const Dims& dims, weft_type type = WEFT_F32) {
   return make_tensor(dims, std::vector<double>(count_of(dims), value), {type});
 }

@@ -14,26 +14,6 @@ Tensor resampled_image(Random& random, uint32_t most_side) {
                        random.pick({WEFT_F32, WEFT_F32, WEFT_F32, WEFT_F16, WEFT_QI8, WEFT_QI8, WEFT_QU8, WEFT_QU8}));
 }
 
-Tensor resampled_encoding(Random& random, const Tensor& input) {
-  return random.one_in(2) ? input
-                          : random.encoding(input.is_float() ? WEFT_F32 : input.type, random.pick({0.5, 2.0, 5.0}));
-}
-
-weft_window pooling_window_for(Random& random, const Dims& dims) {
-  weft_window window{.padding = random.pick({WEFT_PADDING_EXPLICIT, WEFT_PADDING_SAME}), .ceil_mode = random.one_in(3)};
-  const uint32_t square = random.pick({0, 0, 2, 3});
-  for (size_t i = 0; i < 2; ++i) {
-    window.size[i] = square ? square : random.between(1, 5);
-    window.stride[i] = random.between(0, 3);
-    window.dilation[i] = random.one_in(4) ? random.between(1, 3) : 0;
-    if (window.padding == WEFT_PADDING_SAME) continue;
-    const size_t span = (window.size[i] - 1) * std::max(window.dilation[i], 1U) + 1;
-    window.pad_before[i] = random.pick({0, 0, 1, 3});
-    window.pad_after[i] = random.between(0, 1) + span - std::min(span, dims[i + 1] + window.pad_before[i]);
-  }
-  return window;
-}
-
 TEST(Pooling, MatchesReference) {
   for_each_seed(300, [](Random& random) {
     const Tensor x = resampled_image(random, 8);
@@ -121,16 +101,8 @@ TEST(ArgmaxPooling, TakesALargeWindow) {
 TEST(Unpooling, MatchesReference) {
   for_each_seed(80, [](Random& random) {
     const Tensor x = resampled_image(random, 4);
-    weft_node node{.op = WEFT_OP_UNPOOLING_2D};
-    for (size_t i = 0; i < 2; ++i) {
-      const size_t full = x.dims[i + 1] * (node.window.size[i] = random.between(1, 3));
-      node.window.pad_before[i] = random.between(0, full / 2);
-      node.window.pad_after[i] = random.between(0, full / 3);
-    }
-    Tensor positions = Tensor{WEFT_I32}.resize(x.dims);
-    for (size_t i = 0; i < x.size(); ++i) {
-      positions.set_code(i, random.between(0, node.window.size[0] * node.window.size[1] - 1));
-    }
+    const weft_node node = random_unpooling(random, x.dims);
+    const Tensor positions = random_positions(random, x.dims, node.window);
     expect_node_matches(node_graph(node, {x, positions}), random);
   });
 }
@@ -143,11 +115,6 @@ TEST(Unpooling, ReportsAPositionOutsideTheWindow) {
     expect_refused(node_graph({.op = WEFT_OP_UNPOOLING_2D, .window = {{2, 2}}}, {x, positions}), WEFT_INVALID_DATA,
                    "out of range");
   }
-}
-
-weft_resize random_resize(Random& random) {
-  return {{random.between(!random.one_in(10), 12), random.between(1, 12)},
-          random.pick({WEFT_SAMPLING_HALF_PIXEL, WEFT_SAMPLING_ALIGN_CORNERS, WEFT_SAMPLING_PLAIN})};
 }
 
 TEST(Resize, BilinearMatchesReference) {

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "support/expect.h"
+#include "support/parameters.h"
 
 namespace weft::test {
 
@@ -24,13 +25,6 @@ inline Tensor vector_of(const std::vector<double>& values, const Tensor& encodin
 
 inline weft_op op_between(weft_op first, weft_op last, Random& random) {
   return static_cast<weft_op>(random.between(first, last));
-}
-
-// Mostly the same type, and sometimes another that may stand with it in one node.
-inline weft_type related_type(weft_type type, Random& random) {
-  if (!random.one_in(5)) return type;
-  if (type <= WEFT_BF16) return random.pick({WEFT_F32, WEFT_F16, WEFT_BF16});
-  return type >= WEFT_QI8 ? random.pick({WEFT_QI8, WEFT_QU8}) : type;
 }
 
 }  // namespace weft::test
