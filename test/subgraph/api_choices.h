@@ -4,9 +4,8 @@
 #include <cmath>
 #include <cstring>
 #include <span>
-#include <string_view>
 
-#include "support/random.h"
+#include "support/operations.h"
 
 namespace weft::test {
 
@@ -26,34 +25,12 @@ class ApiChoices {
     return choices.begin()[below(choices.size())];
   }
 
-  weft_type type() { return one_in(3) ? static_cast<weft_type>(below(13)) : pick({WEFT_F32, WEFT_F32, WEFT_QI8}); }
+  weft_op operation() { return all_operations()[below(all_operations().size())]; }
 
-  weft_shape shape() {
-    weft_shape shape{one_in(2) ? below(WEFT_MAX_RANK + 1) : 4};
-    for (size_t& size : shape.dims) size = dimension();
-    if (one_in(64)) shape.rank = pick<size_t>({7, WEFT_UNKNOWN_RANK});
-    return shape;
-  }
-
-  // Shapes that often go with `model` in one node.
   weft_shape shape_like(weft_shape model) {
-    if (model.rank == 0 || model.rank > WEFT_MAX_RANK) return one_in(2) ? shape() : model;
-    const size_t channels = model.dims[model.rank - 1];
-    switch (below(8)) {
-      case 0: return shape();
-      case 1: return {1, {pick({channels, model.rank, size_t{1}})}};
-      case 2: return {2, {dimension(), channels}};
-      case 3:
-      case 4: return {4, {one_in(2) ? dimension() : 1, 1 + below(3), 1 + below(3), channels}};
-      case 5: model.dims[below(model.rank)] = dimension(); return model;
-      default: return model;
-    }
-  }
-
-  weft_tensor tensor(weft_type usual, const weft_shape& like) {
-    return {.type = one_in(5) ? pick({WEFT_I32, WEFT_I32, WEFT_BOOL, type()}) : usual,
-            .shape = shape_like(like),
-            .quantization = {one_in(16) ? real() : pick({0.1F, 0.03F}), static_cast<int32_t>(one_in(4) ? count() : 0)}};
+    if (model.rank == 0 || model.rank > WEFT_MAX_RANK || one_in(8)) return shape();
+    model.dims[below(model.rank)] = dimension();
+    return model;
   }
 
   // Indices are mostly in range. Any other type gets arbitrary bits.
@@ -66,71 +43,78 @@ class ApiChoices {
     }
   }
 
-  weft_node node() {
-    weft_node node{.op = operation(), .bounds = {one_in(8), -std::abs(real()), real()}};
-    for (size_t i = 0; i < 2; ++i) {
-      for (uint32_t* pair : {node.window.stride, node.window.dilation}) pair[i] = rare_count();
-      node.window.size[i] = count();
-      node.resize.size[i] = count();
-      node.proposals.image_size[i] = node.proposals.anchor_stride[i] = real();
+  void damage(weft_tensor& tensor) {
+    switch (below(8)) {
+      case 0: tensor.type = static_cast<weft_type>(below(WEFT_QU4 + 2)); break;
+      case 1: tensor.role = static_cast<weft_role>(below(WEFT_STATE + 2)); break;
+      case 2: tensor.quantization.scale = real(); break;
+      case 3: tensor.quantization.zero_point = static_cast<int32_t>(count()); break;
+      case 4: *pick({&tensor.quantization.axis, &tensor.quantization.block_size}) = pick({0, 1, 3, 32}); break;
+      default: tensor.shape = shape_like(tensor.shape);
     }
-    node.window.padding = static_cast<weft_padding>(enumerator(2));
-    for (uint32_t* pair : {node.window.pad_before, node.window.pad_after, node.window.adjustment}) {
-      if (node.window.padding != WEFT_PADDING_SAME) pair[below(2)] = rare_count();
-    }
-    for (bool* flag : {&node.window.ceil_mode, &node.transpose_a, &node.transpose_b, &node.dequantize_filter,
-                       &node.keep_dims, &node.interleaved, &node.attention.causal, &node.proposals.nchw}) {
-      *flag = one_in(4);
-    }
-    for (uint32_t* field : {&node.groups, &node.batch_dims, &node.proposals.candidates}) *field = rare_count();
-    for (uint32_t* field : {&node.block_size, &node.suppression.max_boxes}) *field = count();
-    for (float* field : {&node.alpha, &node.beta, &node.epsilon, &node.pad.value, &node.attention.scale,
-                         &node.suppression.iou_threshold}) {
-      *field = real();
-    }
-    node.axis = static_cast<int32_t>(position());
-    node.axes = list();
-    if (node.op == WEFT_OP_TRANSPOSE && !one_in(4)) node.axes = {4, {0, 3, 1, 2}};
-    node.dims = list();
-    node.slice.count = below(5);
-    for (size_t i = 0; i < node.slice.count; ++i) {
-      for (int64_t* field : {node.slice.begin, node.slice.end, node.slice.stride}) field[i] = position();
-      for (uint32_t* field : {node.pad.before, node.pad.after}) field[i] = rare_count();
-    }
-    node.pad.mode = static_cast<weft_pad_mode>(enumerator(3));
-    node.resize.sampling = static_cast<weft_sampling>(enumerator(3));
-    return node;
   }
 
-  size_t input_count(weft_op op) {
-    if (one_in(4)) return 1 + below(5);
-    if (op == WEFT_OP_SELECT || op == WEFT_OP_ATTENTION || op == WEFT_OP_UPDATE_SLICE) return 3;
-    return op / 100 == 2 || op / 100 == 5 || (op / 100 > 5 && one_in(3)) ? 2 : 1;
+  // Changes one parameter, mostly one that the operation reads.
+  void damage(weft_node& node) {
+    const size_t side = below(2), axis = below(WEFT_MAX_RANK);
+    weft_window& window = node.window;
+    switch (one_in(3) ? below(12) : node.op / 100) {
+      case 0: node.op = one_in(16) ? weft_op{node.op + 1} : operation(); break;
+      case 1:
+      case 2: node.bounds = {true, -real(), real()}; break;
+      case 3: *pick({&node.axes, &node.dims}) = list(); break;
+      case 4: *pick({&node.alpha, &node.beta, &node.epsilon, &node.pad.value, &node.attention.scale}) = real(); break;
+      case 5:
+      case 6:
+        pick({window.size, window.stride, window.dilation, window.pad_before, window.pad_after, window.adjustment,
+              node.resize.size})[side] = count();
+        break;
+      case 7:
+        if (node.op == WEFT_OP_SLICE) pick({node.slice.begin, node.slice.end, node.slice.stride})[axis] = position();
+        pick({node.pad.before, node.pad.after})[axis] = count();
+        node.axis = static_cast<int32_t>(node.dims.values[axis] = position());
+        break;
+      case 8:
+        *pick({&node.suppression.iou_threshold, &node.suppression.score_threshold, &node.proposals.min_size,
+               &node.proposals.image_size[side], &node.proposals.anchor_stride[side]}) = real();
+        break;
+      case 9:
+        *pick({&node.groups, &node.batch_dims, &node.block_size, &node.proposals.candidates,
+               &node.suppression.max_boxes}) = count();
+        break;
+      case 10:
+        *pick({&window.ceil_mode, &node.transpose_a, &node.transpose_b, &node.dequantize_filter, &node.keep_dims,
+               &node.attention.causal, &node.proposals.nchw}) ^= true;
+        break;
+      default:
+        window.padding = static_cast<weft_padding>(enumerator(2));
+        node.pad.mode = static_cast<weft_pad_mode>(enumerator(3));
+        node.resize.sampling = static_cast<weft_sampling>(enumerator(3));
+        node.slice.count = below(8);
+    }
   }
-  size_t output_count(weft_op op) { return op / 100 > 5 && one_in(4) ? 2 + below(2) : 1; }
 
  private:
   uint32_t next() { return exhausted() ? 0 : bytes_[position_++]; }
 
-  weft_op operation() {
-    if (one_in(4)) return static_cast<weft_op>(WEFT_OP_CONVOLUTION_2D + below(5));
-    const int family = 100 * static_cast<int>(1 + below(8));
-    uint32_t size = 0;
-    while (weft_op_name(static_cast<weft_op>(family + size)) != std::string_view("unknown")) ++size;
-    return static_cast<weft_op>(family + below(size + one_in(16)));
-  }
-  int enumerator(size_t count) { return one_in(64) ? -1 : static_cast<int>(below(count)); }
+  int enumerator(size_t count) { return one_in(16) ? -1 : static_cast<int>(below(count)); }
   size_t dimension() {
-    return one_in(48) ? pick<size_t>({0, 0, 0, 67, INT32_MAX, SIZE_MAX}) : pick<size_t>({1, 2, 3, 4, 4, 8, 17});
+    return one_in(6) ? pick<size_t>({0, 0, 0, 67, 600, 1 << 16, INT32_MAX, SIZE_MAX})
+                     : pick<size_t>({1, 2, 3, 4, 8, 17});
   }
-  uint32_t count() { return one_in(12) ? pick<uint32_t>({0, 40, 1 << 16, INT32_MAX, UINT32_MAX}) : 1 + below(3); }
-  uint32_t rare_count() { return one_in(3) ? count() : 0; }
+  weft_shape shape() {
+    weft_shape shape{one_in(2) ? below(WEFT_MAX_RANK + 1) : 4};
+    for (size_t& size : shape.dims) size = dimension();
+    if (one_in(8)) shape.rank = pick<size_t>({7, WEFT_UNKNOWN_RANK, WEFT_UNKNOWN_RANK});
+    return shape;
+  }
+  uint32_t count() { return one_in(3) ? pick<uint32_t>({40, 1 << 16, 1 << 24, INT32_MAX, UINT32_MAX}) : below(5); }
   int64_t position() {
-    return one_in(16) ? pick<int64_t>({INT64_MIN, INT32_MIN, -7, INT32_MAX, INT64_MAX}) : pick({0, 1, -1, 2, 3});
+    return one_in(8) ? pick<int64_t>({INT64_MIN, INT32_MIN, -7, INT32_MAX, INT64_MAX}) : pick({0, 1, -1, 2, 3});
   }
-  float real() { return one_in(8) ? pick({-1.0F, 1e-40F, 1e-30F, 3e38F, INFINITY, NAN}) : pick({0.0F, 0.5F, 1.0F}); }
+  float real() { return pick({0.0F, 0.5F, 1.0F, -1.0F, 1e-40F, 1e-30F, 1e30F, 3e38F, INFINITY, NAN}); }
   weft_list list() {
-    weft_list list{one_in(16) ? below(8) : below(3)};
+    weft_list list{one_in(8) ? below(8) : below(3)};
     for (size_t i = 0; i < std::min<size_t>(list.count, WEFT_MAX_RANK); ++i) list.values[i] = position();
     return list;
   }

@@ -9,7 +9,7 @@
 namespace weft::test::heap {
 namespace {
 
-std::atomic<size_t> made{0}, alive{0}, doomed{SIZE_MAX};
+std::atomic<size_t> made{0}, total_bytes{0}, alive{0}, doomed{SIZE_MAX};
 
 #ifndef WEFT_THREAD_SANITIZER
 void* take(size_t bytes, std::align_val_t alignment = std::align_val_t{alignof(std::max_align_t)}) noexcept {
@@ -17,6 +17,7 @@ void* take(size_t bytes, std::align_val_t alignment = std::align_val_t{alignof(s
   if (made++ == doomed) return nullptr;
   if (posix_memalign(&block, std::max(static_cast<size_t>(alignment), sizeof(void*)), bytes) != 0) return nullptr;
   ++alive;
+  total_bytes += bytes;
   return block;
 }
 
@@ -31,6 +32,7 @@ void* or_throw(void* block) { return block ? block : throw std::bad_alloc(); }
 }  // namespace
 
 size_t allocations_made() { return made; }
+size_t bytes_ever_allocated() { return total_bytes; }
 size_t blocks_alive() { return alive; }
 void fail_after(size_t count) { doomed = made + count; }
 bool stop_failing() { return doomed.exchange(SIZE_MAX) < made; }

@@ -15,6 +15,7 @@ constexpr bool kWatched = true;
 #endif
 
 size_t allocations_made();
+size_t bytes_ever_allocated();
 size_t blocks_alive();
 
 // Makes one allocation fail, after `count` more have succeeded.

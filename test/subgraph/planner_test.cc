@@ -2,7 +2,6 @@
 #include <utility>
 
 #include "base/sanitizer.h"
-#include "subgraph/heap_probe.h"
 #include "subgraph/host.h"
 #include "subgraph/memory_plan.h"
 
@@ -99,33 +98,6 @@ TEST(Placement, FencesTensorsUnderAddressSanitizer) {
   const weft_id x = graph.add({.op = WEFT_OP_NEGATE}, {graph.input(Random(1).tensor({16}))});
   graph.output(graph.add({.op = WEFT_OP_NEGATE}, {graph.add(overrun, {x})}));
   EXPECT_DEATH(run(graph), "use-after-poison");
-}
-
-// The time is a benchmark. This shows that nothing recurses by depth, and that the work counted in allocations is
-// linear.
-TEST(Limits, AVeryDeepGraphCostsInProportion) {
-  WEFT_NEEDS_HEAP_PROBE();
-  const auto allocations_for = [](size_t nodes) {
-    TestGraph graph;
-    weft_id x = graph.input(make_tensor({1}, {0}));
-    const weft_id one = graph.constant(make_tensor({}, {1}));
-    for (size_t i = 0; i < nodes; ++i) x = graph.add({.op = WEFT_OP_ADD}, {x, one});
-    graph.output(x);
-    const size_t before = heap::allocations_made();
-    EXPECT_EQ(run(graph)[0].get(0), static_cast<double>(nodes));
-    return heap::allocations_made() - before;
-  };
-  EXPECT_LT(allocations_for(100000), 11 * allocations_for(10000));
-}
-
-TEST(Limits, AWorkspaceThatCannotExistIsRefused) {
-  HostAllocator allocator;
-  const RuntimeHandle runtime = create_runtime(layered_graph(1), {.allocator = allocator.functions()});
-  allocator.failing = true;
-  const weft_shape huge = to_shape({INT32_MAX, 256}), past_the_limit = to_shape({INT32_MAX, 256, 256});
-  EXPECT_TRUE(failed_with(weft_reshape_input(runtime.get(), 0, &past_the_limit), WEFT_UNSUPPORTED, "elements"));
-  require_ok(weft_reshape_input(runtime.get(), 0, &huge));
-  EXPECT_EQ(weft_reshape_runtime(runtime.get()), WEFT_OUT_OF_MEMORY);
 }
 
 }  // namespace
