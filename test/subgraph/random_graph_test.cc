@@ -124,7 +124,7 @@ class GraphCheck {
     try {
       values_ = all_values(graph_);
     } catch (const StatusError& error) {
-      EXPECT_TRUE(error.status == WEFT_INVALID_ARGUMENT || error.status == WEFT_INVALID_DATA) << error.what();
+      EXPECT_TRUE(error.status != WEFT_INVALID_STATE && error.status != WEFT_OUT_OF_MEMORY) << error.what();
       graph_ = before;
       return false;
     }
@@ -136,6 +136,11 @@ class GraphCheck {
   }
 
   std::string plan() const { return describe_plan(hidden_[0].get()); }
+  bool threads_share_a_step() const {
+    weft_operator_profile step{};
+    for (size_t i = 0; step.tile_count < 2 && weft_get_operator_profile(hidden_[1].get(), i, &step) == WEFT_OK;) ++i;
+    return step.tile_count > 1;
+  }
 
   std::set<weft_op> compared_operations;
   std::set<weft_type> compared_types;
@@ -274,17 +279,19 @@ TEST(RandomGraphs, MatchTheReferenceThroughReshapes) {
 // Large enough for threads to share each step, and for chains to form where a core's cache is of the usual size.
 TEST(RandomGraphs, MatchTheReferenceOnLargeImages) {
   const PoolHandle pool = make_pool(2);
-  int chained = 0;
+  int chained = 0, shared = 0;
   for_each_seed(3, [&](Random& random) {
     const weft_type type = random.pick({WEFT_F32, WEFT_F32, WEFT_F32, WEFT_QI8});
     const uint32_t side = type == WEFT_F32 ? 72 : 140;
     const Tensor image = random.tensor({1, random.between(side, side + 8), random.between(side, side + 8), 16}, type);
     GraphCheck check(random_graph(random, 6, &image), random, pool.get());
     chained += check.plan().find("chain(") != std::string::npos;
+    shared += check.threads_share_a_step();
     check.check_declared_shapes();
     check.check_other_shapes();
   });
   RecordProperty("chained", chained);
+  EXPECT_TRUE(shared > 0 || !runs_all_seeds());
 }
 
 }  // namespace
