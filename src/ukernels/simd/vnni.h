@@ -1,0 +1,20 @@
+#pragma once
+
+// VNNI at either width. Its wrappers define WEFT_VNNI(name), the intrinsic for an instruction, and include this.
+
+namespace weft {
+namespace {
+
+#define WEFT_SIMD_PAIRS
+WEFT_INLINE Ints add_pair_products(Ints sums, Shorts a, Shorts b) {
+  return bits_as<Ints>(WEFT_VNNI(dpwssd)(raw(sums), raw(a), raw(b)));
+}
+
+#define WEFT_SIMD_QUADS
+constexpr bool kUnsignedQuads = true;
+WEFT_INLINE Ints dot_quads(Ints sums, Bytes a, Bytes b) {
+  return bits_as<Ints>(WEFT_VNNI(dpbusd)(raw(sums), raw(a), raw(b)));
+}
+
+}  // namespace
+}  // namespace weft
