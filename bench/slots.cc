@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "ukernels/fp16.h"
 #include "ukernels/integer_gemm.h"
 #include "ukernels/levels.h"
 
@@ -52,6 +53,7 @@ void slots(benchmark::State& state) {
     print_tile("f16", [](const Kernels& kernels) { return kernels.gemm.f16; });
     print_tile("bf16", [](const Kernels& kernels) { return kernels.gemm.bf16; });
     print_tile("f32_by_depth", [](const Kernels& kernels) { return kernels.gemm.f32_by_depth; });
+    print_tile("fp16", [](const Kernels& kernels) { return kernels.fp16.gemm; });
     for (size_t i = 0; i < std::extent_v<decltype(IntegerGemmKernels::i16)>; ++i) {
       print_tile(text("i16[", i, "]"), [&](const Kernels& kernels) { return kernels.integer_gemm.i16[i]; });
     }

@@ -3,10 +3,15 @@
 #include <algorithm>
 #include <cstring>
 
-#include "ukernels/depthwise.h"
+#include "ukernels/fp16.h"
 
 namespace weft {
 namespace {
+
+std::span<const DepthwiseKernel> depthwise_kernels_for(const Kernels& kernels, weft_type input) {
+  if (input == WEFT_F16) return kernels.fp16.depthwise;
+  return input == WEFT_F32 ? kernels.depthwise.f32 : kernels.depthwise.quantized;
+}
 
 // The kernel that slides along a row of this window, or else the one that takes any window tap by tap.
 const DepthwiseKernel& choose_depthwise_kernel(std::span<const DepthwiseKernel> kernels, const WindowAxis& x) {
@@ -26,13 +31,12 @@ class Depthwise final : public Operator {
  public:
   Depthwise(const Kernels& kernels, std::shared_ptr<const PackedDepthwise> weights, const Window& window,
             const TensorInfo& input, Epilogue epilogue)
-      : kernel_(choose_depthwise_kernel(input.type == WEFT_F32 ? kernels.depthwise.f32 : kernels.depthwise.quantized,
-                                        window.x)),
+      : kernel_(choose_depthwise_kernel(depthwise_kernels_for(kernels, input.type), window.x)),
         weights_(std::move(weights)),
         window_(window),
         input_(input),
         epilogue_(std::move(epilogue)),
-        lanes_(kernels.lanes),
+        vector_floats_(kernels.lanes),
         common_{.group_vectors = weights_->group_vectors,
                 .min = epilogue_.bounds().min,
                 .max = epilogue_.bounds().max,
@@ -48,14 +52,14 @@ class Depthwise final : public Operator {
             .columns = channels,
             .row_granule = window_.x.output,
             .column_granule = kAlignment / element_size(input_.type),
-            .cycles = static_cast<double>(multiply_adds) / static_cast<double>(lanes_) + epilogue_.cycles(),
+            .cycles = static_cast<double>(multiply_adds) / static_cast<double>(weights_->lanes) + epilogue_.cycles(),
             .row_cut_cycles = static_cast<double>(weights_->bytes()) / 16,
             .multiply_adds = multiply_adds,
             .weight_bytes = weights_->bytes()};
   }
 
   std::string kernel_name() const override {
-    const std::string name = text("depthwise_", input_.type == WEFT_F32 ? "f32" : "i8");
+    const std::string name = text("depthwise_", weights_->is_fp16 ? "fp16" : input_.type == WEFT_F32 ? "f32" : "i8");
     return kernel_.width == 1 ? name + "_taps" : text(name, "_w", kernel_.width, "s", kernel_.stride);
   }
 
@@ -71,7 +75,8 @@ class Depthwise final : public Operator {
     DepthwiseRun run = common_;
     run.channels = region.columns.size();
     run.rows = taps;
-    run.weights = weights_->data.as<float>() + region.columns.begin * run.group_vectors;
+    run.weights =
+        weights_->data.as<float>() + region.columns.begin / weights_->lanes * run.group_vectors * vector_floats_;
     for (size_t pixel = region.rows.begin; pixel < region.rows.end; pixel += width) {
       const size_t image = pixel / width / window_.y.output;
       const Row row{call.input(kDataInput) + image * window_.y.input * row_bytes() + region.columns.begin * size,
@@ -96,7 +101,7 @@ class Depthwise final : public Operator {
   DepthwiseTaps taps_at(const Row& row, size_t ky, size_t kx, size_t column) const {
     const size_t y = window_.y.origin(row.y) + ky * window_.y.dilation;
     return {row.image + y * row_bytes() + column * input_.pixel_bytes(),
-            (weights_->header_vectors + ky * window_.x.size + kx) * lanes_};
+            (weights_->header_vectors + ky * window_.x.size + kx) * vector_floats_};
   }
 
   // With dilation d, every d-th output sees every d-th input as an undilated row.
@@ -145,32 +150,36 @@ class Depthwise final : public Operator {
   Window window_;
   TensorInfo input_;
   Epilogue epilogue_;
-  size_t lanes_;
+  size_t vector_floats_;
   DepthwiseRun common_;
 };
 
 }  // namespace
 
 PackedDepthwise::PackedDepthwise(const Kernels& kernels, const Filter& filter, const Allocator& allocator)
-    : header_vectors(filter.arithmetic == Arithmetic::kStatic ? 2 : 1),
+    : is_fp16(filter.allows_fp16 && filter.depth <= kMaxFp16Products),
+      lanes(kernels.lanes * sizeof(float) / weight_bytes()),
+      header_vectors(filter.arithmetic == Arithmetic::kStatic ? 2 : 1),
       group_vectors(header_vectors + filter.depth),
-      data(allocator.allocate(round_up(filter.columns, kernels.lanes) * group_vectors * sizeof(float))) {
-  const size_t lanes = kernels.lanes;
+      data(allocator.allocate(round_up(filter.columns, lanes) * group_vectors * weight_bytes())) {
   std::memset(data.data(), 0, data.size());
   std::vector<float> buffer(filter.depth);
   std::vector<int16_t> codes(filter.depth);
   for (size_t channel = 0; channel < filter.columns; ++channel) {
-    float* lane = data.as<float>() + round_down(channel, lanes) * group_vectors + channel % lanes;
+    const size_t first = round_down(channel, lanes) * group_vectors + channel % lanes;
+    const auto set = [&](size_t vector, float value) {
+      store_float(value, is_fp16, data.data(), first + vector * lanes);
+    };
     const float* weights = buffer.data();
-    lane[0] = filter.bias(channel);
+    set(0, filter.bias(channel));
     if (filter.arithmetic == Arithmetic::kStatic) {
-      lane[lanes] = filter.sum_scale(channel);
+      set(1, filter.sum_scale(channel));
       filter.codes(channel, codes.data());
       std::ranges::copy(codes, buffer.begin());
     } else {
       weights = filter.floats(channel, buffer.data());
     }
-    for (size_t tap = 0; tap < filter.depth; ++tap) lane[(header_vectors + tap) * lanes] = weights[tap];
+    for (size_t tap = 0; tap < filter.depth; ++tap) set(header_vectors + tap, weights[tap]);
   }
 }
 

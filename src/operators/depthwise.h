@@ -9,7 +9,10 @@ struct PackedDepthwise final : PackedWeights {
   PackedDepthwise(const Kernels& kernels, const Filter& filter, const Allocator& allocator);
   size_t bytes() const override { return data.size(); }
 
-  size_t header_vectors, group_vectors;
+  size_t weight_bytes() const { return is_fp16 ? 2 : sizeof(float); }
+
+  bool is_fp16;
+  size_t lanes, header_vectors, group_vectors;
   Buffer data;
 };
 

@@ -1,5 +1,7 @@
 #include "operators/filter.h"
 
+#include <fp16.h>
+
 #include <algorithm>
 #include <cfloat>
 
@@ -87,6 +89,14 @@ float Filter::bias(size_t column) const {
   float real = 0;
   widen_floats(bias_type, bias_data, column, 1, &real);
   return real;
+}
+
+void store_float(float value, bool fp16, std::byte* packed, size_t index) {
+  if (fp16) {
+    reinterpret_cast<uint16_t*>(packed)[index] = fp16_ieee_from_fp32_value(value);
+  } else {
+    reinterpret_cast<float*>(packed)[index] = value;
+  }
 }
 
 }  // namespace weft

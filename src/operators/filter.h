@@ -31,6 +31,7 @@ struct Filter {
   weft_type bias_type = WEFT_F32;
   const void* bias_data = nullptr;
   float input_scale = 1, output_scale = 1;  // For Arithmetic::kStatic.
+  bool allows_fp16 = false;                 // For Arithmetic::kFloat: it may be packed for the fp16 kernels.
 
   size_t row_length() const { return row_stride ? row_stride : transposed ? columns : depth; }
   Filter matrix(size_t index) const;
@@ -46,5 +47,8 @@ struct Filter {
   float sum_scale(size_t column) const;
   float bias(size_t column) const;
 };
+
+// Sets an element of packed weights, which are floats or else fp16.
+void store_float(float value, bool fp16, std::byte* packed, size_t index);
 
 }  // namespace weft

@@ -34,7 +34,7 @@ GemmDriver::GemmDriver(const Kernels& kernels, const PanelLayout& layout, const 
       epilogue_(std::move(epilogue)),
       options_(options) {
   epilogue_.move_residual_to_kernel();
-  const size_t depth = !layout.is_integer() ? patches_.segment_bytes() / sizeof(float)
+  const size_t depth = !layout.is_integer() ? patches_.segment_bytes() / layout.kernel->input_bytes
                        : layout.block_size  ? layout.block_size
                                             : layout.padded_depth();
   common_ = {.segments = depth ? layout.padded_depth() / depth : 0,
@@ -79,7 +79,8 @@ void GemmDriver::choose_blocks() {
     block_panels_ = even_block(panels, cpu.l2_bytes / 8 / layout_.panel_bytes());
     rows = std::min(cpu.l2_bytes / 2 / row_bytes, cpu.l2_bytes / 4 / (block_panels_ * output_bytes));
     // Weights that come from far away must serve a good many rows. Patches that are pointed to take no scratch.
-    if (!layout_.is_integer() && patches_.spare_bytes(64) <= cpu.l2_bytes) rows = std::max<size_t>(rows, 64);
+    if (!layout_.is_integer() && row_bytes < SIZE_MAX / 1024 && patches_.spare_bytes(64) <= cpu.l2_bytes)
+      rows = std::max<size_t>(rows, 64);
   }
   block_rows_ =
       std::min(round_up(std::clamp<size_t>(rows, 1, kMaxBlockRows), kernel.rows), round_up(pixels_, kernel.rows));

@@ -8,6 +8,8 @@
 #include <new>
 #include <numeric>
 
+#include "ukernels/fp16.h"
+
 namespace weft {
 namespace {
 
@@ -24,7 +26,7 @@ size_t weight_bits(WeightFormat format) {
   }
 }
 
-// For a value that the narrow type holds exactly.
+// Rounds to fp16. A bf16 must hold the value exactly.
 uint16_t to_half(float value, bool brain) {
   return brain ? std::bit_cast<uint32_t>(value) >> 16 : fp16_ieee_from_fp32_value(value);
 }
@@ -46,6 +48,7 @@ bool is_faster_by_depth(const Filter& filter, size_t columns, size_t lanes) {
 const GemmKernel& choose_kernel(const Kernels& kernels, const Filter& filter, size_t columns, size_t rows) {
   const TensorInfo& tensor = *filter.tensor;
   const bool few_rows = rows < kFewRows;
+  if (filter.allows_fp16) return kernels.fp16.gemm;
   if (filter.arithmetic == Arithmetic::kFloat) {
     const GemmKernel& narrow = tensor.type == WEFT_F16 ? kernels.gemm.f16 : kernels.gemm.bf16;
     if (few_rows && is_half(tensor.type) && narrow.run) return narrow;
@@ -94,7 +97,7 @@ void pack_float_weights(const PanelLayout& layout, const Filter& filter, Range c
   const size_t width = layout.kernel->columns, depth = layout.depth;
   const WeightFormat format = layout.kernel->format;
   auto* floats = reinterpret_cast<float*>(packed);
-  if (filter.transposed && filter.tensor->type == WEFT_F32) {
+  if (filter.transposed && filter.tensor->type == WEFT_F32 && format == WeightFormat::kF32) {
     const float* first = static_cast<const float*>(filter.data) + columns.begin;
     const size_t whole = round_down(columns.size(), 4), length = filter.row_length();
     for (size_t k = 0; k < depth; ++k, first += length, floats += width) {
@@ -182,7 +185,7 @@ Range PanelLayout::columns_of(Range panels) const {
 }
 
 std::string PanelLayout::kernel_name() const {
-  constexpr const char* kFormats[] = {"f32", "f16", "bf16", "i16", "i8", "i4", "i4_blocks"};
+  constexpr const char* kFormats[] = {"f32", "f16", "bf16", "i16", "i8", "i4", "i4_blocks", "fp16"};
   return text("gemm_", kFormats[static_cast<int>(kernel->format)], "_", kernel->rows, "x", kernel->columns);
 }
 
@@ -218,7 +221,7 @@ void pack_panel(const PanelLayout& layout, const Filter& filter, size_t panel, s
   const Range columns = layout.columns_of({panel, panel + 1});
   if (columns.size() < layout.kernel->columns) std::memset(packed, 0, layout.panel_bytes());
   for (size_t c = 0; c < columns.size(); ++c) {
-    reinterpret_cast<float*>(packed)[c] = filter.bias(columns.begin + c);
+    store_float(filter.bias(columns.begin + c), layout.is_fp16(), packed, c);
     if (layout.is_integer())
       pack_integer_column(layout, filter, columns.begin + c, c, packed, reinterpret_cast<int16_t*>(scratch));
   }

@@ -15,10 +15,11 @@ struct PanelLayout {
   size_t block_size = 0;
   BlockScaleType block_scale_type = BlockScaleType::kF32;
 
-  bool is_integer() const { return kernel->input_bytes < sizeof(float); }
+  bool is_fp16() const { return kernel->format == WeightFormat::kFp16; }
+  bool is_integer() const { return kernel->input_bytes < sizeof(float) && !is_fp16(); }
   size_t padded_depth() const { return round_up(depth, kernel->depth_step); }
   size_t group_panels() const { return divide_up(columns, kernel->columns); }
-  size_t header_bytes() const { return (is_integer() ? 3 : 1) * sizeof(float) * kernel->columns; }
+  size_t header_bytes() const { return (is_integer() ? 3 * sizeof(float) : kernel->input_bytes) * kernel->columns; }
   size_t panel_bytes() const;
   size_t group_bytes() const { return group_panels() * panel_bytes(); }
   // The columns in some panels, both counted through all groups.

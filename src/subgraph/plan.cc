@@ -4,6 +4,7 @@
 
 #include "base/float_mode.h"
 #include "subgraph/chains.h"
+#include "subgraph/fp16.h"
 #include "subgraph/infer.h"
 #include "subgraph/rewrites/rewriter.h"
 
@@ -63,6 +64,7 @@ Call Plan::prepare_call(const Step& step, std::byte* const* bases, size_t thread
 }
 
 Result<Plan> plan_operators(Graph graph, const Target& target, size_t threads) {
+  compute_in_fp16(graph, target);
   std::vector<LoweredStep> steps = Lowering::lower_graph(graph, target);
   if (target.allows(WEFT_OPTIMIZE_CHAINS)) steps = form_chains(graph, std::move(steps), threads);
   WEFT_TRY_LET(placement, place_values(graph, steps));

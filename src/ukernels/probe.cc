@@ -9,6 +9,9 @@ void probe(void* data) {
 #ifdef WEFT_SIMD_QUADS
   sums = dot_quads(sums, bits_as<Bytes>(floats), bits_as<Bytes>(floats));
 #endif
+#ifdef WEFT_SIMD_FP16
+  sums = bits_as<Ints>(add_lane_products<0>(bits_as<Halves>(sums), bits_as<Bytes>(floats), bits_as<Halves>(floats)));
+#endif
 #ifdef WEFT_SIMD_OCTETS
   sums = multiply_octets(sums, bits_as<Bytes>(floats), bits_as<Bytes>(floats));
 #endif

@@ -6,7 +6,6 @@
 #include "base/float_mode.h"
 #include "subgraph/api/handles.h"
 #include "subgraph/plan.h"
-#include "ukernels/levels.h"
 
 namespace weft::test {
 namespace {
@@ -21,7 +20,7 @@ std::vector<Range> cut_at_random(size_t extent, size_t granule, Random& random) 
   std::vector<Range> pieces;
   const size_t longest = std::max<size_t>(divide_up(extent, granule) / random.between(1, 4), 1);
   for (size_t begin = 0; begin < extent; begin = pieces.back().end) {
-    pieces.push_back({begin, std::min(extent, begin + (1 + random.bits() % longest) * granule)});
+    pieces.push_back({begin, std::min<size_t>(extent, begin + (1 + random.bits() % longest) * granule)});
   }
   return pieces;
 }
@@ -49,7 +48,8 @@ void run_step_in_pieces(const Plan& plan, const Step& step, std::byte* const* ba
 std::vector<Tensor> run_in_random_pieces(const TestGraph& graph, const weft_runtime_options& options, Random& random) {
   const DefinedGraph defined(graph, Guard::kBefore);
   require_ok(defined.status);
-  const Target target{value_of(select_kernels(host_cpu(), options.max_isa)), {}, options.disabled_optimizations};
+  const Target target =
+      value_of(make_target(options.max_isa, {}, options.disabled_optimizations, options.fp16_arithmetic));
   const Model model = value_of(build_model(defined.subgraph->graph(), target));
   std::vector<Shape> shapes;
   for (const External& external : model.graph.externals)

@@ -30,7 +30,8 @@ struct Product {
   std::vector<float> bias, scales, row_scales;
   std::vector<int32_t> zero_points;
 
-  bool is_float() const { return kernel.input_bytes == 4; }
+  bool is_fp16() const { return kernel.format == WeightFormat::kFp16; }
+  bool is_float() const { return kernel.input_bytes == 4 || is_fp16(); }
   bool has_blocks() const { return kernel.format == WeightFormat::kI4Blocks; }
   float block_scale(size_t column, size_t segment) const {
     return has_blocks() ? scales[(column + segment) % scales.size()] : 1;
@@ -50,6 +51,7 @@ struct Product {
   void pack_step(const int* w, std::vector<uint8_t>& bytes) const {
     switch (kernel.format) {
       case WeightFormat::kF32: return append_float(bytes, static_cast<float>(*w), BlockScaleType::kF32);
+      case WeightFormat::kFp16:
       case WeightFormat::kF16: return append_float(bytes, static_cast<float>(*w), BlockScaleType::kF16);
       case WeightFormat::kBf16: return append_float(bytes, static_cast<float>(*w), BlockScaleType::kBf16);
       case WeightFormat::kI16:
@@ -70,7 +72,8 @@ struct Product {
       const auto each_column = [&](const auto& body) {
         for (size_t c = first; c < first + kernel.columns; ++c) body(c);
       };
-      each_column([&](size_t c) { append(bytes, bias[c]); });
+      each_column(
+          [&](size_t c) { append_float(bytes, bias[c], is_fp16() ? BlockScaleType::kF16 : BlockScaleType::kF32); });
       if (!is_float()) {
         each_column([&](size_t c) { append(bytes, scales[c]); });
         each_column([&](size_t c) {
@@ -118,9 +121,15 @@ class GemmKernelTest : public LevelTest {
                .requantization = any_requantization(),
                .block_scale_type = random_.pick({BlockScaleType::kF32, BlockScaleType::kF16, BlockScaleType::kBf16})};
     p.block.clamps = p.block.result == GemmResult::kFloats && (p.block.min > -INFINITY || p.block.max < INFINITY);
+    if (p.is_fp16()) {
+      if (random_.one_in(4)) p.block.depth += random_.between(1, 2) * kMaxFp16Products - 4;
+      p.block.min /= 100;
+      p.block.max /= 100;
+    }
     const auto codes = [&](int least, int most) {
       std::vector<int> run(p.block.segments * p.block.depth);
-      for (int& x : run) x = code(least, most);
+      // Whole numbers are exact in fp16 up to 2048.
+      for (int& x : run) x = p.is_fp16() ? whole(-2, 2) : code(least, most);
       return run;
     };
     for (size_t r = 0; r < rows; ++r) {
@@ -143,7 +152,8 @@ class GemmKernelTest : public LevelTest {
     std::vector<uint8_t> bytes;
     for (const int x : std::span(p.inputs[row]).subspan(segment * p.block.depth, p.block.depth)) {
       if (p.kernel.input_bytes == 4) append(bytes, static_cast<float>(x));
-      if (p.kernel.input_bytes == 2) append(bytes, static_cast<int16_t>(x));
+      if (p.kernel.input_bytes == 2)
+        append<uint16_t>(bytes, p.is_fp16() ? fp16_ieee_from_fp32_value(static_cast<float>(x)) : x);
       if (p.kernel.input_bytes == 1) bytes.push_back(x + p.zero_points[row] + (is_unsigned ? 128 : 0));
     }
     return bytes;
@@ -159,7 +169,10 @@ class GemmKernelTest : public LevelTest {
       pointers.push_back(run.data());
       input_sums.push_back(std::accumulate(run.data<int8_t>(), run.data<int8_t>() + run.size(), 0));
     }
-    const size_t size = block.result == GemmResult::kCodes ? 1 : 4, stride = block.columns + random_.between(0, 1);
+    const size_t size = block.result == GemmResult::kCodes ? 1
+                        : p.is_fp16()                      ? 2
+                                                           : 4,
+                 stride = block.columns + random_.between(0, 1);
     std::vector<float> addends((block.rows - 1) * stride + block.columns);
     std::iota(addends.begin(), addends.end(), 0.0F);
     const GuardedBuffer table = guarded(pointers), panels(p.panels(), any_side()), residual = guarded(addends);
@@ -170,7 +183,8 @@ class GemmKernelTest : public LevelTest {
     block.upcoming_bytes = random_.pick<size_t>({0, panels.size()});
     block.output = output.data();
     block.output_stride = block.residual_stride = stride * size;
-    block.residual = block.result == GemmResult::kFloats && random_.one_in(2) ? residual.data() : nullptr;
+    block.residual =
+        block.result == GemmResult::kFloats && !p.is_fp16() && random_.one_in(2) ? residual.data() : nullptr;
     block.row_scales = p.row_scales.data();
     block.row_zero_points = p.zero_points.data();
     block.input_sums = input_sums.data();
@@ -186,7 +200,8 @@ class GemmKernelTest : public LevelTest {
         } else {
           const float scale = p.is_float() ? 1 : p.row_scales[r] * (p.has_blocks() ? 1 : p.scales[c]);
           output.expect_whole(
-              4 * i, std::clamp(sum * scale + p.bias[c] + (block.residual ? addends[i] : 0), block.min, block.max));
+              size * i, std::clamp(sum * scale + p.bias[c] + (block.residual ? addends[i] : 0), block.min, block.max),
+              size);
         }
       }
     }
@@ -198,7 +213,9 @@ class GemmKernelTest : public LevelTest {
 
 using FloatGemmKernel = GemmKernelTest;
 using IntegerGemmKernel = GemmKernelTest;
+using Fp16GemmKernel = GemmKernelTest;
 WEFT_TEST_FAMILY(FloatGemmKernel, gemm);
+WEFT_TEST_FP16(Fp16GemmKernel);
 WEFT_TEST_FAMILY(IntegerGemmKernel, integer_gemm);
 
 TEST_P(FloatGemmKernel, F32) {
@@ -211,6 +228,8 @@ TEST_P(FloatGemmKernel, Halves) {
   if (kernels().gemm.f16.run) sweep(kernels().gemm.f16);
   sweep(kernels().gemm.bf16);
 }
+
+TEST_P(Fp16GemmKernel, AllTiles) { sweep(kernels().fp16.gemm); }
 
 TEST_P(IntegerGemmKernel, I16) {
   for (const GemmKernel& kernel : kernels().integer_gemm.i16) sweep(kernel);

@@ -2,6 +2,7 @@
 
 // Kernels are tested one level at a time, on whole numbers, so that results are exact with or without fusion.
 
+#include <fp16.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -10,6 +11,7 @@
 
 #include "support/guarded_buffer.h"
 #include "support/random.h"
+#include "ukernels/fp16.h"
 #include "ukernels/levels.h"
 #include "ukernels/requantization.h"
 
@@ -56,10 +58,30 @@ std::vector<const Level*> levels_with_own(Family family) {
   return levels;
 }
 
-#define WEFT_TEST_FAMILY(Suite, family)                                                                        \
-  INSTANTIATE_TEST_SUITE_P(, Suite,                                                                            \
-                           testing::ValuesIn(levels_with_own([](const Kernels& all) { return &all.family; })), \
+inline std::vector<const Level*> levels_with_fp16() {
+  std::vector levels = levels_with_own([](const Kernels& all) { return &all.fp16; });
+  std::erase_if(levels, [](const Level* level) { return !level->kernels.fp16.gemm.run; });
+  return levels;
+}
+
+#define WEFT_TEST_LEVELS(Suite, levels)                        \
+  INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(levels), \
                            [](const auto& level) { return std::string(level.param->kernels.isa); })
+#define WEFT_TEST_FAMILY(Suite, family) \
+  WEFT_TEST_LEVELS(Suite, levels_with_own([](const Kernels& all) { return &all.family; }))
+// Most architectures have no such level.
+#define WEFT_TEST_FP16(Suite)                           \
+  GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(Suite); \
+  WEFT_TEST_LEVELS(Suite, levels_with_fp16())
+
+// An fp16 number, as kernels store it.
+struct Fp16 {
+  Fp16() = default;
+  explicit Fp16(float value) : bits(fp16_ieee_from_fp32_value(value)) {}
+  explicit operator float() const { return fp16_ieee_to_fp32_value(bits); }
+
+  uint16_t bits;
+};
 
 inline uint8_t requantized(float steps, const Requantization& rule) {
   return (static_cast<int>(std::nearbyint(std::clamp(steps, rule.min, rule.max))) + rule.zero_point) ^ rule.flip;
@@ -76,11 +98,10 @@ class Output {
   void expect(size_t offset, T value) {
     std::memcpy(&wanted_.at(offset), &value, sizeof value);
   }
-  // Whole numbers have just one zero.
-  void expect_whole(size_t offset, float value) {
-    float got = 0;
-    std::memcpy(&got, got_.data() + offset, sizeof got);
-    expect(offset, got == value ? got : value);
+  // For a float of 4 or 2 bytes, where either zero will do.
+  void expect_whole(size_t offset, float value, size_t bytes = 4) {
+    if (value == 0) value = got_.data()[offset + bytes - 1] & 0x80 ? -0.0F : 0.0F;
+    bytes == 4 ? expect(offset, value) : expect(offset, Fp16(value));
   }
 
   testing::AssertionResult matches() const {

@@ -1,5 +1,6 @@
 #include "operators/depthwise.h"
 #include "operators/winograd.h"
+#include "subgraph/fp16.h"
 #include "subgraph/kinds/weighted.h"
 
 namespace weft {
@@ -54,6 +55,7 @@ Status infer_convolution(const NodeView& node, std::span<Shape> outputs) {
 Packing pack_convolution(const NodeView& node, const Target& target) {
   const Kernels& kernels = *target.kernels;
   Filter filter = filter_of(node, filter_shape_by_layout(node));
+  filter.allows_fp16 = may_pack_as_fp16(node, target);
   const size_t groups = convolution_groups(node), taps = node.input(1).shape.product(1, 3);
   if (groups == filter.columns && filter.depth == taps && groups > 1) {
     // So few weights are better expanded than met by quantised inputs.

@@ -1,6 +1,7 @@
 // Fully connected nodes and batched matrix products.
 #include "operators/elementwise.h"
 #include "operators/matrix_product.h"
+#include "subgraph/fp16.h"
 #include "subgraph/kinds/weighted.h"
 
 namespace weft {
@@ -53,7 +54,8 @@ Status infer_matrix(const NodeView& node, std::span<Shape> outputs) {
 
 Packing pack_matrix(const NodeView& node, const Target& target) {
   if (!has_constant_weights(node) || node.input(1).shape.elements() == 0) return {};
-  const Filter filter = filter_of(node, right_matrix_shape(node));
+  Filter filter = filter_of(node, right_matrix_shape(node));
+  filter.allows_fp16 = may_pack_as_fp16(node, target);
   const Shape& result = node.output().shape;
   const size_t rows = result.known() ? result.pixels() / filter.matrices : 0;
   return {
