@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <new>
 
 #include "operators/panels.h"
 #include "operators/scratch.h"
@@ -42,6 +43,7 @@ class Attention final : public Operator {
         score_stride_(block_keys_ + kAlignment / sizeof(float)),
         keys_{&kernels.gemm.f32[0], 1, block_keys_, depth_},
         values_{&best_tile(kernels.gemm.f32, width_, kernels.lanes), 1, width_, block_keys_} {
+    if (depth_ + width_ > SIZE_MAX / 1024) throw std::bad_alloc();  // Padded heads would wrap a 32-bit size_t.
     scratch_.add(packed_keys_, keys_.group_bytes());
     scratch_.add(packed_values_, values_.group_bytes());
     scratch_.add(packing_, std::max(packing_scratch_bytes(keys_), packing_scratch_bytes(values_)));

@@ -27,7 +27,7 @@ Chain::Chain(std::vector<ChainStage> stages, size_t buffer_budget) : stages_(std
   const Shape& shape = stages_.back().output.shape;
   granule_ =
       std::lcm(works_.back().row_granule, shape.rank == 4 && shape[2] <= kWidestImageRow ? shape[2] : kMatrixGranule);
-  strip_ = granule_ *= divide_up(works_.back().rows, granule_ * kMaxGranules);
+  strip_ = granule_ *= divide_up(divide_up(works_.back().rows, granule_), kMaxGranules);
   // Buffers grow about linearly with the strip.
   const size_t least = lay_out_buffers();
   strip_ = 2 * granule_;
@@ -75,7 +75,8 @@ size_t Chain::lay_out_buffers() {
   size_t bytes = buffer_bytes_ = 0;
   for (size_t s = 0; s + 1 < stages_.size(); ++s) {
     buffer_offsets_[s] = bytes;
-    bytes += round_up(most[s] * stages_[s].output.pixel_bytes(), kAlignment);
+    // The sum stops where it is too large to be chosen, before it could wrap a 32-bit size_t.
+    bytes = std::min(bytes + round_up(most[s] * stages_[s].output.pixel_bytes(), kAlignment), SIZE_MAX / 4);
     if (!stages_[s].kept) buffer_bytes_ = bytes;
   }
   return bytes;

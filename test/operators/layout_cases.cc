@@ -115,7 +115,7 @@ void expect_node_matches(const TestGraph& graph, Random& random, Tolerance toler
   Range earlier;
   for (Range rows{0, 0}; rows.end < count;) {
     const bool chains = op.reads(0, {0, count}).has_value();
-    rows = {rows.end, chains ? std::min(count, rows.end + 1 + random.bits() % divide_up(count, 2)) : count};
+    rows = {rows.end, chains ? std::min<size_t>(count, rows.end + 1 + random.bits() % divide_up(count, 2)) : count};
     expect_rows_match(node, tensors, rows, random.pick({Guard::kAfter, Guard::kBefore}));
     const Range read = op.reads(0, rows).value_or(earlier);
     ASSERT_TRUE(read.begin >= earlier.begin && read.end >= earlier.end) << "later rows read earlier pixels";

@@ -63,25 +63,32 @@ double real_function(const weft_node& node, double x, double y) {
   }
 }
 
-__int128 whole_function(const weft_node& node, __int128 x, __int128 y) {
+// Modulo 2^64.
+uint64_t whole_function(const weft_node& node, int64_t x, int64_t y) {
+  const uint64_t p = x, q = y;
   switch (node.op) {
-    case WEFT_OP_ABS: return x < 0 ? -x : x;
-    case WEFT_OP_NEGATE: return -x;
-    case WEFT_OP_SQUARE: return x * x;
+    case WEFT_OP_ABS: return x < 0 ? -p : p;
+    case WEFT_OP_NEGATE: return -p;
+    case WEFT_OP_SQUARE: return p * p;
     case WEFT_OP_SIGN: return x > 0 ? 1 : x < 0 ? -1 : 0;
-    case WEFT_OP_CLAMP: return x;
-    case WEFT_OP_ADD: return x + y;
-    case WEFT_OP_SUBTRACT: return x - y;
-    case WEFT_OP_MULTIPLY: return x * y;
-    case WEFT_OP_DIVIDE: return y == 0 ? 0 : x / y;
-    case WEFT_OP_FLOOR_DIVIDE: return y == 0 ? 0 : (x - (x % y + y) % y) / y;
-    case WEFT_OP_MINIMUM: return x < y ? x : y;
-    case WEFT_OP_MAXIMUM: return x > y ? x : y;
-    case WEFT_OP_SQUARED_DIFFERENCE: return __int128{wrapped(x - y, WEFT_I64)} * wrapped(x - y, WEFT_I64);
+    case WEFT_OP_CLAMP: return p;
+    case WEFT_OP_ADD: return p + q;
+    case WEFT_OP_SUBTRACT: return p - q;
+    case WEFT_OP_MULTIPLY: return p * q;
+    case WEFT_OP_DIVIDE:
+    case WEFT_OP_FLOOR_DIVIDE: {
+      if (y == 0) return 0;
+      const uint64_t dividend = x < 0 ? -p : p, divisor = y < 0 ? -q : q, quotient = dividend / divisor;
+      if ((x < 0) == (y < 0)) return quotient;
+      return -quotient - (node.op == WEFT_OP_FLOOR_DIVIDE && dividend % divisor != 0);
+    }
+    case WEFT_OP_MINIMUM: return std::min(x, y);
+    case WEFT_OP_MAXIMUM: return std::max(x, y);
+    case WEFT_OP_SQUARED_DIFFERENCE: return (p - q) * (p - q);
     case WEFT_OP_POWER: {
-      __int128 power = 1;
-      for (__int128 i = 0; i < (y < 0 ? -y : y); ++i) power = wrapped(power * x, WEFT_I64);
-      return y < 0 && x * x != 1 ? 0 : power;
+      uint64_t power = 1;
+      for (uint64_t i = 0; i < (y < 0 ? -q : q); ++i) power *= p;
+      return y < 0 && x != 1 && x != -1 ? 0 : power;
     }
     default: return static_cast<int>(real_function(node, x < y ? -1 : x > y, 0));
   }
@@ -180,7 +187,7 @@ void set_whole_result(const Evaluation& e, size_t i, int64_t whole) {
   e.output().set_code(i, whole);
 }
 
-int64_t wrapped(__int128 number, weft_type type) {
+int64_t wrapped(uint64_t number, weft_type type) {
   return type == WEFT_I32 ? static_cast<int32_t>(number) : static_cast<int64_t>(number);
 }
 

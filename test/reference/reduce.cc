@@ -24,7 +24,8 @@ std::vector<Group> groups_along(const Tensor& x, const weft_list& axes, Dims* dr
   return groups;
 }
 
-template <class Number, class Element>
+// Sums and products are taken as Sum, which is unsigned for whole numbers so that they wrap.
+template <class Number, class Sum, class Element>
 Number fold_group(weft_op op, const Group& group, Number highest, Number lowest, Element element) {
   Number total = op == WEFT_OP_REDUCE_MIN ? highest : op == WEFT_OP_REDUCE_MAX ? lowest : op == WEFT_OP_REDUCE_PRODUCT;
   for (const size_t i : group) {
@@ -32,12 +33,11 @@ Number fold_group(weft_op op, const Group& group, Number highest, Number lowest,
     switch (op) {
       case WEFT_OP_REDUCE_MIN: total = total <= x || std::isnan(static_cast<double>(total)) ? total : x; break;
       case WEFT_OP_REDUCE_MAX: total = total >= x || std::isnan(static_cast<double>(total)) ? total : x; break;
-      case WEFT_OP_REDUCE_PRODUCT: total *= x; break;
+      case WEFT_OP_REDUCE_PRODUCT: total = Sum(total) * Sum(x); break;
       case WEFT_OP_REDUCE_SUM:
-      case WEFT_OP_REDUCE_MEAN: total += x; break;
-      default: total += x * x;
+      case WEFT_OP_REDUCE_MEAN: total = Sum(total) + Sum(x); break;
+      default: total = Sum(total) + Sum(x) * Sum(x);
     }
-    if constexpr (!std::is_same_v<Number, double>) total = wrapped(total, WEFT_I64);
   }
   return total;
 }
@@ -62,13 +62,14 @@ void reduce_reference(const Evaluation& e) {
     if (op == WEFT_OP_ARG_MIN || op == WEFT_OP_ARG_MAX) {
       set_whole_result(e, n, static_cast<int64_t>(winning_position(x, group, op == WEFT_OP_ARG_MAX ? 1 : -1)));
     } else if (holds_indices(x)) {
-      const __int128 highest = x.type == WEFT_I32 ? INT32_MAX : INT64_MAX;
-      const auto total = fold_group<__int128>(op, group, highest, -highest - 1, [&](size_t i) { return x.code(i); });
-      set_whole_result(e, n, wrapped(total / std::max<size_t>(divisor, 1), x.type));
+      const int64_t highest = x.type == WEFT_I32 ? INT32_MAX : INT64_MAX;
+      const auto total =
+          fold_group<int64_t, uint64_t>(op, group, highest, -highest - 1, [&](size_t i) { return x.code(i); });
+      set_whole_result(e, n, wrapped(total / std::max<int64_t>(static_cast<int64_t>(divisor), 1), x.type));
     } else {
       const bool logical = x.type == WEFT_BOOL;
-      const auto total = fold_group<double>(op, group, logical ? 1 : INFINITY, logical ? 0 : -INFINITY,
-                                            [&](size_t i) { return x.get(i); });
+      const auto total = fold_group<double, double>(op, group, logical ? 1 : INFINITY, logical ? 0 : -INFINITY,
+                                                    [&](size_t i) { return x.get(i); });
       set_result(e, n, total / static_cast<double>(divisor));
     }
   }

@@ -11,7 +11,7 @@ void set_result(const Evaluation& e, size_t i, double real);
 void set_whole_result(const Evaluation& e, size_t i, int64_t whole);
 
 // The low bits of a number that an index type keeps.
-int64_t wrapped(__int128 number, weft_type type);
+int64_t wrapped(uint64_t number, weft_type type);
 
 inline bool holds_indices(const Tensor& tensor) { return tensor.type == WEFT_I32 || tensor.type == WEFT_I64; }
 
