@@ -1,5 +1,14 @@
-weft_sources(core_sources base/*.cc operators/*.cc subgraph/*.cc)
-add_library(weft ${core_sources} ukernels/levels.cc)
+weft_sources(core_sources base/*.cc operators/*.cc)
+# What checks, rewrites and lowers a graph is built for size.
+weft_sources(cold_sources subgraph/*.cc)
+weft_sources(warm_sources subgraph/executor.cc subgraph/fp16.cc subgraph/memory_plan.cc subgraph/plan.cc subgraph/runtime.cc)
+list(REMOVE_ITEM cold_sources ${warm_sources})
+add_library(weft_cold OBJECT ${cold_sources})
+weft_configure(weft_cold)
+target_link_libraries(weft_cold PRIVATE weft::pthreadpool weft::fp16)
+target_compile_options(weft_cold PRIVATE $<$<CONFIG:Release>:-Os>)
+
+add_library(weft ${core_sources} ${warm_sources} ukernels/levels.cc $<TARGET_OBJECTS:weft_cold>)
 add_library(weft::weft ALIAS weft)
 weft_configure(weft)
 weft_export_only(weft weft_)
