@@ -94,6 +94,12 @@ stage_models() {
   check_models --weft build/weft float quantized
 }
 
+# Code, constants and unwind tables, with every level.
+stage_size() {
+  build_release weft
+  size --totals build/libweft.a | awk 'END { print $1, "bytes; the limit is 2000000"; exit !($1 < 2000000) }'
+}
+
 stage_format() {
   install_packages clang-format-14 shellcheck
   find bench examples include src test -regex '.*\.\(c\|cc\|h\)' -exec clang-format-14 --dry-run -Werror {} +
@@ -155,7 +161,7 @@ stage_neon() {
 stage_levels() {
   build_release weft_program
   check_models --weft build/weft --same-bits float quantized speed
-  # These levels have no fused multiply-add, which tips one near tie in an argmax pooling; docs/testing.md has the figures.
+  # These levels have no fused multiply-add, and so differ from the recording in one near tie; see docs/testing.md.
   for level in avx sse41 sse2 scalar; do
     WEFT_ISA=$level check_models --weft build/weft --same-bits --limit hair_segmentation_fp32 5e-4 float quantized speed
   done
@@ -228,22 +234,27 @@ stage_new_x86() {
 
 stage_arm64() {
   stage_sysroot
+  build_release weft_program
   build_preset aarch64 weft_program weft_ukernels_test
   local pair
   for pair in cortex-a53:neon neoverse-n1:neondot max,pauth=off:i8mm; do
     test_kernels build-aarch64 "${pair#*:}" qemu-aarch64 -cpu "${pair%:*}" -L /usr/aarch64-linux-gnu
   done
-  check_models_on_aarch64 max,pauth=off quantized
+  check_models_on_aarch64 max,pauth=off --same-bits-as build/weft quantized
   check_models_on_aarch64 cortex-a53 --same-bits "${small_float_models[@]}" "${small_quantized_models[@]}"
+  local model limits=()
+  for model in "${small_float_models[@]}"; do limits+=(--limit "$model" 3e-2); done
+  check_models_on_aarch64 "$arm_cpu" --fp16 "${limits[@]}" "${small_float_models[@]}"
 }
 
-# Models only, since the tests' reference needs 128-bit integers.
 stage_arm32() {
   unpack_sysroot armhf arm-linux-gnueabihf
-  build_preset armv7 weft_program
+  build_release weft_program
+  build_preset armv7 weft_program weft_base_test weft_ukernels_test
   export QEMU_CPU=cortex-a9
-  check_models --weft "qemu-arm -L /usr/arm-linux-gnueabihf build-armv7/weft" "${small_float_models[@]}" \
-    "${small_quantized_models[@]}"
+  WEFT_TEST_LEVEL=neonv7 run_tests build-armv7 --tests-regex '^(base|ukernels)$'
+  check_models --weft "qemu-arm -L /usr/arm-linux-gnueabihf build-armv7/weft" --same-bits-as build/weft \
+    "${small_float_models[@]}" "${small_quantized_models[@]}"
 }
 
 stage_loops() {
@@ -251,6 +262,6 @@ stage_loops() {
   stage_sysroot
   build_release weft_kernels
   configure -B build-loops -DWEFT_BUILD_TFLITE=OFF --toolchain cmake/aarch64.cmake
-  build build-loops weft_kernels_{neon,neondot,i8mm}
+  build build-loops weft_kernels_{neon,neonfp16,neondot,i8mm}
   bench/model_loops.py --check build build-loops
 }

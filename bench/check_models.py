@@ -40,9 +40,12 @@ def find_cases(word: str, models: ModelFolder) -> list[Path]:
     return sorted(models.path.glob(f"*/{word}{SUFFIX}"))
 
 
-def run_program(program: str, model: Path, inputs: Arrays, threads: int, isa: str | None = None) -> Arrays:
+def run_program(
+    program: str, model: Path, inputs: Arrays, threads: int, isa: str | None = None, fp16: bool = False
+) -> Arrays:
     with tempfile.TemporaryDirectory() as folder:
         command = [*shlex.split(program), "run", str(model), "--threads", str(threads), "--output-dir", folder]
+        command += ["--fp16"] * fp16
         for index, array in enumerate(inputs):
             np.save(f"{folder}/input_{index}.npy", array)
             command += ["--input", f"{folder}/input_{index}.npy"]
@@ -69,10 +72,16 @@ def run_delegate(delegate: str, model: Path, inputs: Arrays, threads: int) -> Ar
 def require_same_bits(args: argparse.Namespace, model: Path, inputs: Arrays, outputs: Arrays) -> None:
     integer_ports = inputs[0].dtype.kind != "f" and outputs[0].dtype.kind != "f"
     static_int8 = model.stem.endswith("int8") and "dynamic" not in model.stem and integer_ports
-    for threads, isa in [(1, None), (5, None), *[(args.threads, "scalar")] * static_int8]:
-        again = run_program(args.weft, model, inputs, threads, isa)
+    others: list[tuple[str, str, int, str | None]] = []
+    if args.same_bits:
+        others += [(f"on {threads} threads", args.weft, threads, None) for threads in (1, 5)]
+        others += [("on the scalar kernels", args.weft, args.threads, "scalar")] * static_int8
+    if args.same_bits_as and static_int8:
+        others.append((f"from {args.same_bits_as}", args.same_bits_as, args.threads, None))
+    for where, program, threads, isa in others:
+        again = run_program(program, model, inputs, threads, isa, args.fp16)
         if [array.tobytes() for array in again] != [array.tobytes() for array in outputs]:
-            raise RuntimeError(f"other bits on the {isa} kernels" if isa else f"other bits on {threads} threads")
+            raise RuntimeError(f"other bits {where}")
 
 
 def error(got: NDArray[Any], wanted: NDArray[Any], zero_point: int, leading: int) -> float:
@@ -93,11 +102,10 @@ def check(args: argparse.Namespace, path: Path) -> tuple[bool, str]:
     if args.delegate:
         outputs = run_delegate(args.delegate, model, inputs, args.threads)
     else:
-        outputs = run_program(args.weft, model, inputs, args.threads)
+        outputs = run_program(args.weft, model, inputs, args.threads, fp16=args.fp16)
     if len(outputs) != len(case["limits"]):
         raise RuntimeError(f"{len(outputs)} outputs, wanted {len(case['limits'])}")
-    if args.same_bits:
-        require_same_bits(args, model, inputs, outputs)
+    require_same_bits(args, model, inputs, outputs)
     leading = int(case.get("leading", 0))
     limits = np.maximum(case["limits"], float(dict(args.limit).get(model.stem, 0)))
     pairs = [
@@ -121,12 +129,14 @@ def main() -> None:
         action="store_true",
         help="with --weft: equal bits on other thread counts and, for static int8, on the portable kernels",
     )
+    parser.add_argument("--same-bits-as", metavar="PROGRAM", help="for static int8, equal bits from this other build")
+    parser.add_argument("--fp16", action="store_true", help="with --weft: allow fp16 arithmetic")
     parser.add_argument(
         "--limit", nargs=2, action="append", default=[], metavar=("MODEL", "ERROR"), help="raise one model's limits"
     )
     args = parser.parse_args()
-    if args.same_bits and not args.weft:
-        parser.error("--same-bits needs --weft")
+    if (args.same_bits or args.fp16) and not args.weft:
+        parser.error("--same-bits and --fp16 need --weft")
     verdicts = []
     for word in args.models:
         for path in find_cases(word, args.folder) or parser.error(f"no model {word} in {args.folder.path}"):
