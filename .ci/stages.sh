@@ -196,7 +196,7 @@ stage_threads() {
 # ---- The stages of .ci/levels ----------------------------------------------------------------------------------------
 
 # shellcheck disable=SC2034 # .ci/levels and .ci/full read it.
-level_stages=(old_x86 new_x86 arm64 arm32 loops)
+level_stages=(old_x86 new_x86 arm64 arm32 old_compiler loops)
 
 # test_kernels FOLDER LEVEL [LAUNCHER...] runs the kernel tests, on a processor whose best level must be LEVEL.
 test_kernels() {
@@ -237,14 +237,13 @@ stage_arm64() {
   build_release weft_program
   build_preset aarch64 weft_program weft_ukernels_test
   local pair
-  for pair in cortex-a53:neon neoverse-n1:neondot max,pauth=off:i8mm; do
+  for pair in cortex-a53:neon a64fx:neonfp16 neoverse-n1:neondot max,pauth=off:i8mm; do
     test_kernels build-aarch64 "${pair#*:}" qemu-aarch64 -cpu "${pair%:*}" -L /usr/aarch64-linux-gnu
   done
   check_models_on_aarch64 max,pauth=off --same-bits-as build/weft quantized
   check_models_on_aarch64 cortex-a53 --same-bits "${small_float_models[@]}" "${small_quantized_models[@]}"
-  local model limits=()
-  for model in "${small_float_models[@]}"; do limits+=(--limit "$model" 3e-2); done
-  check_models_on_aarch64 "$arm_cpu" --fp16 "${limits[@]}" "${small_float_models[@]}"
+  check_models_on_aarch64 "$arm_cpu" --fp16 --limit blazeface_short_range_fp16 1.5e-2 --limit face_landmark_fp16 6e-3 \
+    blazeface_short_range_fp16 face_landmark_fp16
 }
 
 stage_arm32() {
@@ -255,6 +254,18 @@ stage_arm32() {
   WEFT_TEST_LEVEL=neonv7 run_tests build-armv7 --tests-regex '^(base|ukernels)$'
   check_models --weft "qemu-arm -L /usr/arm-linux-gnueabihf build-armv7/weft" --same-bits-as build/weft \
     "${small_float_models[@]}" "${small_quantized_models[@]}"
+}
+
+# A compiler that knows no VNNI must give a library without those levels, and say so.
+stage_old_compiler() {
+  rm -rf build-old && mkdir build-old
+  printf '#!/bin/sh\ncase "$*" in *" -mavx"*"vnni "*) exit 1 ;; esac\nexec c++ "$@"\n' >build-old/c++
+  chmod +x build-old/c++
+  CXX=$root/build-old/c++ configure -B build-old -DWEFT_BUILD_TFLITE=OFF -DCMAKE_EXPORT_COMPILE_COMMANDS=ON 2>build-old/warnings
+  grep "cannot build the avxvnni kernels" build-old/warnings
+  grep "cannot build the avx512vnni kernels" build-old/warnings
+  grep -q "WEFT_HAS_avx512 " build-old/compile_commands.json
+  ! grep -E "(WEFT_HAS|weft_kernels)_avx(512)?vnni" build-old/compile_commands.json
 }
 
 stage_loops() {
