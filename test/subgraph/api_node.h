@@ -92,6 +92,7 @@ struct ApiNode {
 
   static Described described(const std::vector<ApiOperand>& operands) {
     Described pointers;
+    pointers.reserve(operands.size());
     for (const ApiOperand& operand : operands) pointers.push_back(operand.absent ? nullptr : &operand);
     return pointers;
   }
@@ -181,7 +182,7 @@ struct ApiNode {
     require_ok(weft_run_operator(op, &call));
     for (size_t i = 0; i < first.size(); ++i) {
       if (buffers[inputs.size() + i].contents() == first[i]) continue;
-      throw std::logic_error(std::string("a second run of ") + weft_op_name(node.op) + " gave other bits");
+      throw std::logic_error(std::string(weft_op_name(node.op)).append(" gave other bits in a second run"));
     }
     return true;
   }
