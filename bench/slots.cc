@@ -13,7 +13,7 @@ namespace {
 
 template <class Cell>
 void print_slot(const std::string& slot, Cell cell) {
-  std::fprintf(stderr, "%-14s", slot.c_str());
+  std::fprintf(stderr, "%-16s", slot.c_str());
   for (const Level& level : all_levels()) std::fprintf(stderr, "%-11s", std::string(cell(level.kernels)).c_str());
   std::fputc('\n', stderr);
 }
