@@ -16,7 +16,10 @@ install_packages() {
     [[ $(dpkg-query -W -f '${db:Status-Status} ' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
   done
   ((${#missing[@]})) || return 0
-  ((EUID == 0)) || as_root=(sudo)
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || { echo "There is no sudo. As root, run: apt-get install ${missing[*]}" >&2 && return 1; }
+    as_root=(sudo)
+  fi
   echo "Installing ${missing[*]}"
   # One unreachable source need not stop the others from serving.
   "${as_root[@]}" apt-get update -qq || true
