@@ -1,4 +1,6 @@
 // The reader when memory runs out, or is used again.
+#include <cstdlib>
+
 #include "subgraph/heap_probe.h"
 #include "tflite/opened_model.h"
 
@@ -25,6 +27,29 @@ TEST(ReaderResources, EachFailedAllocationGivesAStatusAndLeaksNothing) {
     ASSERT_EQ(model == nullptr, failed);
   }
   EXPECT_GT(position, 20);
+}
+
+// A resize keeps a table entry for each column, which here would be all of its memory.
+TEST(ReaderResources, TheHostsAllocatorBoundsWhatASmallFileAsksFor) {
+  const OpenedModel opened(
+      FileModel{.tensors = {{.dims = {1, 2, 2, 1}},
+                            {.dims = {2}, .type = schema::Type::INT32, .data = bytes_of<int32_t>({2, 16'000'000})},
+                            {}},
+                .operators = {{schema::Builtin::RESIZE_NEAREST_NEIGHBOR, {0, 1}, {2}}},
+                .inputs = {0},
+                .outputs = {2}});
+  const weft_subgraph* subgraph = nullptr;
+  ASSERT_EQ(weft_tflite_get_subgraph(opened.model.get(), &subgraph), WEFT_OK) << weft_last_error();
+  constexpr size_t kMostBytes = 1 << 20;
+  const weft_runtime_options options{.allocator = {[](void*, size_t bytes) {
+                                                     return bytes <= kMostBytes
+                                                                ? std::aligned_alloc(WEFT_ALIGNMENT, kMostBytes)
+                                                                : nullptr;
+                                                   },
+                                                   [](void*, void* block, size_t) { std::free(block); }}};
+  weft_runtime* runtime = nullptr;
+  EXPECT_EQ(weft_create_runtime(subgraph, &options, &runtime), WEFT_OUT_OF_MEMORY);
+  weft_delete_runtime(runtime);
 }
 
 TEST(ReaderResources, OtherWeightsAtTheSameAddressGiveTheirOwnAnswer) {
