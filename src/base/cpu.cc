@@ -22,6 +22,7 @@ Cpu detect_features([[maybe_unused]] bool has_cpuinfo) {
   __get_cpuid(1, &unused, &unused, &registers.leaf1_ecx, &unused);
   __get_cpuid_count(7, 0, &last_subleaf, &registers.leaf7_ebx, &registers.leaf7_ecx, &unused);
   if (last_subleaf >= 1) __get_cpuid_count(7, 1, &registers.leaf7_1_eax, &unused, &unused, &unused);
+  __get_cpuid(0x8000001A, &registers.leaf8000001a_eax, &unused, &unused, &unused);
   if (registers.leaf1_ecx & bit_OSXSAVE) asm volatile("xgetbv" : "=a"(registers.xcr0), "=d"(unused) : "c"(0));
   if (!has_cpuinfo || !cpuinfo_has_x86_sse4_1()) registers = {};
   if (!cpuinfo_has_x86_avx()) registers.xcr0 = 0;
@@ -73,6 +74,7 @@ Cpu x86_features(const X86Registers& registers) {
   cpu.avx512 = cpu.avx2 && has(registers.leaf7_ebx, /*F*/ 16, /*DQ*/ 17, /*BW*/ 30, /*VL*/ 31) &&
                has(registers.xcr0, /*masks*/ 5, /*ZMM*/ 6, 7);
   cpu.avx512_vnni = cpu.avx512 && has(registers.leaf7_ecx, 11);
+  cpu.splits_avx512 = cpu.avx512 && has(registers.leaf8000001a_eax, /*AMD's FP256*/ 2);
   return cpu;
 }
 

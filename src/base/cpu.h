@@ -13,6 +13,7 @@ struct Cpu {
   bool avx_vnni = false;
   bool avx512 = false;  // F, BW, DQ and VL.
   bool avx512_vnni = false;
+  bool splits_avx512 = false;  // Its units are 256 bits wide, so that wider vectors multiply no faster.
   bool neon = false, neon_fp16 = false, neon_dot = false, i8mm = false;
   size_t l1_bytes = size_t{32} << 10;
   size_t l2_bytes = size_t{256} << 10;  // One core's share.
@@ -20,7 +21,7 @@ struct Cpu {
 
 // The answers of CPUID, named by leaf and register, and of XGETBV. What cannot be asked is zero.
 struct X86Registers {
-  uint32_t leaf1_ecx, leaf7_ebx, leaf7_ecx, leaf7_1_eax, xcr0;
+  uint32_t leaf1_ecx, leaf7_ebx, leaf7_ecx, leaf7_1_eax, xcr0, leaf8000001a_eax;
 };
 Cpu x86_features(const X86Registers& registers);
 

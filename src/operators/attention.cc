@@ -42,7 +42,7 @@ class Attention final : public Operator {
                                kernels.gemm.f32[0].columns)),
         score_stride_(block_keys_ + kAlignment / sizeof(float)),
         keys_{&kernels.gemm.f32[0], 1, block_keys_, depth_},
-        values_{&best_tile(kernels.gemm.f32, width_, kernels.lanes), 1, width_, block_keys_} {
+        values_{&best_tile(level_for_columns(kernels, width_).gemm.f32, width_), 1, width_, block_keys_} {
     if (depth_ + width_ > SIZE_MAX / 1024) throw std::bad_alloc();  // Padded heads would wrap a 32-bit size_t.
     scratch_.add(packed_keys_, keys_.group_bytes());
     scratch_.add(packed_values_, values_.group_bytes());
@@ -55,7 +55,7 @@ class Attention final : public Operator {
     const size_t heads = problem_.query.shape.product(0, problem_.query.shape.rank - 2);
     const uint64_t scores = uint64_t{heads} * queries_ * problem_.key.tokens();
     const auto packing = static_cast<double>(problem_.key.tokens() * (depth_ + width_));
-    const double per_score = 1 + static_cast<double>(depth_ + width_) / keys_.kernel->multiply_adds_per_cycle;
+    const double per_score = 1 + static_cast<double>(depth_ + width_) / multiply_adds_per_cycle(*keys_.kernel);
     return {.rows = heads * head_strips_,
             .cycles = static_cast<double>(scores) * per_score + packing * static_cast<double>(heads),
             .row_cut_cycles = packing / 2,

@@ -29,14 +29,14 @@ const DepthwiseKernel& choose_depthwise_kernel(std::span<const DepthwiseKernel> 
 // The grid is output pixels, in whole image rows, by channels.
 class Depthwise final : public Operator {
  public:
-  Depthwise(const Kernels& kernels, std::shared_ptr<const PackedDepthwise> weights, const Window& window,
-            const TensorInfo& input, Epilogue epilogue)
-      : kernel_(choose_depthwise_kernel(depthwise_kernels_for(kernels, input.type), window.x)),
+  Depthwise(std::shared_ptr<const PackedDepthwise> weights, const Window& window, const TensorInfo& input,
+            Epilogue epilogue)
+      : kernel_(choose_depthwise_kernel(depthwise_kernels_for(weights->kernels, input.type), window.x)),
         weights_(std::move(weights)),
         window_(window),
         input_(input),
         epilogue_(std::move(epilogue)),
-        vector_floats_(kernels.lanes),
+        vector_floats_(weights_->kernels.lanes),
         common_{.group_vectors = weights_->group_vectors,
                 .min = epilogue_.bounds().min,
                 .max = epilogue_.bounds().max,
@@ -157,7 +157,8 @@ class Depthwise final : public Operator {
 }  // namespace
 
 PackedDepthwise::PackedDepthwise(const Kernels& kernels, const Filter& filter, const Allocator& allocator)
-    : is_fp16(filter.allows_fp16 && filter.depth <= kMaxFp16Products),
+    : kernels(kernels),
+      is_fp16(filter.allows_fp16 && filter.depth <= kMaxFp16Products),
       lanes(kernels.lanes * sizeof(float) / weight_bytes()),
       header_vectors(filter.arithmetic == Arithmetic::kStatic ? 2 : 1),
       group_vectors(header_vectors + filter.depth),
@@ -188,9 +189,9 @@ bool suits_depthwise(const Filter& filter) {
          (filter.arithmetic == Arithmetic::kStatic && filter.depth <= kMaxExactDepthwiseTaps);
 }
 
-std::unique_ptr<Operator> make_depthwise(const Kernels& kernels, std::shared_ptr<const PackedDepthwise> weights,
-                                         const Window& window, const TensorInfo& input, Epilogue epilogue) {
-  return std::make_unique<Depthwise>(kernels, std::move(weights), window, input, std::move(epilogue));
+std::unique_ptr<Operator> make_depthwise(std::shared_ptr<const PackedDepthwise> weights, const Window& window,
+                                         const TensorInfo& input, Epilogue epilogue) {
+  return std::make_unique<Depthwise>(std::move(weights), window, input, std::move(epilogue));
 }
 
 }  // namespace weft

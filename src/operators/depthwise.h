@@ -11,6 +11,7 @@ struct PackedDepthwise final : PackedWeights {
 
   size_t weight_bytes() const { return is_fp16 ? 2 : sizeof(float); }
 
+  const Kernels& kernels;
   bool is_fp16;
   size_t lanes, header_vectors, group_vectors;
   Buffer data;
@@ -19,7 +20,7 @@ struct PackedDepthwise final : PackedWeights {
 // Whether the depthwise kernels can compute with this filter.
 bool suits_depthwise(const Filter& filter);
 
-std::unique_ptr<Operator> make_depthwise(const Kernels& kernels, std::shared_ptr<const PackedDepthwise> weights,
-                                         const Window& window, const TensorInfo& input, Epilogue epilogue);
+std::unique_ptr<Operator> make_depthwise(std::shared_ptr<const PackedDepthwise> weights, const Window& window,
+                                         const TensorInfo& input, Epilogue epilogue);
 
 }  // namespace weft

@@ -96,7 +96,7 @@ Work GemmDriver::work(size_t products) const {
   // Prefetching hides most of a second pass over the weights. Integer inputs are prepared again for other columns.
   return {.rows = pixels_,
           .columns = layout_.group_panels(),
-          .cycles = std::max(padded / layout_.kernel->multiply_adds_per_cycle, weight_cycles) + epilogue_.cycles(),
+          .cycles = std::max(padded / multiply_adds_per_cycle(*layout_.kernel), weight_cycles) + epilogue_.cycles(),
           .row_cut_cycles = weight_cycles / 4,
           .column_cut_cycles = input_bytes / (layout_.is_integer() ? 8 : 48),
           .multiply_adds = multiply_adds,

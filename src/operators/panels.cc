@@ -52,14 +52,15 @@ const GemmKernel& choose_kernel(const Kernels& kernels, const Filter& filter, si
   if (filter.arithmetic == Arithmetic::kFloat) {
     const GemmKernel& narrow = tensor.type == WEFT_F16 ? kernels.gemm.f16 : kernels.gemm.bf16;
     if (few_rows && is_half(tensor.type) && narrow.run) return narrow;
-    if (is_faster_by_depth(filter, columns, kernels.lanes)) return kernels.gemm.f32_by_depth;
-    return best_tile(kernels.gemm.f32, columns, kernels.lanes);
+    const Kernels& level = level_for_columns(kernels, columns);
+    if (is_faster_by_depth(filter, columns, level.lanes)) return level.gemm.f32_by_depth;
+    return best_tile(level.gemm.f32, columns);
   }
   const IntegerGemmKernels& integer = kernels.integer_gemm;
   if (is_quantized4(tensor.type)) return tensor.quantization.block_size ? integer.i4_blocks : integer.i4;
   const bool fit_bytes = tensor.quantization.zero_point == (tensor.type == WEFT_QU8 ? 128 : 0);
   if (fit_bytes && (few_rows || integer.i8.input_bytes == 1)) return integer.i8;
-  return best_tile(integer.i16, columns, kernels.lanes);
+  return best_tile(integer.i16, columns);
 }
 
 using FourFloats = float __attribute__((vector_size(16)));
@@ -187,14 +188,6 @@ Range PanelLayout::columns_of(Range panels) const {
 std::string PanelLayout::kernel_name() const {
   constexpr const char* kFormats[] = {"f32", "f16", "bf16", "i16", "i8", "i4", "i4_blocks", "fp16"};
   return text("gemm_", kFormats[static_cast<int>(kernel->format)], "_", kernel->rows, "x", kernel->columns);
-}
-
-const GemmKernel& best_tile(std::span<const GemmKernel> tiles, size_t columns, size_t lanes) {
-  return *std::ranges::min_element(tiles, {}, [&](const GemmKernel& tile) {
-    // A last, narrower tile has too few sums in flight, and costs about half a vector more than its width.
-    const size_t rest = round_up(columns, lanes) % tile.columns;
-    return static_cast<double>(round_up(columns, lanes) + (rest ? lanes / 2 : 0)) / tile.multiply_adds_per_cycle;
-  });
 }
 
 PanelLayout choose_panel_layout(const Kernels& kernels, const Filter& filter, size_t groups, size_t rows) {

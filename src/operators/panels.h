@@ -3,8 +3,8 @@
 #include "base/memory.h"
 #include "operators/filter.h"
 #include "operators/operator.h"
+#include "operators/vector_width.h"
 #include "ukernels/integer_gemm.h"
-#include "ukernels/kernels.h"
 
 namespace weft {
 
@@ -29,9 +29,6 @@ struct PanelLayout {
 
 // Picks the kernel for a filter that will meet about `rows` rows of input.
 PanelLayout choose_panel_layout(const Kernels& kernels, const Filter& filter, size_t groups, size_t rows);
-
-// Among a level's tiles for one format, the one that is fastest for this many columns.
-const GemmKernel& best_tile(std::span<const GemmKernel> tiles, size_t columns, size_t lanes);
 
 // Packs one panel, counted through all groups, without allocating.
 size_t packing_scratch_bytes(const PanelLayout& layout);

@@ -19,18 +19,17 @@ size_t odd_lines(size_t bytes) { return (divide_up(bytes, kAlignment) | 1) * kAl
 // within the scratch.
 class Winograd final : public Operator {
  public:
-  Winograd(const Kernels& kernels, std::shared_ptr<const PackedWinograd> weights, const Window& window,
-           TensorInfo input, Epilogue epilogue)
+  Winograd(std::shared_ptr<const PackedWinograd> weights, const Window& window, TensorInfo input, Epilogue epilogue)
       : weights_(std::move(weights)),
         layout_(weights_->layout),
         window_(window),
         input_(std::move(input)),
         epilogue_(std::move(epilogue)),
-        lanes_(kernels.lanes),
+        lanes_(weights_->kernels.lanes),
         tile_(weights_->transforms.tile),
         tiles_down_(divide_up(window.y.output, tile_)),
         tiles_across_(divide_up(window.x.output, tile_)),
-        cost_(kernels, weights_->transforms, layout_, tile_count()) {
+        cost_(weights_->kernels, weights_->transforms, layout_, tile_count()) {
     epilogue_.move_residual_to_kernel();
     requantization_ = epilogue_.requantization();
     choose_blocks();
@@ -203,9 +202,9 @@ class Winograd final : public Operator {
 
 }  // namespace
 
-std::unique_ptr<Operator> make_winograd(const Kernels& kernels, std::shared_ptr<const PackedWinograd> weights,
-                                        const Window& window, const TensorInfo& input, Epilogue epilogue) {
-  return std::make_unique<Winograd>(kernels, std::move(weights), window, input, std::move(epilogue));
+std::unique_ptr<Operator> make_winograd(std::shared_ptr<const PackedWinograd> weights, const Window& window,
+                                        const TensorInfo& input, Epilogue epilogue) {
+  return std::make_unique<Winograd>(std::move(weights), window, input, std::move(epilogue));
 }
 
 }  // namespace weft

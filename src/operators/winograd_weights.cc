@@ -19,8 +19,8 @@ PanelLayout winograd_layout(const Kernels& kernels, const WinogradKernel& transf
   using Tiles = std::span<const GemmKernel>;
   const Tiles tiles =
       filter.arithmetic == Arithmetic::kFloat ? Tiles(kernels.gemm.f32) : Tiles(kernels.integer_gemm.i16);
-  return {&best_tile(tiles, filter.columns, kernels.lanes), (transforms.tile + 2) * (transforms.tile + 2),
-          filter.columns, filter.depth / kFilterTaps};
+  return {&best_tile(tiles, filter.columns), (transforms.tile + 2) * (transforms.tile + 2), filter.columns,
+          filter.depth / kFilterTaps};
 }
 
 // No input can drive a sum of this filter further from zero.
@@ -67,7 +67,8 @@ void transform_panel(const WinogradFilterTransform& transform, size_t cells, con
 
 PackedWinograd::PackedWinograd(const Kernels& kernels, const WinogradKernel& transforms, const Filter& filter,
                                const Allocator& allocator)
-    : transforms(transforms),
+    : kernels(kernels),
+      transforms(transforms),
       layout(winograd_layout(kernels, transforms, filter)),
       data(allocator.allocate(layout.groups * layout.group_bytes())),
       bias(layout.group_panels() * layout.kernel->columns),
@@ -102,7 +103,7 @@ WinogradCost::WinogradCost(const Kernels& kernels, const WinogradKernel& transfo
   output_transforms = cells * vectors(layout.columns) * cycles_per_vector;
   // Each row of a product also starts and stores its sums.
   products = cells * static_cast<double>((layout.depth + 3) * round_up(layout.columns, kernels.lanes)) /
-             layout.kernel->multiply_adds_per_cycle;
+             multiply_adds_per_cycle(*layout.kernel);
   weights = static_cast<double>(layout.groups * layout.group_bytes()) / 5;
 }
 
@@ -117,9 +118,9 @@ const WinogradKernel* choose_winograd(const Kernels& kernels, const Filter& filt
   if (quantized && filter.depth % 2 != 0) return nullptr;
 
   const PanelLayout plain = choose_panel_layout(kernels, filter, 1, window.output_pixels());
-  const size_t columns = round_up(filter.columns, std::min<size_t>(kernels.lanes, plain.kernel->columns));
+  const size_t columns = round_up(filter.columns, plain.kernel->lanes);
   double least = static_cast<double>(window.output_pixels()) * static_cast<double>(filter.depth * columns) /
-                 plain.kernel->multiply_adds_per_cycle / kLeastWinogradGain;
+                 multiply_adds_per_cycle(*plain.kernel) / kLeastWinogradGain;
   const int64_t largest = quantized ? largest_sum(filter) : 0;
   const WinogradKernel* best = nullptr;
   for (const WinogradKernel& transforms : quantized ? kernels.winograd.quantized : kernels.winograd.f32) {

@@ -12,6 +12,7 @@ struct PackedWinograd final : PackedWeights {
                  const Allocator& allocator);
   size_t bytes() const override { return data.size() + (bias.size() + scales.size()) * sizeof(float); }
 
+  const Kernels& kernels;
   const WinogradKernel& transforms;
   PanelLayout layout;  // Its groups are the cells.
   Buffer data;

@@ -61,7 +61,8 @@ struct GemmKernel {
   WeightFormat format;
   size_t input_bytes;  // 4 for floats, 2 for int16_t and fp16, 1 for int8_t.
   size_t rows, columns, depth_step;
-  double multiply_adds_per_cycle;
+  size_t lanes;  // The columns in one vector of sums.
+  double rate;   // Multiply-adds in a cycle, on a core whose units are as wide as its vectors.
 };
 
 struct GemmKernels {

@@ -29,6 +29,7 @@ struct Kernels {
   const char* isa;
   // Floats in a vector of the depthwise kernels. It is a multiple of every other family's, and divides every panel.
   unsigned lanes;
+  const Kernels* narrower;  // A lower level with shorter vectors and the same roundings, or null.
 #define WEFT_FAMILY_MEMBER(Family, name) const Family& name;  // NOLINT(bugprone-macro-parentheses): a declaration
   WEFT_KERNEL_FAMILIES(WEFT_FAMILY_MEMBER)
 #undef WEFT_FAMILY_MEMBER

@@ -8,10 +8,13 @@ weft_sources(all_families ukernels/families/*.cc)
 list(TRANSFORM all_families REPLACE "^.*/(.*)\\.cc$" "\\1")
 
 # Compiles kernel families over the wrapper simd/NAME.h, with the given FLAGS: all of them, or only FAMILIES, with the
-# others taken from the level BASE.
+# others taken from the level BASE. Layers that would waste its vectors may run on the level NARROWER.
 function(weft_add_level name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg EMULABLE BASE "FAMILIES;FLAGS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg EMULABLE "BASE;NARROWER" "FAMILIES;FLAGS")
   set(definitions WEFT_LEVEL=${name} WEFT_LEVEL_NAME="${name}" WEFT_SIMD_WRAPPER="ukernels/simd/${name}.h")
+  if(arg_NARROWER)
+    list(APPEND definitions WEFT_NARROWER=${arg_NARROWER}_kernels)
+  endif()
   if(arg_EMULABLE AND WEFT_EMULATE_LEVELS)
     set(arg_FLAGS ${avx2_flags} -O1 -DWEFT_COMPACT_KERNELS -Wno-psabi -Wno-pass-failed -isystem${WEFT_SIMDE_INCLUDE_DIR}
                   -include${PROJECT_SOURCE_DIR}/test/ukernels/emulation.h)
@@ -65,8 +68,8 @@ if(is_x86_64)
   weft_add_level(avx BASE sse41 FAMILIES depthwise gemm FLAGS -mavx)
   weft_add_level(avx2 FLAGS ${avx2_flags})
   weft_add_level(avxvnni EMULABLE BASE avx2 FAMILIES integer_gemm FLAGS ${avx2_flags} -mavxvnni)
-  weft_add_level(avx512 EMULABLE BASE avx2 FAMILIES ${avx512_families} FLAGS ${avx512_flags})
-  weft_add_level(avx512vnni EMULABLE BASE avx512 FAMILIES integer_gemm FLAGS ${avx512_flags} -mavx512vnni)
+  weft_add_level(avx512 EMULABLE BASE avx2 NARROWER avx2 FAMILIES ${avx512_families} FLAGS ${avx512_flags})
+  weft_add_level(avx512vnni EMULABLE BASE avx512 NARROWER avx2 FAMILIES integer_gemm FLAGS ${avx512_flags} -mavx512vnni)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$" AND CMAKE_SIZEOF_VOID_P EQUAL 8)
   # GCC's scheduling before register allocation hoists loads until a tile's sums no longer fit.
   if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)

@@ -61,7 +61,8 @@ Packing pack_convolution(const NodeView& node, const Target& target) {
     // So few weights are better expanded than met by quantised inputs.
     if (filter.arithmetic == Arithmetic::kDynamic) filter.arithmetic = Arithmetic::kFloat;
     if (suits_depthwise(filter))
-      return {std::make_shared<PackedDepthwise>(kernels, filter, target.allocator), kFilterAndBias};
+      return {std::make_shared<PackedDepthwise>(level_for_channels(kernels, groups), filter, target.allocator),
+              kFilterAndBias};
   }
   const bool rows_of_taps = groups == 1 && node.params.window.dilation[1] <= 1;
   filter.input_run = filter.depth / std::max<size_t>(rows_of_taps ? node.input(1).shape[1] : taps, 1);
@@ -69,8 +70,10 @@ Packing pack_convolution(const NodeView& node, const Target& target) {
   if (Result<Window> window = convolution_window(node); window.ok() && window->output_pixels() != 0) {
     rows = window->output_pixels();
     const bool allowed = groups == 1 && target.allows(WEFT_OPTIMIZE_WINOGRAD);
-    if (const WinogradKernel* transforms = allowed ? choose_winograd(kernels, filter, *window) : nullptr) {
-      return {std::make_shared<PackedWinograd>(kernels, *transforms, filter, target.allocator), kFilterAndBias};
+    const Kernels& level =
+        filter.arithmetic == Arithmetic::kFloat ? level_for_columns(kernels, filter.columns) : kernels;
+    if (const WinogradKernel* transforms = allowed ? choose_winograd(level, filter, *window) : nullptr) {
+      return {std::make_shared<PackedWinograd>(level, *transforms, filter, target.allocator), kFilterAndBias};
     }
   }
   const PanelLayout layout = choose_panel_layout(kernels, filter, groups, rows);
@@ -78,17 +81,16 @@ Packing pack_convolution(const NodeView& node, const Target& target) {
 }
 
 void lower_convolution(const NodeView& node, Lowering& lowering) {
-  const Kernels& kernels = lowering.kernels();
   const Window window = *convolution_window(node);
   const auto panels = std::dynamic_pointer_cast<const PackedPanels>(node.node.packed);
   WeightedStep step(node, lowering, node.input_id(0), panels && is_dynamic(node, panels->layout), window.batch);
   if (panels) {
-    step.add(make_convolution(kernels, panels, window, node.input(0), step.epilogue()));
+    step.add(make_convolution(lowering.kernels(), panels, window, node.input(0), step.epilogue()));
   } else if (const auto winograd = std::dynamic_pointer_cast<const PackedWinograd>(node.node.packed)) {
-    step.add(make_winograd(kernels, winograd, window, node.input(0), step.epilogue()));
+    step.add(make_winograd(winograd, window, node.input(0), step.epilogue()));
   } else {
     const auto depthwise = std::static_pointer_cast<const PackedDepthwise>(node.node.packed);
-    step.add(make_depthwise(kernels, depthwise, window, node.input(0), step.epilogue()));
+    step.add(make_depthwise(depthwise, window, node.input(0), step.epilogue()));
   }
 }
 

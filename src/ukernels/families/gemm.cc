@@ -86,6 +86,6 @@ extern const GemmKernels WEFT_EXPORTED(gemm) = {
     .f16 = FloatGemm<WeightFormat::kF16, kUsualVectors>::kernel(),
 #endif
     .bf16 = FloatGemm<WeightFormat::kBf16, kUsualVectors>::kernel(),
-    .f32_by_depth = {multiply_by_depth, WeightFormat::kF32, sizeof(float), kByDepthRows, 1, 1, kLanes}};
+    .f32_by_depth = {multiply_by_depth, WeightFormat::kF32, sizeof(float), kByDepthRows, 1, 1, 1, kLanes}};
 
 }  // namespace weft

@@ -249,7 +249,8 @@ struct Gemm {
 
   // `efficiency` ranks a level's tiles against each other.
   static constexpr GemmKernel kernel(double efficiency = 1) {
-    return {run, Step::kFormat, Step::kInputBytes, kMaxRows, kPanelColumns, Step::kDepthStep, Step::kRate * efficiency};
+    return {run,    Step::kFormat,           Step::kInputBytes, kMaxRows, kPanelColumns, Step::kDepthStep,
+            kLanes, Step::kRate * efficiency};
   }
 };
 
