@@ -19,8 +19,8 @@ static inline weft_id define_tensor(weft_subgraph* graph, weft_tensor tensor) {
   return id;
 }
 
-/* A model for the examples that are not about models: it squares this many floats. */
-enum { SQUARES = 1 << 18 };
+/* A model for the examples that are not about models: it squares enough floats for threads to share. */
+enum { SQUARES = 1 << 21 };
 static const weft_id kSquaresInput = 0, kSquaresOutput = 1;
 
 static inline weft_runtime* create_squares(const weft_runtime_options* options) {

@@ -35,5 +35,5 @@ int main(void) {
   for (size_t index = 1; index < THREADS; ++index) {
     if (jobs[index].started) pthread_join(jobs[index].thread, NULL);
   }
-  return code;
+  return jobs[1].task ? code : 1;
 }

@@ -14,6 +14,7 @@ constexpr bool is_index(weft_type type) { return type == WEFT_I32 || type == WEF
 constexpr bool is_quantized8(weft_type type) { return type == WEFT_QI8 || type == WEFT_QU8; }
 constexpr bool is_quantized4(weft_type type) { return type == WEFT_QI4 || type == WEFT_QU4; }
 constexpr bool is_quantized(weft_type type) { return is_quantized8(type) || is_quantized4(type); }
+constexpr bool is_real_valued(weft_type type) { return is_float(type) || is_quantized8(type); }
 
 // In bytes; 1 for the 4-bit types.
 constexpr size_t element_size(weft_type type) {

@@ -33,7 +33,6 @@ struct Window {
   size_t taps() const { return y.size * x.size; }
   // The most taps that can fall inside the input at once.
   size_t most_cells() const { return std::min(y.size, y.input) * std::min(x.size, x.input); }
-  size_t input_pixels() const { return batch * y.input * x.input; }
   size_t output_pixels() const { return batch * y.output * x.output; }
   Shape output_shape(size_t channels) const { return {batch, y.output, x.output, channels}; }
   // The input pixels, in whole image rows, under a non-empty run of output pixels.

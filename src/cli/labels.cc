@@ -30,17 +30,21 @@ std::vector<std::string> label_lines(std::string_view file) {
 // The names in the order of their leading indices, between which blank lines mean nothing. Empty if there are none.
 std::vector<std::string> names_by_index(const std::vector<std::string>& lines) {
   std::map<size_t, std::string> names;
+  size_t bare = 0;
   for (const std::string& line : lines) {
     if (line.empty()) continue;
     size_t index = 0;
     const auto [end, failure] = std::from_chars(line.data(), line.data() + line.size(), index);
     const std::string_view rest = end;
     const size_t name = rest.find_first_not_of(" \t:,;.)=");
-    if (failure != std::errc() || name == 0 || name == rest.npos) return {};
+    if (failure != std::errc() || name == 0) return {};
+    bare += name == rest.npos;
     const bool number_goes_on = name == 1 && (rest[0] == '.' || rest[0] == ':') && rest[1] >= '0' && rest[1] <= '9';
-    if (number_goes_on || !names.emplace(index, rest.substr(name)).second) return {};
+    if (number_goes_on || !names.emplace(index, name == rest.npos ? line : rest.substr(name)).second) return {};
   }
-  if (names.empty() || names.begin()->first > 1 || names.rbegin()->first - names.begin()->first != names.size() - 1) {
+  // Where most lines are only a number, the numbers are the names.
+  if (2 * bare >= names.size() || names.begin()->first > 1 ||
+      names.rbegin()->first - names.begin()->first != names.size() - 1) {
     return {};
   }
   std::vector<std::string> ordered;
@@ -55,7 +59,7 @@ std::vector<std::string> decode_labels(std::string_view file, size_t class_count
   if (file.find('\0') != file.npos) throw Error("it is not UTF-8 text; if it is UTF-16, save it as UTF-8");
   if (file.starts_with("\xEF\xBB\xBF")) file.remove_prefix(3);
   std::vector<std::string> lines = label_lines(file);
-  if (std::vector<std::string> names = names_by_index(lines); names.size() == class_count) return names;
+  if (std::vector<std::string> names = names_by_index(lines); !names.empty()) lines = std::move(names);
   if (lines.size() != class_count) {
     const char* hint = lines.size() + 1 == class_count   ? "; the model may have a background class first"
                        : lines.size() == class_count + 1 ? "; the file may start with a heading or a background class"

@@ -59,7 +59,8 @@ class Attention final : public Operator {
     return {.rows = heads * head_strips_,
             .cycles = static_cast<double>(scores) * per_score + packing * static_cast<double>(heads),
             .row_cut_cycles = packing / 2,
-            .multiply_adds = scores * (depth_ + width_)};
+            .multiply_adds = scores * (depth_ + width_),
+            .polls_stop = true};
   }
 
   std::string kernel_name() const override { return "attention_" + keys_.kernel_name(); }

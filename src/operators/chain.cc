@@ -94,7 +94,7 @@ bool Chain::computes_once(size_t stage) const {
 
 Work Chain::work() const {
   const size_t rows = works_.back().rows, cut = round_down(rows / 2, granule_);
-  Work total{.rows = rows, .row_granule = granule_};
+  Work total{.rows = rows, .row_granule = granule_, .polls_stop = true};
   // What both sides of a cut through the middle compute.
   const Demand above = walk_back({0, cut}, {}), below = walk_back({cut, rows}, {});
   for (size_t s = 0; s < stages_.size(); ++s) {

@@ -59,7 +59,7 @@ class Depthwise final : public Operator {
   }
 
   std::string kernel_name() const override {
-    const std::string name = text("depthwise_", weights_->is_fp16 ? "fp16" : input_.type == WEFT_F32 ? "f32" : "i8");
+    const std::string name = text("depthwise_", weights_->fp16 ? "fp16" : input_.type == WEFT_F32 ? "f32" : "i8");
     return kernel_.width == 1 ? name + "_taps" : text(name, "_w", kernel_.width, "s", kernel_.stride);
   }
 
@@ -158,7 +158,7 @@ class Depthwise final : public Operator {
 
 PackedDepthwise::PackedDepthwise(const Kernels& kernels, const Filter& filter, const Allocator& allocator)
     : kernels(kernels),
-      is_fp16(filter.allows_fp16 && filter.depth <= kMaxFp16Products),
+      fp16(filter.allows_fp16 && filter.depth <= kMaxFp16Products),
       lanes(kernels.lanes * sizeof(float) / weight_bytes()),
       header_vectors(filter.arithmetic == Arithmetic::kStatic ? 2 : 1),
       group_vectors(header_vectors + filter.depth),
@@ -168,9 +168,7 @@ PackedDepthwise::PackedDepthwise(const Kernels& kernels, const Filter& filter, c
   std::vector<int16_t> codes(filter.depth);
   for (size_t channel = 0; channel < filter.columns; ++channel) {
     const size_t first = round_down(channel, lanes) * group_vectors + channel % lanes;
-    const auto set = [&](size_t vector, float value) {
-      store_float(value, is_fp16, data.data(), first + vector * lanes);
-    };
+    const auto set = [&](size_t vector, float value) { store_float(value, fp16, data.data(), first + vector * lanes); };
     const float* weights = buffer.data();
     set(0, filter.bias(channel));
     if (filter.arithmetic == Arithmetic::kStatic) {

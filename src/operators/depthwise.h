@@ -8,11 +8,12 @@ namespace weft {
 struct PackedDepthwise final : PackedWeights {
   PackedDepthwise(const Kernels& kernels, const Filter& filter, const Allocator& allocator);
   size_t bytes() const override { return data.size(); }
+  bool is_fp16() const override { return fp16; }
 
-  size_t weight_bytes() const { return is_fp16 ? 2 : sizeof(float); }
+  size_t weight_bytes() const { return fp16 ? 2 : sizeof(float); }
 
   const Kernels& kernels;
-  bool is_fp16;
+  bool fp16;
   size_t lanes, header_vectors, group_vectors;
   Buffer data;
 };

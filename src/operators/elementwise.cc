@@ -2,10 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
-#include <cstring>
 
-#include "base/memory.h"
+#include "operators/elementwise_rows.h"
 
 namespace weft {
 namespace {
@@ -49,35 +47,13 @@ std::vector<BroadcastAxis> merge_axes(const std::vector<TensorInfo>& inputs, con
   return axes;
 }
 
-constexpr size_t kSpreadSlack = 16;
-
-template <class T>
-void spread_elements(const ElementwiseInput& input, size_t rows, size_t columns, std::byte* to) {
-  const auto* from = static_cast<const std::byte*>(input.data);
-  const size_t stride = input.row_stride, row_bytes = columns * sizeof(T);
-  for (size_t row = 0; row < rows; ++row, from += stride, to += row_bytes) {
-    if (!input.repeated) {
-      std::memcpy(to, from, row_bytes);
-      continue;
-    }
-    T element;
-    std::memcpy(&element, from, sizeof element);
-    const uint64_t copies = element * (UINT64_MAX / static_cast<T>(-1)), run[] = {copies, copies};
-    for (size_t done = 0; done < row_bytes; done += kSpreadSlack) std::memcpy(to + done, run, kSpreadSlack);
-  }
-}
-
-// Writes an input's rows out in full, one after another, and up to kSpreadSlack bytes more.
-void spread_rows(const ElementwiseInput& input, size_t rows, size_t columns, size_t element_bytes, std::byte* to) {
-  constexpr std::array kBySize = {spread_elements<uint8_t>, spread_elements<uint16_t>, spread_elements<uint32_t>,
-                                  spread_elements<uint64_t>};
-  kBySize[std::countr_zero(element_bytes)](input, rows, columns, to);
-}
-
 class ElementwiseOperator final : public Operator {
  public:
   ElementwiseOperator(ElementwiseFunction function, const std::vector<TensorInfo>& inputs, const TensorInfo& output)
-      : function_(std::move(function)), inputs_(inputs), output_(output), axes_(merge_axes(inputs, output)) {}
+      : function_(std::move(function)), inputs_(inputs), output_(output), axes_(merge_axes(inputs, output)) {
+    for (size_t k = 0; k < inputs.size(); ++k) sizes_.inputs[k] = element_size(inputs[k].type);
+    sizes_.output = element_size(output.type);
+  }
 
   Work work() const override {
     return {.rows = output_.shape.pixels(),
@@ -132,37 +108,8 @@ class ElementwiseOperator final : public Operator {
       for (size_t k = 0; k < inputs_.size(); ++k) {
         block.inputs[k] = {call.input(k) + offsets[k], outer.strides[k], inner.size > 1 && inner.strides[k] == 0};
       }
-      is_narrow(block) ? run_flattened(block) : function_(block);
+      run_joining_rows(function_, block, sizes_);
       elements.begin += block.rows * columns;
-    }
-  }
-
-  // Whether short rows would leave vectors part empty, and the output allows joining them.
-  bool is_narrow(const ElementwiseBlock& block) const {
-    return block.columns < 32 && block.columns % 8 != 0 && block.rows >= 32 &&
-           block.output_stride == block.columns * element_size(output_.type);
-  }
-
-  // Runs many rows as one, with the inputs that do not lie that way spread out in buffers.
-  void run_flattened(const ElementwiseBlock& block) const {
-    constexpr size_t kBufferBytes = 4096;
-    alignas(kAlignment) std::byte buffers[kMaxElementwiseInputs][kBufferBytes + kSpreadSlack];
-    size_t widest = 1;
-    for (const TensorInfo& input : inputs_) widest = std::max(widest, element_size(input.type));
-    const size_t step = round_down(kBufferBytes / widest / block.columns, 8);
-    for (size_t row = 0; row < block.rows; row += step) {
-      const size_t rows = std::min(step, block.rows - row);
-      ElementwiseBlock flat{
-          1, rows * block.columns, {}, static_cast<std::byte*>(block.output) + row * block.output_stride};
-      for (size_t k = 0; k < inputs_.size(); ++k) {
-        const size_t size = element_size(inputs_[k].type);
-        ElementwiseInput& input = flat.inputs[k] = block.inputs[k];
-        input.data = static_cast<const std::byte*>(input.data) + row * input.row_stride;
-        if (input.row_stride == (input.repeated ? 0 : block.columns * size)) continue;
-        if (row == 0 || input.row_stride != 0) spread_rows(input, rows, block.columns, size, buffers[k]);
-        input = {buffers[k]};
-      }
-      function_(flat);
     }
   }
 
@@ -170,6 +117,7 @@ class ElementwiseOperator final : public Operator {
   std::vector<TensorInfo> inputs_;
   TensorInfo output_;
   std::vector<BroadcastAxis> axes_;
+  ElementSizes sizes_{};
 };
 
 }  // namespace

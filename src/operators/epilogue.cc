@@ -1,5 +1,7 @@
 #include "operators/epilogue.h"
 
+#include "operators/elementwise_rows.h"
+
 namespace weft {
 
 Epilogue::Epilogue(TensorInfo result, Bounds bounds, std::vector<EpilogueStage> stages)
@@ -29,7 +31,6 @@ void Epilogue::apply(const Call& call, Range pixels, Range channels) const {
   std::byte* data = call.output() + pixels.begin * stride + channels.begin * size;
   for (const EpilogueStage& stage : stages_) {
     ElementwiseBlock block{pixels.size(), channels.size(), {{data, stride, false}}, data, stride};
-    bool contiguous = stride == channels.size() * size;
     if (stage.input) {
       const bool repeated = stage.operand.shape.channels() != result_.shape.channels();
       const size_t row_stride = stage.operand.shape.pixels() == 1 ? 0 : stage.operand.pixel_bytes();
@@ -37,10 +38,8 @@ void Epilogue::apply(const Call& call, Range pixels, Range channels) const {
           call.input(*stage.input) + pixels.begin * row_stride + (repeated ? 0 : channels.begin * size);
       block.inputs[1] = {operand, row_stride, repeated};
       if (stage.operand_first) std::swap(block.inputs[0], block.inputs[1]);
-      contiguous &= row_stride == (repeated ? 0 : stride);
     }
-    if (contiguous) block.columns *= std::exchange(block.rows, 1);
-    stage.function(block);
+    run_joining_rows(stage.function, block, {{size, stage.input ? size : 0}, size});
   }
 }
 

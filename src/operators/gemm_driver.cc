@@ -100,7 +100,8 @@ Work GemmDriver::work(size_t products) const {
           .row_cut_cycles = weight_cycles / 4,
           .column_cut_cycles = input_bytes / (layout_.is_integer() ? 8 : 48),
           .multiply_adds = multiply_adds,
-          .weight_bytes = layout_.groups * layout_.group_bytes()};
+          .weight_bytes = layout_.groups * layout_.group_bytes(),
+          .polls_stop = true};
 }
 
 // Brings a block's patches into the kernel's input format, once for all the columns.

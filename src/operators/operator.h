@@ -22,6 +22,7 @@ struct Work {
   double cycles = 0, row_cut_cycles = 0, column_cut_cycles = 0;
   uint64_t multiply_adds = 0;
   size_t weight_bytes = 0;  // What every run of rows reads again.
+  bool polls_stop = false;  // Otherwise long work is handed over in pieces, so that a stop reaches it.
 
   Region whole() const { return {{0, rows}, {0, columns}}; }
 };
@@ -86,6 +87,7 @@ class Operator {
 struct PackedWeights {
   virtual ~PackedWeights() = default;
   virtual size_t bytes() const = 0;
+  virtual bool is_fp16() const { return false; }  // Whether its kernel computes in fp16.
 };
 
 }  // namespace weft

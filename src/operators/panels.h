@@ -37,6 +37,7 @@ void pack_panel(const PanelLayout& layout, const Filter& filter, size_t panel, s
 struct PackedPanels final : PackedWeights {
   PackedPanels(const PanelLayout& layout, const Filter& filter, const Allocator& allocator);
   size_t bytes() const override { return data.size(); }
+  bool is_fp16() const override { return layout.is_fp16(); }
 
   PanelLayout layout;
   Buffer data;

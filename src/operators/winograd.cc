@@ -46,7 +46,8 @@ class Winograd final : public Operator {
             .row_cut_cycles = cost_.weights / 4,
             .column_cut_cycles = cost_.input_transforms,
             .multiply_adds = uint64_t{window_.output_pixels()} * window_.taps() * layout_.depth * layout_.columns,
-            .weight_bytes = weights_->bytes()};
+            .weight_bytes = weights_->bytes(),
+            .polls_stop = true};
   }
 
   std::string kernel_name() const override { return text("winograd", tile_, "_", layout_.kernel_name()); }

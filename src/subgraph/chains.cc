@@ -62,7 +62,7 @@ class ChainFinder {
       apart += cycles(step.op->work()) + spared / static_cast<double>(threads_);
     }
     // External buffers may overlap, so one step may not both read and write them unless the node did.
-    const auto external = [&](ValueId id) { return graph_.values[home(id)].is_external(); };
+    const auto external = [&](ValueId id) { return graph_.values[graph_.home(id)].is_external(); };
     if (external(candidate.step.outputs[0]) && std::ranges::any_of(candidate.step.inputs, external)) return {};
 
     const size_t cache = host_cpu().l2_bytes;
@@ -86,10 +86,8 @@ class ChainFinder {
     bool viewed = false;  // It is a view, or has one.
   };
 
-  ValueId home(ValueId id) const { return graph_.values[id].owner == kNoValue ? id : graph_.values[id].owner; }
-
   Uses& touch(ValueId id) {
-    if (home(id) != id) uses_[id].viewed = uses_[home(id)].viewed = true;
+    if (graph_.home(id) != id) uses_[id].viewed = uses_[graph_.home(id)].viewed = true;
     return uses_[id];
   }
 

@@ -13,7 +13,7 @@ namespace {
 
 // About 0.1 ms. A smaller plan gains only while its cores share a cache, and otherwise loses up to a quarter.
 constexpr double kLeastParallelCycles = 300000;
-// Some operators never look for the stop signal, so longer work is handed to them in pieces.
+// The longest piece of work for an operator that never looks for the stop signal.
 constexpr double kMostUnstoppedCycles = 5e7;
 // Added to the finished tiles, it ends every wait.
 constexpr uint64_t kAbandoned = uint64_t{1} << 62;
@@ -121,7 +121,7 @@ class Executor::Run final : public StopSignal {
 
   // Both return whether to go on.
   bool run_region(const Step& step, Region region, size_t thread) {
-    if (step.work.cycles < kMostUnstoppedCycles) return run_piece(step, region, thread);
+    if (step.work.polls_stop || step.work.cycles < kMostUnstoppedCycles) return run_piece(step, region, thread);
     const Work& work = step.work;
     const size_t rows = divide_up(region.rows.size(), work.row_granule),
                  columns = divide_up(region.columns.size(), work.column_granule);

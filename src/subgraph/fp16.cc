@@ -4,7 +4,6 @@
 #include <cmath>
 #include <utility>
 
-#include "operators/depthwise.h"
 #include "operators/elementwise.h"
 #include "operators/elementwise_conversion.h"
 #include "subgraph/fusion.h"
@@ -36,11 +35,7 @@ bool fits_fp16(const Value& constant) {
   return largest == 0 || (largest >= 0x1p-14F && largest <= 65504);
 }
 
-bool has_fp16_weights(const Node& node) {
-  if (const auto* panels = dynamic_cast<const PackedPanels*>(node.packed.get())) return panels->layout.is_fp16();
-  const auto* depthwise = dynamic_cast<const PackedDepthwise*>(node.packed.get());
-  return depthwise && depthwise->is_fp16;
-}
+bool has_fp16_weights(const Node& node) { return node.packed && node.packed->is_fp16(); }
 
 // The same function by an fp16 kernel, if there is one.
 std::optional<ElementwiseFunction> fp16_function(const ElementwiseFunction& function, const Kernels& kernels) {

@@ -72,6 +72,8 @@ struct Graph {
   std::vector<External> externals;  // By rising id.
 
   ValueId add_value(Value value);
+  // The value whose memory holds this one.
+  ValueId home(ValueId id) const { return values[id].owner == kNoValue ? id : values[id].owner; }
   bool reads_external(const Node& node) const;
   bool writes_external(const Node& node) const;
   void drop_removed_nodes();

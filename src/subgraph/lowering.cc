@@ -50,12 +50,12 @@ ValueId Lowering::temporary(const TensorInfo& tensor) { return graph_.add_value(
 
 void Lowering::make_view(ValueId input, size_t offset, ValueId view) {
   const Value& source = value(input);
-  graph_.values[view].owner = source.owner == kNoValue ? input : source.owner;
+  graph_.values[view].owner = graph_.home(input);
   graph_.values[view].offset = source.offset + offset;
 }
 
 void Lowering::view_or_copy(ValueId input, size_t offset, ValueId output) {
-  const bool of_external = value(value(input).owner == kNoValue ? input : value(input).owner).is_external();
+  const bool of_external = value(graph_.home(input)).is_external();
   const bool read_in_time = output < last_read_epoch_.size() && last_read_epoch_[output] <= present_->epoch;
   if (!value(output).is_external() && value(output).owner == kNoValue && (!of_external || read_in_time)) {
     make_view(input, offset, output);

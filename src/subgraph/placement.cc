@@ -20,14 +20,14 @@ class Placer {
     for (size_t s = 0; s < steps_.size(); ++s) {
       for (const auto* operands : {&steps_[s].inputs, &steps_[s].outputs}) {
         for (const ValueId id : *operands) {
-          if (id != kNoValue) ends_[owner(id)] = s + 1;
+          if (id != kNoValue) ends_[graph_.home(id)] = s + 1;
         }
       }
     }
     size_t total = 0;
     for (size_t s = 0; s < steps_.size(); ++s) {
       for (const ValueId id : steps_[s].outputs) {
-        allocate(s, owner(id));
+        allocate(s, graph_.home(id));
         if (__builtin_add_overflow(total, graph_.values[id].bytes() + kAlignment + kFenceBytes, &total)) {
           return unsupported("the tensors together are larger than the address space");
         }
@@ -41,8 +41,6 @@ class Placer {
   }
 
  private:
-  ValueId owner(ValueId id) const { return graph_.values[id].owner == kNoValue ? id : graph_.values[id].owner; }
-
   void allocate(size_t s, ValueId id) {
     if (graph_.values[id].is_external() || allocation_of_[id] != kNoAllocation) return;
     allocation_of_[id] = id == steps_[s].outputs[0] ? dying_input(s, graph_.values[id].bytes()) : kNoAllocation;
@@ -58,12 +56,12 @@ class Placer {
     const LoweredStep& step = steps_[s];
     for (size_t i = 0; i < step.inputs.size(); ++i) {
       if (step.inputs[i] == kNoValue || !step.op->runs_in_place(i)) continue;
-      const ValueId candidate = owner(step.inputs[i]);
+      const ValueId candidate = graph_.home(step.inputs[i]);
       const size_t allocation = allocation_of_[candidate];
       if (allocation == kNoAllocation || ends_[candidate] != s + 1 || allocations_[allocation].bytes != bytes) continue;
       bool safe = true;
       for (size_t k = 0; k < step.inputs.size(); ++k) {
-        safe &= step.inputs[k] == kNoValue || owner(step.inputs[k]) != candidate || step.op->runs_in_place(k);
+        safe &= step.inputs[k] == kNoValue || graph_.home(step.inputs[k]) != candidate || step.op->runs_in_place(k);
       }
       if (safe) return allocation;
     }
@@ -71,8 +69,8 @@ class Placer {
   }
 
   Address address(ValueId id) const {
-    const Value& home = graph_.values[owner(id)];
-    const size_t offset = graph_.values[id].offset, allocation = allocation_of_[owner(id)];
+    const Value& home = graph_.values[graph_.home(id)];
+    const size_t offset = graph_.values[id].offset, allocation = allocation_of_[graph_.home(id)];
     if (home.is_external()) return {Address::kFirstExternal + home.external, offset};
     if (home.data) return {Address::kAbsolute, reinterpret_cast<uintptr_t>(home.data) + offset};
     // A value that no step writes is empty or unread, but gets a valid pointer all the same.

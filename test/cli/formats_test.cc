@@ -160,6 +160,9 @@ TEST(Labels, AreNeverShifted) {
   EXPECT_EQ(decode_labels("\ncat\n\ndog\n", 4), (Lines{"", "cat", "", "dog"}));
   EXPECT_TRUE(refuses([] { decode_labels("cat\ndog\n", 3); }, "2 labels, but the model has 3 classes"));
   EXPECT_TRUE(refuses([] { decode_labels("1 cat\n2 dog\n", 3); }, "background class"));
+  EXPECT_TRUE(refuses([] { decode_labels("0 cat\n\n1 dog\n", 3); }, "2 labels, but the model has 3 classes"));
+  EXPECT_EQ(decode_labels("2 dog\n0\n1 cat\n", 3), (Lines{"0", "cat", "dog"}));
+  EXPECT_EQ(decode_labels("1\n2\n3 or more\n", 3), (Lines{"1", "2", "3 or more"}));
   EXPECT_TRUE(refuses([] { decode_labels("name\ncat\ndog\n", 2); }, "heading"));
   EXPECT_TRUE(refuses([] { decode_labels("\xFF\xFEx\0\n\0"s, 2); }, "UTF-16"));
 }

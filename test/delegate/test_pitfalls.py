@@ -1,4 +1,4 @@
-"""Cases that engines often get wrong, with answers worked out by hand, through the delegate and through the program."""
+"""Cases that engines often get wrong, with their right answers, through the delegate and through the program."""
 
 import unittest
 

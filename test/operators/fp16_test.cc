@@ -103,6 +103,39 @@ TEST_F(Fp16Arithmetic, RoundsAndOverflows) {
 // One running sum of ones would stall at 2048.
 TEST_F(Fp16Arithmetic, LongSumsDoNotStall) { EXPECT_EQ(run(scaled_sum(32768, 1, 1), kInFp16)[0].get(0), 32768); }
 
+TEST_F(Fp16Arithmetic, ReductionsStayInFp32) {
+  // The product by one puts the node's input in fp16.
+  const auto first_result = [](const weft_node& node, size_t count, double value) {
+    TestGraph graph;
+    const weft_id x = graph.input(make_tensor({count, 1}, std::vector(count, value)));
+    const weft_id same = graph.add({.op = WEFT_OP_FULLY_CONNECTED}, {x, graph.constant(make_tensor({1, 1}, {1}))});
+    graph.output(graph.add(node, {graph.add({.op = WEFT_OP_RESHAPE, .dims = {1, {-1}}}, {same})}));
+    return run(graph, kInFp16)[0].get(0);
+  };
+  EXPECT_EQ(first_result({.op = WEFT_OP_REDUCE_MEAN}, 65536, 2), 2);
+  EXPECT_NEAR(first_result({.op = WEFT_OP_RMS_NORM}, 128, -300), -1, 1e-5);
+  EXPECT_EQ(first_result({.op = WEFT_OP_SOFTMAX}, 32768, 0), 0x1p-15);
+}
+
+TEST_F(Fp16Arithmetic, ASlopeOutsideItsRangeLeavesPositiveValuesAlone) {
+  TestGraph graph;
+  const weft_id x = graph.input(make_tensor({1, 1}, {3}));
+  const weft_id same = graph.add({.op = WEFT_OP_FULLY_CONNECTED}, {x, graph.constant(make_tensor({1, 1}, {1}))});
+  graph.output(graph.add({.op = WEFT_OP_LEAKY_RELU, .alpha = 1e5F}, {same}));
+  EXPECT_EQ(run(graph, kInFp16)[0].get(0), 3);
+}
+
+TEST_F(Fp16Arithmetic, FollowsAReshape) {
+  for_each_seed(30, [](Random& random) {
+    TestGraph graph = mixed_precision_graph(random);
+    const RuntimeHandle runtime = create_runtime(graph, kInFp16);
+    Tensor& image = graph.tensors[0].tensor;
+    image = random.tensor({random.between(1, 3), random.between(1, 9), random.between(1, 12), image.dims[3]},
+                          image.type, 1);
+    EXPECT_TRUE(outputs_match(invoke(runtime.get(), graph), graph.reference_outputs(), {1e-2, 1e-2}));
+  });
+}
+
 TEST_F(Fp16Arithmetic, WeightsOutsideItsRangeStayInFp32) {
   for (const double weight : {0x1p17, 0x1p-30})
     EXPECT_EQ(run(scaled_sum(1, 2049, weight), kInFp16)[0].get(0), 2049 * weight);

@@ -42,6 +42,14 @@ TEST(Courtesy, ThreadsSleepWhileTheyWaitAndBetweenInvokes) {
   EXPECT_TRUE(other_threads_fall_asleep());
 }
 
+TEST(Courtesy, APoolThatIsLeftToSpinFallsAsleepToo) {
+  const PoolHandle pool = make_pool(3);
+  HookNode hook{[] { return WEFT_OK; }};
+  const BoundRuntime runtime(hooked_graph(hook, 301), {.threadpool = pool.get()});
+  EXPECT_EQ(weft_invoke_runtime(runtime.get()), WEFT_OK);
+  EXPECT_TRUE(other_threads_fall_asleep());
+}
+
 double resident_mebibytes() {
   double size = 0, pages = 0;
   std::ifstream("/proc/self/statm") >> size >> pages;
@@ -76,12 +84,16 @@ TEST(Courtesy, TablesComeFromTheHostsAllocator) {
 // Arithmetic on denormals is what would be slow. Were they not flushed, these sums would be about 1e-8.
 TEST(Courtesy, DenormalWeightsCountAsZeroOnEveryThread) {
   TestGraph graph;
-  const weft_id x = graph.input(Random(1).tensor({1, 40, 40, 32}, WEFT_F32, 1e30));
+  const weft_id x = graph.input(Random(1).tensor({1, 128, 128, 32}, WEFT_F32, 1e30));
   const weft_id filter = graph.constant(make_tensor({32, 1, 1, 32}, std::vector(1024, 1e-40)));
   graph.output(graph.add({.op = WEFT_OP_CONVOLUTION_2D}, {x, filter}));
   for (const size_t threads : {1, 2}) {
     const PoolHandle pool = make_pool(threads);
-    EXPECT_EQ(run(graph, {.threadpool = pool.get()})[0].values(), std::vector(size_t{40} * 40 * 32, 0.0));
+    const RuntimeHandle runtime = create_runtime(graph, {.threadpool = pool.get()});
+    weft_operator_profile step{};
+    require_ok(weft_get_operator_profile(runtime.get(), 0, &step));
+    EXPECT_GE(step.tile_count, threads);
+    EXPECT_EQ(invoke(runtime.get(), graph)[0].values(), std::vector(size_t{128} * 128 * 32, 0.0));
   }
 }
 

@@ -6,6 +6,7 @@
 #include "support/expect.h"
 #include "support/layers.h"
 #include "support/partition.h"
+#include "ukernels/levels.h"
 
 namespace weft::test {
 namespace {
@@ -180,13 +181,18 @@ TEST(Optimizations, ChangeNothingButRounding) {
     }
     net.graph.output(net.x);
 
-    const RuntimeHandle runtime = create_runtime(net.graph);
+    // What is worth choosing differs between levels.
+    const std::vector<const char*> levels = runnable_levels();
+    const char* level = random.one_in(2) ? levels.back() : levels[random.bits() % levels.size()];
+    const RuntimeHandle runtime = create_runtime(net.graph, {.max_isa = level});
     const std::string plan = describe_plan(runtime.get());
     plans[type != WEFT_F32] += plan;
     const std::vector<Tensor> optimized = invoke(runtime.get(), net.graph);
-    ASSERT_TRUE(same_bits(optimized, run(net.graph, {.disabled_optimizations = WEFT_OPTIMIZE_CHAINS}))) << plan;
-    ASSERT_TRUE(same_bits(optimized, run_in_random_pieces(net.graph, {}, random))) << plan;
-    const std::vector<Tensor> plain = run(net.graph, {.disabled_optimizations = WEFT_OPTIMIZE_ALL});
+    ASSERT_TRUE(
+        same_bits(optimized, run(net.graph, {.max_isa = level, .disabled_optimizations = WEFT_OPTIMIZE_CHAINS})))
+        << plan;
+    ASSERT_TRUE(same_bits(optimized, run_in_random_pieces(net.graph, {.max_isa = level}, random))) << plan;
+    const std::vector<Tensor> plain = run(net.graph, {.max_isa = level, .disabled_optimizations = WEFT_OPTIMIZE_ALL});
     for (size_t i = 0; i < plain.size(); ++i)
       EXPECT_LE(relative_distance(optimized[i], plain[i]), type == WEFT_F32 ? kOptimizedError : 0) << plan;
   });
@@ -200,6 +206,19 @@ TEST(Optimizations, ChangeNothingButRounding) {
   for (const char* words : {"winograd4", "winograd2", "layer_norm", "rms_norm", "attention+transpose", "x1\n"}) {
     EXPECT_NE(plans[0].find(words), std::string::npos) << words << " was never chosen";
   }
+}
+
+TEST(Optimizations, FewChannelsTakeShorterVectors) {
+  if (!(*select_kernels(host_cpu(), nullptr))->narrower) GTEST_SKIP() << "this level has one width";
+  Random random(0);
+  NetworkBuilder net(random, WEFT_F32, {1, 9, 9, 4});
+  net.convolve(8, 1);
+  net.convolve(0, 3);
+  net.graph.output(net.convolve(64, 1));
+  const std::string plan = describe_plan(create_runtime(net.graph).get());
+  EXPECT_LT(plan.find("gemm_f32_8x8"), plan.find("gemm_f32_8x32")) << plan;
+  EXPECT_NE(plan.find("gemm_f32_8x32"), std::string::npos) << plan;
+  expect_matches_reference(net.graph);
 }
 
 TEST(Optimizations, ConcatenateWithoutCopying) {

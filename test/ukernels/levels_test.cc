@@ -30,6 +30,12 @@ TEST(Levels, X86FeaturesNeedThoseBelowThem) {
   EXPECT_EQ(x86_feature_names({~0U, ~0U, 0, 0, 0xE7}), "sse41 avx avx2 avx512");
 }
 
+TEST(Levels, OnlyAProcessorThatSaysSoSplitsAvx512) {
+  EXPECT_TRUE(x86_features({~0U, ~0U, ~0U, 0, 0xE7, 6}).splits_avx512);
+  EXPECT_FALSE(x86_features({~0U, ~0U, ~0U, 0, 0xE7, 10}).splits_avx512);
+  EXPECT_FALSE(x86_features({~0U, ~0U, ~0U, 0, 0xE7, 0}).splits_avx512);
+}
+
 TEST(Levels, TheBestOneAtOrBelowTheCapIsChosen) {
   if (std::getenv("WEFT_ISA")) GTEST_SKIP() << "WEFT_ISA is set";
   for (const Level& present : all_levels()) {

@@ -149,8 +149,8 @@ TEST(XnnRuntime, ItRunsOnTheClientsPool) {
   {
     Centering net;
     ASSERT_XNN(net.create(XNN_FLAG_DONT_SPIN_WORKERS | XNN_FLAG_HINT_FP16_INFERENCE | 0x40000000, nullptr, pool));
-    net.enlarge();
-    net.expect(net.y, {5000, 4}, Floats(20000));
+    net.resize(net.x, {1 << 20, 2}, Floats(2 << 20, 3));  // Enough for threads to share.
+    net.expect(net.y, {1 << 20, 4}, Floats(4 << 20));
   }
   pthreadpool_destroy(pool);
 }

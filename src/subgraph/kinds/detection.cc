@@ -3,7 +3,6 @@
 
 #include <cmath>
 
-#include "subgraph/kinds/elementwise.h"
 #include "subgraph/lowering.h"
 
 namespace weft {

@@ -15,8 +15,6 @@ ElementwiseFunction binary_function(const NodeView& node, const Kernels& kernels
 Status infer_same_shape(const NodeView& node, std::span<Shape> outputs);
 Status infer_broadcast_shape(const NodeView& node, std::span<Shape> outputs);
 
-constexpr bool is_real_valued(weft_type type) { return is_float(type) || is_quantized8(type); }
-
 // Whether both are floats, both are 8-bit quantised, or both have one type.
 constexpr bool same_type_class(weft_type a, weft_type b) {
   return a == b || (is_float(a) && is_float(b)) || (is_quantized8(a) && is_quantized8(b));

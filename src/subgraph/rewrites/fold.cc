@@ -40,9 +40,7 @@ void fold_clamp(Rewriter& rewriter, const Node& clamp) {
   constexpr size_t kMostInputs = 64;
   if (producer->inputs.size() > kMostInputs) return;
   const NodeView node = rewriter.view(clamp);
-  if (!same_encoding(node.input(0), node.output()) ||
-      !(is_float(node.output().type) || is_quantized8(node.output().type)))
-    return;
+  if (!same_encoding(node.input(0), node.output()) || !is_real_valued(node.output().type)) return;
   // A cast applies its bounds to codes, not to real values.
   if (producer->params.op == WEFT_OP_CAST && is_quantized8(node.output().type)) return;
   const Bounds inner = Bounds::of(producer->params.bounds), outer = node.bounds();

@@ -70,9 +70,7 @@ void unary(const ElementwiseBlock& block, const ElementwiseParams& params) {
 WEFT_INLINE Halves add(Halves a, Halves b) { return a + b; }
 WEFT_INLINE Halves subtract(Halves a, Halves b) { return a - b; }
 WEFT_INLINE Halves multiply(Halves a, Halves b) { return a * b; }
-WEFT_INLINE Halves leak(Halves x, Halves slope) {
-  return multiply_add(at_most(x, Halves{}), slope, at_least(x, Halves{}));
-}
+WEFT_INLINE Halves leak(Halves x, Halves slope) { return x < Halves{} ? x * slope : x; }
 WEFT_INLINE Halves unchanged(Halves x, Halves /*alpha*/) { return x; }
 
 // Adding before scaling makes the gate exactly 0 at -3. It rounds to 1 from 3 on.
