@@ -17,8 +17,9 @@ const WinogradFilterTransform& filter_transform(const WinogradKernel& transforms
 
 PanelLayout winograd_layout(const Kernels& kernels, const WinogradKernel& transforms, const Filter& filter) {
   using Tiles = std::span<const GemmKernel>;
-  const Tiles tiles =
-      filter.arithmetic == Arithmetic::kFloat ? Tiles(kernels.gemm.f32) : Tiles(kernels.integer_gemm.i16);
+  const Tiles tiles = filter.arithmetic == Arithmetic::kFloat
+                          ? Tiles(level_for_columns(kernels, filter.columns).gemm.f32)
+                          : Tiles(kernels.integer_gemm.i16);
   return {&best_tile(tiles, filter.columns), (transforms.tile + 2) * (transforms.tile + 2), filter.columns,
           filter.depth / kFilterTaps};
 }
@@ -108,6 +109,11 @@ WinogradCost::WinogradCost(const Kernels& kernels, const WinogradKernel& transfo
 }
 
 double WinogradCost::total() const { return input_transforms + std::max(products, weights) + output_transforms; }
+
+const Kernels& level_for_winograd(const Kernels& kernels, const Filter& filter) {
+  const PanelLayout layout = winograd_layout(kernels, kernels.winograd.f32[0], filter);
+  return layout.kernel->columns % kernels.lanes == 0 ? kernels : *kernels.narrower;
+}
 
 const WinogradKernel* choose_winograd(const Kernels& kernels, const Filter& filter, const Window& window) {
   const auto fits = [](const WindowAxis& axis) { return axis.size == 3 && axis.stride == 1 && axis.dilation == 1; };

@@ -19,6 +19,9 @@ struct PackedWinograd final : PackedWeights {
   std::vector<float> bias, scales;  // Padded to whole panels.
 };
 
+// The level to transform with. The products may take shorter vectors, but a transform's must not straddle their panels.
+const Kernels& level_for_winograd(const Kernels& kernels, const Filter& filter);
+
 // The transforms that are estimated to be fastest for an ungrouped convolution, or null if a plain GEMM is.
 const WinogradKernel* choose_winograd(const Kernels& kernels, const Filter& filter, const Window& window);
 

@@ -70,8 +70,7 @@ Packing pack_convolution(const NodeView& node, const Target& target) {
   if (Result<Window> window = convolution_window(node); window.ok() && window->output_pixels() != 0) {
     rows = window->output_pixels();
     const bool allowed = groups == 1 && target.allows(WEFT_OPTIMIZE_WINOGRAD);
-    const Kernels& level =
-        filter.arithmetic == Arithmetic::kFloat ? level_for_columns(kernels, filter.columns) : kernels;
+    const Kernels& level = level_for_winograd(kernels, filter);
     if (const WinogradKernel* transforms = allowed ? choose_winograd(level, filter, *window) : nullptr) {
       return {std::make_shared<PackedWinograd>(level, *transforms, filter, target.allocator), kFilterAndBias};
     }

@@ -73,7 +73,7 @@ struct Gemm {
   static constexpr size_t kWideVectors = Step::kRowVectors / kPanelVectors * kPanelVectors;
   // A core that runs two threads decodes half as much for each, and then the loop's own instructions count.
   static constexpr bool kUnrolled = requires { requires Step::kUnrolled; };
-  static constexpr size_t kUnrolledSteps = 4, kStepsPerPrefetch = kUnrolled ? 2 : 1;
+  static constexpr size_t kUnrolledSteps = 4, kStepsPerPrefetch = kUnrolled && kVectorBytes < 64 ? 2 : 1;
   static constexpr bool is_hot(size_t rows) { return kForManyRows && rows + 2 > kMaxRows; }
 
   // One vector of each of a tile's rows, which may be partial.
