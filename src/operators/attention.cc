@@ -12,7 +12,7 @@ namespace weft {
 namespace {
 
 // Strips lie at fixed places in a head, since a causal strip stops at its own last key.
-constexpr size_t kStripQueries = 12;
+constexpr size_t kLeastStripQueries = 12, kMostStripQueries = 24;
 constexpr size_t kStripsPerPass = 96;
 constexpr size_t kMaxBlockKeys = 512, kPackedBlockBytes = 256 << 10;
 
@@ -36,7 +36,8 @@ class Attention final : public Operator {
         depth_(problem.key.channels()),
         width_(problem.value.channels()),
         queries_(problem.query.tokens()),
-        head_strips_(divide_up(queries_, kStripQueries)),
+        strip_queries_(round_up(kLeastStripQueries, kernels.gemm.f32[0].rows)),
+        head_strips_(divide_up(queries_, strip_queries_)),
         block_keys_(even_block(problem.key.tokens(),
                                std::min(kMaxBlockKeys, kPackedBlockBytes / sizeof(float) / (depth_ + width_)),
                                kernels.gemm.f32[0].columns)),
@@ -47,8 +48,8 @@ class Attention final : public Operator {
     scratch_.add(packed_keys_, keys_.group_bytes());
     scratch_.add(packed_values_, values_.group_bytes());
     scratch_.add(packing_, std::max(packing_scratch_bytes(keys_), packing_scratch_bytes(values_)));
-    scratch_.add(scores_, kStripQueries * score_stride_);
-    scratch_.add(softmaxes_, kStripQueries * std::min(head_strips_, kStripsPerPass));
+    scratch_.add(scores_, strip_queries_ * score_stride_);
+    scratch_.add(softmaxes_, strip_queries_ * std::min(head_strips_, kStripsPerPass));
   }
 
   Work work() const override {
@@ -75,7 +76,7 @@ class Attention final : public Operator {
       const size_t first = strip % head_strips_,
                    count = std::min({region.rows.end - strip, head_strips_ - first, kStripsPerPass});
       run_pass(head_at(strip / head_strips_, length, call),
-               {first * kStripQueries, std::min(queries_, (first + count) * kStripQueries)}, call);
+               {first * strip_queries_, std::min(queries_, (first + count) * strip_queries_)}, call);
       strip += count;
     }
     return {};
@@ -143,12 +144,12 @@ class Attention final : public Operator {
            packing_.in(call.scratch));
       pack(values, problem_.value, head.value + first_key * problem_.value.token_stride(), false,
            packed_values_.in(call.scratch), packing_.in(call.scratch));
-      for (size_t first = queries.begin; first < queries.end; first += kStripQueries) {
+      for (size_t first = queries.begin; first < queries.end; first += strip_queries_) {
         if (call.stopped()) return;
-        const Range strip{first, std::min(queries.end, first + kStripQueries)};
+        const Range strip{first, std::min(queries.end, first + strip_queries_)};
         const Range visible{first_key, std::min(first_key + keys.columns, keys_seen(head, strip.end - 1))};
         if (visible.empty()) continue;
-        const Range next{strip.end, std::min(queries.end, strip.end + kStripQueries)};
+        const Range next{strip.end, std::min(queries.end, strip.end + strip_queries_)};
         prefetch_tokens(head.query, problem_.query, next);
         prefetch_tokens(head.output, problem_.output, next);
         RunningSoftmax* own = softmaxes + (first - queries.begin);
@@ -184,7 +185,7 @@ class Attention final : public Operator {
                  std::byte* scratch) const {
     float *scores = scores_.in(scratch), *output = head.output + queries.begin * problem_.output.token_stride();
     const size_t output_stride = problem_.output.token_stride();
-    const void* rows[kStripQueries];
+    const void* rows[kMostStripQueries];
     for (size_t r = 0; r < queries.size(); ++r)
       rows[r] = head.query + (queries.begin + r) * problem_.query.token_stride();
     GemmBlock block{.rows = queries.size(),
@@ -225,7 +226,7 @@ class Attention final : public Operator {
 
   const TransformerKernels& kernels_;
   AttentionProblem problem_;
-  size_t depth_, width_, queries_, head_strips_, block_keys_, score_stride_;
+  size_t depth_, width_, queries_, strip_queries_, head_strips_, block_keys_, score_stride_;
   PanelLayout keys_, values_;  // Of a whole block.
 
   ScratchLayout scratch_;

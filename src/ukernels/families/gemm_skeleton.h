@@ -74,7 +74,7 @@ struct Gemm {
   // A core that runs two threads decodes half as much for each, and then the loop's own instructions count.
   static constexpr bool kUnrolled = requires { requires Step::kUnrolled; };
   static constexpr size_t kUnrolledSteps = 4, kStepsPerPrefetch = kUnrolled && kVectorBytes < 64 ? 2 : 1;
-  static constexpr bool is_hot(size_t rows) { return kForManyRows && rows + 2 > kMaxRows; }
+  static constexpr bool is_hot(size_t rows) { return kForManyRows && 4 * rows >= 3 * kMaxRows; }
 
   // One vector of each of a tile's rows, which may be partial.
   [[gnu::noinline]] static void finish_vector(const GemmBlock& block, size_t row, size_t rows, size_t column,
