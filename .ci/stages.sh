@@ -73,6 +73,13 @@ build_release() {
   build build "$@"
 }
 
+# Runs a GoogleTest program outside CTest, and counts its cases.
+run_cases() {
+  "$@" --gtest_brief=1 |
+    awk '{ print } /^\[  PASSED  \]/ { passed = $4 } /^\[  SKIPPED \] [0-9]/ { skipped = $4 } / ran\. / { ran = $2 }
+         END { printf "%d passed, %d failed, %d skipped\n", passed, ran - passed - skipped, skipped >>ENVIRON["WEFT_TEST_COUNTS"] }'
+}
+
 # Its last line counts the models as tests.
 check_models() {
   use_python
@@ -161,6 +168,9 @@ stage_neon() {
 stage_levels() {
   build_release weft_program
   check_models --weft build/weft --same-bits float quantized speed
+  for level in avx512 avx2; do
+    WEFT_ISA=$level check_models --weft build/weft --same-bits float quantized speed
+  done
   # These levels have no fused multiply-add, and so differ from the recording in one near tie; see docs/testing.md.
   for level in avx sse41 sse2 scalar; do
     WEFT_ISA=$level check_models --weft build/weft --same-bits --limit hair_segmentation_fp32 5e-4 float quantized speed
@@ -193,17 +203,26 @@ stage_threads() {
   WEFT_TEST_SCALE=0.2 run_tests build-thread --tests-regex '^subgraph$'
 }
 
+stage_long() {
+  build_release weft_subgraph_test
+  WEFT_TEST_SCALE=100 run_cases build/weft_subgraph_test --gtest_filter=Threads.NoWakeUpIsLost
+  if (($(awk '/^MemAvailable/ { print $2 }' /proc/meminfo) < 12000000)); then
+    echo "Skipped the tensors past 4 GiB: they need 12 GB of free memory."
+    echo "0 passed, 0 failed, 2 skipped" >>"$WEFT_TEST_COUNTS"
+    return
+  fi
+  run_cases build/weft_subgraph_test --gtest_also_run_disabled_tests --gtest_filter='*Huge*'
+}
+
 # ---- The stages of .ci/levels ----------------------------------------------------------------------------------------
 
 # shellcheck disable=SC2034 # .ci/levels and .ci/full read it.
-level_stages=(old_x86 new_x86 arm64 arm32 old_compiler loops)
+level_stages=(old_x86 new_x86 arm64 arm32 build_modes old_compiler loops)
 
 # test_kernels FOLDER LEVEL [LAUNCHER...] runs the kernel tests, on a processor whose best level must be LEVEL.
 test_kernels() {
   echo "-- $2"
-  WEFT_TEST_LEVEL=$2 "${@:3}" "$1/weft_ukernels_test" --gtest_brief=1 |
-    awk '{ print } /^\[  PASSED  \]/ { passed = $4 } /^\[  SKIPPED \] [0-9]/ { skipped = $4 } / ran\. / { ran = $2 }
-         END { printf "%d passed, %d failed, %d skipped\n", passed, ran - passed - skipped, skipped >>ENVIRON["WEFT_TEST_COUNTS"] }'
+  WEFT_TEST_LEVEL=$2 run_cases "${@:3}" "$1/weft_ukernels_test"
 }
 
 stage_old_x86() {
@@ -256,15 +275,34 @@ stage_arm32() {
     "${small_float_models[@]}" "${small_quantized_models[@]}"
 }
 
+# Without inlining, or with inlining across files, a newer level's instruction could reach code that any processor runs.
+stage_build_modes() {
+  stage_sysroot
+  local mode options models=(resnet8_cifar10_fp32 resnet8_cifar10_int8 ds_cnn_kws_dynamic_range)
+  for mode in debug lto; do
+    options=(--preset release -DCMAKE_BUILD_TYPE=Debug)
+    [[ $mode == debug ]] || options=(--preset release -DCMAKE_INTERPROCEDURAL_OPTIMIZATION=ON)
+    configure "${options[@]}" -B "build-modes/$mode-x86"
+    configure "${options[@]}" -B "build-modes/$mode-arm" --toolchain cmake/aarch64.cmake
+    build "build-modes/$mode-x86" weft_program
+    build "build-modes/$mode-arm" weft_program
+    check_models --weft "qemu-x86_64 -cpu qemu64 build-modes/$mode-x86/weft" "${models[@]}"
+    check_models --weft "qemu-aarch64 -cpu cortex-a53 -L /usr/aarch64-linux-gnu build-modes/$mode-arm/weft" "${models[@]}"
+  done
+}
+
 # A compiler that knows no VNNI must give a library without those levels, and say so.
 stage_old_compiler() {
   rm -rf build-old && mkdir build-old
   printf '#!/bin/sh\ncase "$*" in *" -mavx"*"vnni "*) exit 1 ;; esac\nexec c++ "$@"\n' >build-old/c++
   chmod +x build-old/c++
-  CXX=$root/build-old/c++ configure -B build-old -DWEFT_BUILD_TFLITE=OFF -DCMAKE_EXPORT_COMPILE_COMMANDS=ON 2>build-old/warnings
+  CXX=$root/build-old/c++ configure --preset release -B build-old -DCMAKE_BUILD_TYPE=None -DWEFT_BUILD_TFLITE=OFF \
+    -DCMAKE_EXPORT_COMPILE_COMMANDS=ON 2>build-old/warnings
   grep "cannot build the avxvnni kernels" build-old/warnings
   grep "cannot build the avx512vnni kernels" build-old/warnings
   grep -q "WEFT_HAS_avx512 " build-old/compile_commands.json
+  build build-old weft_example_convolution
+  run_tests build-old --tests-regex '^example_convolution$'
   ! grep -E "(WEFT_HAS|weft_kernels)_avx(512)?vnni" build-old/compile_commands.json
 }
 

@@ -183,16 +183,36 @@ BENCHMARK(runtime_denormal_weights)
     ->UseRealTime()
     ->Unit(benchmark::kMicrosecond);
 
-// Define, create and plan. Each node reads the one before it and a random earlier one, so lifetimes are long.
-void runtime_create_deep_graph(benchmark::State& state) {
+// Each node reads the one before it, and the input or, for long and tangled lifetimes, a random earlier node.
+TestGraph deep_graph(int64_t nodes, bool tangled) {
   Random random(1);
   TestGraph graph;
   weft_id x = graph.input(random.tensor({16}));
-  for (int64_t i = 0; i < state.range(0); ++i) x = graph.add({.op = WEFT_OP_ADD}, {x, random.between(0, x)});
+  for (int64_t i = 0; i < nodes; ++i) x = graph.add({.op = WEFT_OP_ADD}, {x, tangled ? random.between(0, x) : 0});
   graph.output(x);
+  return graph;
+}
+
+// Define, create and plan.
+void runtime_deep_graph_create(benchmark::State& state) {
+  const TestGraph graph = deep_graph(state.range(0), state.range(1));
   while (state.KeepRunning()) create_runtime(graph);
 }
-BENCHMARK(runtime_create_deep_graph)->ArgName("nodes")->Arg(10000)->Arg(100000)->Unit(benchmark::kMillisecond);
+
+void runtime_deep_graph_reshape(benchmark::State& state) {
+  const RuntimeHandle runtime = create_runtime(deep_graph(state.range(0), state.range(1)));
+  for (size_t size = 17; state.KeepRunning(); ++size) {
+    const weft_shape shape = to_shape({size});
+    require_ok(weft_reshape_input(runtime.get(), 0, &shape));
+    require_ok(weft_reshape_runtime(runtime.get()));
+  }
+}
+
+void deep_graph_sizes(benchmark::internal::Benchmark* sizes) {
+  sizes->ArgNames({"nodes", "tangled"})->ArgsProduct({{10000, 100000}, {0, 1}})->Unit(benchmark::kMillisecond);
+}
+BENCHMARK(runtime_deep_graph_create)->Apply(deep_graph_sizes);
+BENCHMARK(runtime_deep_graph_reshape)->Apply(deep_graph_sizes);
 
 }  // namespace
 }  // namespace weft::test
