@@ -296,13 +296,13 @@ stage_old_compiler() {
   rm -rf build-old && mkdir build-old
   printf '#!/bin/sh\ncase "$*" in *" -mavx"*"vnni "*) exit 1 ;; esac\nexec c++ "$@"\n' >build-old/c++
   chmod +x build-old/c++
-  CXX=$root/build-old/c++ configure --preset release -B build-old -DCMAKE_BUILD_TYPE=None -DWEFT_BUILD_TFLITE=OFF \
+  CXX=$root/build-old/c++ configure --preset release -B build-old -DCMAKE_BUILD_TYPE=None \
     -DCMAKE_EXPORT_COMPILE_COMMANDS=ON 2>build-old/warnings
   grep "cannot build the avxvnni kernels" build-old/warnings
   grep "cannot build the avx512vnni kernels" build-old/warnings
   grep -q "WEFT_HAS_avx512 " build-old/compile_commands.json
-  build build-old weft_example_convolution
-  run_tests build-old --tests-regex '^example_convolution$'
+  build build-old weft_program
+  check_models --weft build-old/weft resnet8_cifar10_fp32 resnet8_cifar10_int8
   ! grep -E "(WEFT_HAS|weft_kernels)_avx(512)?vnni" build-old/compile_commands.json
 }
 
