@@ -170,11 +170,13 @@ TEST(Optimizations, ChangeNothingButRounding) {
   std::string plans[2];
   for_each_seed(64, [&](Random& random) {
     const weft_type type = random.pick({WEFT_F32, WEFT_F32, WEFT_QI8, WEFT_QU8});
-    // Large enough to outgrow a core's cache, so that chains form.
-    const uint32_t side = random.one_in(2) ? random.between(4, 6) : type == WEFT_F32 ? 70 : 140;
+    // Either small enough for Winograd's smaller tile, or large enough to outgrow a core's cache, so that chains form.
+    const bool small = random.one_in(2);
+    const uint32_t side = small ? random.between(4, 6) : type == WEFT_F32 ? 70 : 140;
     NetworkBuilder net(
         random, type, {random.between(1, 2), random.between(side / 2, side), random.between(side, side + side / 8), 3});
     net.convolve(32, 3);
+    if (small) net.convolve(32, 3);
     for (int block = 0; block < 5; ++block) {
       net.add_random_block();
       if (random.one_in(8)) net.graph.output(net.x);

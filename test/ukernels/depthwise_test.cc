@@ -69,8 +69,8 @@ class DepthwiseKernelTest : public LevelTest {
       for (size_t tap = 0; tap < rows * width; ++tap) {
         const size_t column = x * kernel.stride + tap % width;
         if (column < left || column - left >= run.columns) continue;
-        const int given =
-            static_cast<int>(static_cast<float>(inputs[tap / width].data<Element>()[(column - left) * stride + c]));
+        const Element element = inputs[tap / width].data<Element>()[(column - left) * stride + c];
+        const int given = static_cast<int>(static_cast<float>(element));
         const int value = kCodes ? static_cast<int8_t>(given ^ run.input_flip) - run.input_zero_point : given;
         sum += static_cast<float>(value) * weight(c, header + tap);
       }
