@@ -43,7 +43,7 @@ class Attention final : public Operator {
                                kernels.gemm.f32[0].columns)),
         score_stride_(block_keys_ + kAlignment / sizeof(float)),
         keys_{&kernels.gemm.f32[0], 1, block_keys_, depth_},
-        values_{&best_tile(level_for_columns(kernels, width_).gemm.f32, width_), 1, width_, block_keys_} {
+        values_{&best_tile(level_for_columns(kernels, width_).gemm.f32, width_, block_keys_), 1, width_, block_keys_} {
     if (depth_ + width_ > SIZE_MAX / 1024) throw std::bad_alloc();  // Padded heads would wrap a 32-bit size_t.
     scratch_.add(packed_keys_, keys_.group_bytes());
     scratch_.add(packed_values_, values_.group_bytes());

@@ -54,13 +54,13 @@ const GemmKernel& choose_kernel(const Kernels& kernels, const Filter& filter, si
     if (few_rows && is_half(tensor.type) && narrow.run) return narrow;
     const Kernels& level = level_for_columns(kernels, columns);
     if (is_faster_by_depth(filter, columns, level.lanes)) return level.gemm.f32_by_depth;
-    return best_tile(level.gemm.f32, columns);
+    return best_tile(level.gemm.f32, columns, filter.depth);
   }
   const IntegerGemmKernels& integer = kernels.integer_gemm;
   if (is_quantized4(tensor.type)) return tensor.quantization.block_size ? integer.i4_blocks : integer.i4;
   const bool fit_bytes = tensor.quantization.zero_point == (tensor.type == WEFT_QU8 ? 128 : 0);
   if (fit_bytes && (few_rows || integer.i8.input_bytes == 1)) return integer.i8;
-  return best_tile(integer.i16, columns);
+  return best_tile(integer.i16, columns, filter.depth);
 }
 
 using FourFloats = float __attribute__((vector_size(16)));

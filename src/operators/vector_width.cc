@@ -12,23 +12,30 @@ namespace {
 double share_of_rate(size_t lanes) { return lanes == 16 && host_cpu().splits_avx512 ? 0.53 : 1; }
 
 double cycles_per_step(const GemmKernel& tile, size_t columns) {
-  // A last, narrower tile has too few sums in flight, and costs about half a vector more than its width.
+  // A last, narrower tile costs more than its width, by about half a vector where it has too few sums in flight.
   const size_t padded = round_up(columns, tile.lanes);
-  return static_cast<double>(padded + (padded % tile.columns ? tile.lanes / 2 : 0)) / multiply_adds_per_cycle(tile);
+  const size_t last_sums = padded % tile.columns / tile.lanes * tile.rows;
+  return static_cast<double>(padded + (last_sums == 0 ? 0 : tile.lanes / (last_sums < 12 ? 2 : 4))) /
+         multiply_adds_per_cycle(tile);
 }
 
 }  // namespace
 
 double multiply_adds_per_cycle(const GemmKernel& kernel) { return kernel.rate * share_of_rate(kernel.lanes); }
 
-const GemmKernel& best_tile(std::span<const GemmKernel> tiles, size_t columns) {
-  return *std::ranges::min_element(tiles, {}, [&](const GemmKernel& tile) { return cycles_per_step(tile, columns); });
+const GemmKernel& best_tile(std::span<const GemmKernel> tiles, size_t columns, size_t depth) {
+  return *std::ranges::min_element(tiles, {}, [&](const GemmKernel& tile) {
+    // Two panels and the rows that meet them must stay in the second-level cache.
+    const bool is_too_wide =
+        tile.columns > 2 * tile.lanes && depth > host_cpu().l2_bytes / 3 / (tile.columns * tile.input_bytes);
+    return cycles_per_step(tile, columns) * (is_too_wide ? 2 : 1);
+  });
 }
 
 const Kernels& level_for_columns(const Kernels& kernels, size_t columns) {
   if (!kernels.narrower) return kernels;
   const auto cycles = [&](const Kernels& level) {
-    return cycles_per_step(best_tile(level.gemm.f32, columns), columns);
+    return cycles_per_step(best_tile(level.gemm.f32, columns, 0), columns);
   };
   return columns <= kernels.narrower->lanes || cycles(*kernels.narrower) < cycles(kernels) ? *kernels.narrower
                                                                                            : kernels;

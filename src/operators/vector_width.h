@@ -12,8 +12,8 @@ namespace weft {
 // A kernel's rate on this processor.
 double multiply_adds_per_cycle(const GemmKernel& kernel);
 
-// Among a level's tiles for one format, the one that is fastest for this many columns.
-const GemmKernel& best_tile(std::span<const GemmKernel> tiles, size_t columns);
+// Among a level's tiles for one format, the one that is fastest for weights of this size.
+const GemmKernel& best_tile(std::span<const GemmKernel> tiles, size_t columns, size_t depth);
 
 // The given level, or its narrower one where that is faster for a float GEMM with this many columns.
 const Kernels& level_for_columns(const Kernels& kernels, size_t columns);

@@ -20,8 +20,9 @@ PanelLayout winograd_layout(const Kernels& kernels, const WinogradKernel& transf
   const Tiles tiles = filter.arithmetic == Arithmetic::kFloat
                           ? Tiles(level_for_columns(kernels, filter.columns).gemm.f32)
                           : Tiles(kernels.integer_gemm.i16);
-  return {&best_tile(tiles, filter.columns), (transforms.tile + 2) * (transforms.tile + 2), filter.columns,
-          filter.depth / kFilterTaps};
+  const size_t depth = filter.depth / kFilterTaps;
+  return {&best_tile(tiles, filter.columns, depth), (transforms.tile + 2) * (transforms.tile + 2), filter.columns,
+          depth};
 }
 
 // No input can drive a sum of this filter further from zero.
@@ -105,7 +106,7 @@ WinogradCost::WinogradCost(const Kernels& kernels, const WinogradKernel& transfo
   // Each row of a product also starts and stores its sums.
   products = cells * static_cast<double>((layout.depth + 3) * round_up(layout.columns, kernels.lanes)) /
              multiply_adds_per_cycle(*layout.kernel);
-  weights = static_cast<double>(layout.groups * layout.group_bytes()) / 5;
+  weights = static_cast<double>(layout.groups * layout.group_bytes()) / 6;
 }
 
 double WinogradCost::total() const { return input_transforms + std::max(products, weights) + output_transforms; }

@@ -55,9 +55,11 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$" AND CMAKE_SIZEOF_VOID
   set(is_x86_64 TRUE)
   # Nothing throws through a kernel, and a build with -g still has frames for the debugger.
   set(size_flags $<$<CONFIG:Release>:-fno-asynchronous-unwind-tables>)
+  set(scalar_flags $<$<CONFIG:Release>:-Os>) # Every processor here has a better level.
 endif()
 
 weft_add_level(scalar)
+target_compile_options(weft_kernels_scalar PRIVATE ${scalar_flags})
 if(is_x86_64)
   set(avx2_flags -mavx2 -mfma -mf16c)
   set(avx512_flags ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl)

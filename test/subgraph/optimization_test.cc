@@ -218,8 +218,8 @@ TEST(Optimizations, FewChannelsTakeShorterVectors) {
   net.convolve(0, 3);
   net.graph.output(net.convolve(64, 1));
   const std::string plan = describe_plan(create_runtime(net.graph).get());
-  EXPECT_LT(plan.find("gemm_f32_8x8"), plan.find("gemm_f32_8x32")) << plan;
-  EXPECT_NE(plan.find("gemm_f32_8x32"), std::string::npos) << plan;
+  EXPECT_LT(plan.find("gemm_f32_8x8"), plan.find("gemm_f32_6x64")) << plan;
+  EXPECT_NE(plan.find("gemm_f32_6x64"), std::string::npos) << plan;
   expect_matches_reference(net.graph);
 }
 

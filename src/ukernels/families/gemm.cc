@@ -40,6 +40,17 @@ template <WeightFormat kWeights, size_t kVectors>
 using FloatGemm = WordGemm<FloatStep<kWeights>, (kRegisters - kVectors - (kFusedMultiplyAdd ? 1 : 2)) / kVectors,
                            kVectors, kWeights == WeightFormat::kF32>;
 
+// Wider tiles load less for each multiplication. With sixteen registers that only wins them a tie.
+template <size_t kVectors>
+constexpr GemmKernel float_tile() {
+  if constexpr (kOtherWidths) {
+    const double gain = kRegisters < 32 ? 0.001 : 0.025;
+    return FloatGemm<WeightFormat::kF32, kVectors>::kernel(kVectors == 1 ? 0.8 : 1 + gain * (kVectors - 2));
+  } else {
+    return FloatGemm<WeightFormat::kF32, kFullVectors>::kernel();
+  }
+}
+
 constexpr size_t kByDepthRows = smaller<size_t>(kTallestTile, 8);
 
 // A strip that runs past the block's end repeats its last row.
@@ -77,11 +88,8 @@ void multiply_by_depth(const GemmBlock& block) {
 
 }  // namespace
 
-// The three-vector tile has the fewest loads, but that only wins it a tie.
 extern const GemmKernels WEFT_EXPORTED(gemm) = {
-    .f32 = {FloatGemm<WeightFormat::kF32, kUsualVectors>::kernel(),
-            FloatGemm<WeightFormat::kF32, kOtherWidths ? 3 : kUsualVectors>::kernel(kOtherWidths ? 1.001 : 1),
-            FloatGemm<WeightFormat::kF32, kOtherWidths ? kUsualVectors / 2 : kUsualVectors>::kernel(0.8)},
+    .f32 = {float_tile<kFullVectors>(), float_tile<3>(), float_tile<kFullVectors / 2>()},
 #ifdef WEFT_SIMD_HALVES
     .f16 = FloatGemm<WeightFormat::kF16, kUsualVectors>::kernel(),
 #endif

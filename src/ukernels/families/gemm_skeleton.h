@@ -54,10 +54,12 @@ struct Prefetcher {
   }
 };
 
-// A panel's step is at most two cache lines, since wider tiles take much more code and no less time.
-constexpr size_t kUsualVectors = smaller<size_t>(kRegisters / 8, 128 / kVectorBytes);
-// Other widths pay only where registers are few, so that the last, narrower tile of a row has too few sums.
-constexpr bool kOtherWidths = kRegisters < 32 && kTallestTile > 6;
+// Six rows of this many vectors fill the registers.
+constexpr size_t kFullVectors = kRegisters / 8;
+// At most two cache lines to a step, for kernels that a wider tile would give much more code and no more speed.
+constexpr size_t kUsualVectors = smaller<size_t>(kFullVectors, 128 / kVectorBytes);
+// Other widths pay where vectors are so wide that the last, narrower tile is a large part of a row.
+constexpr bool kOtherWidths = kVectorBytes >= 32 && kTallestTile > 6;
 
 // kPanelVectors is a panel's width. A tile is kRows by kVectors, and may be narrower than a panel or span several.
 // With kForManyRows the tallest tiles prefetch and are stored in line; all others are built for size.

@@ -1,5 +1,7 @@
 #include "ukernels/integer_gemm.h"
 
+#include <type_traits>
+
 #include "ukernels/families/gemm_lanes.h"
 #include "ukernels/families/requantize.h"
 #include "ukernels/simd/products.h"
@@ -101,8 +103,10 @@ constexpr bool kUnsignedQuads = false;
 
 #ifdef WEFT_SIMD_OCTETS
 using ByteGemm = Gemm<ByOctets<ByteStep>, 6, kUsualVectors>;
+#elif defined(WEFT_SIMD_QUADS)
+using ByteGemm = WordGemm<ByteStep, 6, kFullVectors>;
 #else
-using ByteGemm = WordGemm<ByteStep, 6, kUsualVectors, ByteStep::kInputBytes == 1>;
+using ByteGemm = WordGemm<ByteStep, 6, kUsualVectors, false>;
 #endif
 
 struct NibbleStep : IntegerStep {
@@ -224,13 +228,14 @@ void find_range(const float* x, size_t count, float* min, float* max) {
 template <uint8_t kSignFlip>
 constexpr InputKernels kToBytes = {codes_to_bytes<kSignFlip>, floats_to_inputs<int8_t, kSignFlip>};
 
-using ShortGemm = WordGemm<PairStep<WeightFormat::kI16>, 6, kUsualVectors>;
+using ShortStep = PairStep<WeightFormat::kI16>;
+using ShortGemm = WordGemm<ShortStep, 6, kUsualVectors>;
+using OtherShortGemm = std::conditional_t<kOtherWidths && kRegisters == 16, WordGemm<ShortStep, 3, 3>, ShortGemm>;
 
 }  // namespace
 
 extern const IntegerGemmKernels WEFT_EXPORTED(integer_gemm) = {
-    .i16 = {ShortGemm::kernel(), WordGemm<PairStep<WeightFormat::kI16>, kOtherWidths ? kRegisters / 4 - 1 : 6,
-                                          kOtherWidths ? 3 : kUsualVectors>::kernel(0.95)},
+    .i16 = {ShortGemm::kernel(), OtherShortGemm::kernel(0.95)},
     .i8 = ByteGemm::kernel(),
     .i4 = Gemm<NibbleStep, kRegisters / 16 + 2, 2, false>::kernel(),
     .i4_blocks = Gemm<NibbleBlockStep, 3, 2, false>::kernel(),
