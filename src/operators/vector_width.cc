@@ -25,10 +25,10 @@ double multiply_adds_per_cycle(const GemmKernel& kernel) { return kernel.rate * 
 
 const GemmKernel& best_tile(std::span<const GemmKernel> tiles, size_t columns, size_t depth) {
   return *std::ranges::min_element(tiles, {}, [&](const GemmKernel& tile) {
-    // Two panels and the rows that meet them must stay in the second-level cache.
-    const bool is_too_wide =
-        tile.columns > 2 * tile.lanes && depth > host_cpu().l2_bytes / 3 / (tile.columns * tile.input_bytes);
-    return cycles_per_step(tile, columns) * (is_too_wide ? 2 : 1);
+    // A wide tile gains only if it is filled, and if two panels and the rows that meet them stay in the cache.
+    const bool suits = tile.columns <= round_up(columns, tile.lanes) &&
+                       depth <= host_cpu().l2_bytes / 3 / (tile.columns * tile.input_bytes);
+    return cycles_per_step(tile, columns) * (suits || tile.columns <= 2 * tile.lanes ? 1 : 2);
   });
 }
 
