@@ -4,9 +4,11 @@
 
 #include <algorithm>
 
+#include "base/cpu.h"
 #include "base/memory.h"
 #include "machine.h"
 #include "support/expect.h"
+#include "ukernels/levels.h"
 
 namespace weft::bench {
 namespace {
@@ -62,9 +64,10 @@ void against_multiply_add_rate(benchmark::State& state, const weft_node& node, c
   const Layer layer(node, Random(0).tensor(input, type), centred_weights(filter, type),
                     {.max_isa = level, .disabled_optimizations = WEFT_OPTIMIZE_WINOGRAD});
   const auto multiply_adds = static_cast<double>(layer.profile.multiply_adds);
+  const size_t lanes = (*select_kernels(host_cpu(), level))->lanes;
   std::vector<double> rates, shares;
   while (state.KeepRunning()) {
-    const double limit = multiply_add_rate(), seconds = layer.time(1 + static_cast<size_t>(5e7 / multiply_adds));
+    const double limit = multiply_add_rate(lanes), seconds = layer.time(1 + static_cast<size_t>(5e7 / multiply_adds));
     state.SetIterationTime(std::max(seconds, 1e-3));
     rates.push_back(multiply_adds / seconds / 1e9);
     shares.push_back(multiply_adds / seconds / limit);

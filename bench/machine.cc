@@ -51,6 +51,9 @@ using FourFloats = float __attribute__((vector_size(16)));
 using FourWords = unsigned __attribute__((vector_size(16)));
 
 #if defined(__x86_64__)
+[[gnu::target("avx512f")]] double widest_multiply_adds() {
+  return chained_multiply_adds<float __attribute__((vector_size(64)))>();
+}
 [[gnu::target("avx2,fma")]] double wide_multiply_adds() {
   return chained_multiply_adds<float __attribute__((vector_size(32)))>();
 }
@@ -58,16 +61,20 @@ using FourWords = unsigned __attribute__((vector_size(16)));
   read_piece<unsigned __attribute__((vector_size(32)))>(data);
 }
 #else
+double widest_multiply_adds() { return chained_multiply_adds<FourFloats>(); }
 double wide_multiply_adds() { return chained_multiply_adds<FourFloats>(); }
 void read_wide_piece(const std::byte* data) { read_piece<FourWords>(data); }
 #endif
 
 }  // namespace
 
-double multiply_add_rate() {
+double multiply_add_rate(size_t lanes) {
   double count = 0;
-  const double seconds =
-      seconds_of([&] { count = host_cpu().avx2 ? wide_multiply_adds() : chained_multiply_adds<FourFloats>(); });
+  const double seconds = seconds_of([&] {
+    count = lanes >= 16       ? widest_multiply_adds()
+            : host_cpu().avx2 ? wide_multiply_adds()
+                              : chained_multiply_adds<FourFloats>();
+  });
   return count / seconds;
 }
 

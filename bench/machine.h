@@ -20,8 +20,9 @@ using Pool = std::unique_ptr<pthreadpool, decltype(&pthreadpool_destroy)>;
 
 inline Pool pool_of(size_t threads) { return {pthreadpool_create(threads), pthreadpool_destroy}; }
 
-// fp32 multiply-adds a second on this core, from registers, with vectors of up to 256 bits. Takes about a millisecond.
-double multiply_add_rate();
+// fp32 multiply-adds a second on this core, from registers. Takes about a millisecond. Vectors have up to 256 bits,
+// or 512 if the kernels' `lanes` fill as many.
+double multiply_add_rate(size_t lanes);
 
 // Reads every byte once, on all of the pool's threads. `bytes` is a multiple of a megabyte.
 void read_memory(const std::byte* data, size_t bytes, pthreadpool* pool);
