@@ -113,7 +113,10 @@ stage_format() {
   shellcheck --external-sources scripts/{demo,test,*.sh} .ci/{run,full,levels,*.sh}
 }
 
-stage_includes() { .ci/check_includes.sh; }
+stage_includes() {
+  install_packages python3
+  python3 .ci/check_includes.py
+}
 
 stage_docs() {
   install_packages python3

@@ -8,7 +8,7 @@
 #include "cli/inputs.h"
 #include "cli/seeded_network.h"
 #include "machine.h"
-#include "subgraph/executor.h"
+#include "subgraph/runtime/executor.h"
 #include "support/test_graph.h"
 
 namespace weft::test {

@@ -1,7 +1,7 @@
-weft_sources(core_sources base/*.cc operators/*.cc)
+weft_sources(core_sources base/*.cc weights/*.cc operators/*.cc)
 # What checks, rewrites and lowers a graph is built for size.
 weft_sources(cold_sources subgraph/*.cc)
-weft_sources(warm_sources subgraph/executor.cc subgraph/fp16.cc subgraph/memory_plan.cc subgraph/plan.cc subgraph/runtime.cc)
+weft_sources(warm_sources subgraph/runtime/executor.cc subgraph/plan/fp16.cc subgraph/plan/memory_plan.cc subgraph/plan/plan.cc subgraph/runtime/runtime.cc)
 list(REMOVE_ITEM cold_sources ${warm_sources})
 add_library(weft_cold OBJECT ${cold_sources})
 weft_configure(weft_cold)

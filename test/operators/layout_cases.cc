@@ -4,7 +4,7 @@
 
 #include "base/float_mode.h"
 #include "subgraph/api/handles.h"
-#include "subgraph/lowering.h"
+#include "subgraph/graph/lowering.h"
 #include "ukernels/levels.h"
 
 namespace weft::test {

@@ -3,7 +3,7 @@
 
 #include "operators/layout_cases.h"
 #include "subgraph/api/handles.h"
-#include "subgraph/lowering.h"
+#include "subgraph/graph/lowering.h"
 #include "ukernels/levels.h"
 
 namespace weft::test {

@@ -7,10 +7,10 @@
 #include <fstream>
 
 #include "base/sanitizer.h"
-#include "subgraph/executor.h"
 #include "subgraph/heap_probe.h"
 #include "subgraph/host.h"
 #include "subgraph/random_graph.h"
+#include "subgraph/runtime/executor.h"
 
 namespace weft::test {
 namespace {

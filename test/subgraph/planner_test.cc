@@ -3,7 +3,7 @@
 
 #include "base/sanitizer.h"
 #include "subgraph/host.h"
-#include "subgraph/memory_plan.h"
+#include "subgraph/plan/memory_plan.h"
 
 namespace weft::test {
 namespace {

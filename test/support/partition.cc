@@ -5,7 +5,7 @@
 
 #include "base/float_mode.h"
 #include "subgraph/api/handles.h"
-#include "subgraph/plan.h"
+#include "subgraph/plan/plan.h"
 
 namespace weft::test {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "subgraph/guard.h"
+#include "subgraph/runtime/guard.h"
 
 namespace weft {
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "subgraph/runtime.h"
-#include "subgraph/standalone.h"
-#include "subgraph/subgraph.h"
+#include "subgraph/graph/subgraph.h"
+#include "subgraph/runtime/runtime.h"
+#include "subgraph/runtime/standalone.h"
 
 struct weft_subgraph : weft::Subgraph {};
 

@@ -1,9 +1,9 @@
-#include "operators/attention.h"
+#include "operators/attention/attention.h"
 
 #include <cmath>
 
-#include "subgraph/fusion.h"
-#include "subgraph/lowering.h"
+#include "subgraph/graph/fusion.h"
+#include "subgraph/graph/lowering.h"
 
 namespace weft {
 namespace {

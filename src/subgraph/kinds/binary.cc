@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "operators/code_encoder.h"
-#include "operators/elementwise.h"
-#include "operators/elementwise_conversion.h"
-#include "operators/elementwise_integer.h"
+#include "operators/elementwise/code_encoder.h"
+#include "operators/elementwise/conversion.h"
+#include "operators/elementwise/elementwise.h"
+#include "operators/elementwise/integer.h"
+#include "subgraph/graph/lowering.h"
 #include "subgraph/kinds/elementwise.h"
-#include "subgraph/lowering.h"
 
 namespace weft {
 namespace {

@@ -1,8 +1,8 @@
-#include "operators/elementwise.h"
-#include "operators/elementwise_conversion.h"
-#include "operators/elementwise_dequantize.h"
+#include "operators/elementwise/conversion.h"
+#include "operators/elementwise/dequantize.h"
+#include "operators/elementwise/elementwise.h"
+#include "subgraph/graph/lowering.h"
 #include "subgraph/kinds/elementwise.h"
-#include "subgraph/lowering.h"
 
 namespace weft {
 namespace {

@@ -1,6 +1,6 @@
-#include "operators/depthwise.h"
-#include "operators/winograd.h"
-#include "subgraph/fp16.h"
+#include "operators/convolution/depthwise.h"
+#include "operators/convolution/winograd.h"
+#include "subgraph/kinds/fp16_range.h"
 #include "subgraph/kinds/weighted.h"
 
 namespace weft {

@@ -1,6 +1,6 @@
 // A node that the host infers and computes.
-#include "subgraph/last_error.h"
-#include "subgraph/lowering.h"
+#include "subgraph/graph/last_error.h"
+#include "subgraph/graph/lowering.h"
 
 namespace weft {
 namespace {

@@ -1,9 +1,9 @@
 // Non-maximum suppression and region proposals.
-#include "operators/detection.h"
+#include "operators/image/detection.h"
 
 #include <cmath>
 
-#include "subgraph/lowering.h"
+#include "subgraph/graph/lowering.h"
 
 namespace weft {
 namespace {

@@ -1,6 +1,6 @@
 #include "subgraph/kinds/elementwise.h"
 
-#include "subgraph/lowering.h"
+#include "subgraph/graph/lowering.h"
 
 namespace weft {
 

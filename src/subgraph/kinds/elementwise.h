@@ -1,7 +1,7 @@
 #pragma once
 
-#include "operators/elementwise_function.h"
-#include "subgraph/node_kind.h"
+#include "operators/elementwise/function.h"
+#include "subgraph/graph/node_kind.h"
 
 namespace weft {
 

@@ -1,4 +1,4 @@
-#include "operators/gather.h"
+#include "operators/movement/gather.h"
 
 #include <algorithm>
 

@@ -3,8 +3,8 @@
 // What the kinds that move, pool or resize their input share.
 
 #include "base/window.h"
-#include "operators/rearrange.h"
-#include "subgraph/lowering.h"
+#include "operators/movement/rearrange.h"
+#include "subgraph/graph/lowering.h"
 
 namespace weft {
 

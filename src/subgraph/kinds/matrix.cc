@@ -1,7 +1,7 @@
 // Fully connected nodes and batched matrix products.
-#include "operators/elementwise.h"
-#include "operators/matrix_product.h"
-#include "subgraph/fp16.h"
+#include "operators/elementwise/elementwise.h"
+#include "operators/gemm/matrix_product.h"
+#include "subgraph/kinds/fp16_range.h"
 #include "subgraph/kinds/weighted.h"
 
 namespace weft {

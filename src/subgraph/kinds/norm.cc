@@ -1,8 +1,8 @@
 #include <cmath>
 
-#include "operators/normalize.h"
+#include "operators/reduce/normalize.h"
+#include "subgraph/graph/lowering.h"
 #include "subgraph/kinds/elementwise.h"
-#include "subgraph/lowering.h"
 
 namespace weft {
 namespace {

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "operators/elementwise_conversion.h"
+#include "operators/elementwise/conversion.h"
 #include "subgraph/kinds/layout.h"
 
 namespace weft {

@@ -1,5 +1,5 @@
 // Max, average and argmax pooling.
-#include "operators/pooling.h"
+#include "operators/image/pooling.h"
 
 #include <algorithm>
 

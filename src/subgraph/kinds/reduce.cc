@@ -1,7 +1,7 @@
-#include "operators/reduce.h"
+#include "operators/reduce/reduce.h"
 
+#include "subgraph/graph/lowering.h"
 #include "subgraph/kinds/elementwise.h"
-#include "subgraph/lowering.h"
 
 namespace weft {
 namespace {

@@ -1,4 +1,4 @@
-#include "operators/resize.h"
+#include "operators/image/resize.h"
 
 #include "subgraph/kinds/layout.h"
 

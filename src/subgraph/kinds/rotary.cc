@@ -1,6 +1,6 @@
-#include "operators/rotary.h"
+#include "operators/attention/rotary.h"
 
-#include "subgraph/lowering.h"
+#include "subgraph/graph/lowering.h"
 
 namespace weft {
 namespace {

@@ -1,7 +1,7 @@
-#include "operators/elementwise.h"
-#include "operators/elementwise_integer.h"
+#include "operators/elementwise/elementwise.h"
+#include "operators/elementwise/integer.h"
+#include "subgraph/graph/lowering.h"
 #include "subgraph/kinds/elementwise.h"
-#include "subgraph/lowering.h"
 #include "ukernels/binary.h"
 
 namespace weft {

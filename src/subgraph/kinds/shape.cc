@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "subgraph/lowering.h"
+#include "subgraph/graph/lowering.h"
 
 namespace weft {
 namespace {

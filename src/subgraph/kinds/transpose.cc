@@ -1,5 +1,5 @@
 // Operations that permute axes, some after splitting them.
-#include "operators/resampling.h"
+#include "operators/image/resampling.h"
 #include "subgraph/kinds/layout.h"
 
 namespace weft {

@@ -1,5 +1,4 @@
-#include "operators/transposed_convolution.h"
-
+#include "operators/convolution/transposed.h"
 #include "subgraph/kinds/weighted.h"
 
 namespace weft {

@@ -4,11 +4,11 @@
 #include <cmath>
 #include <numbers>
 
-#include "operators/elementwise.h"
-#include "operators/elementwise_conversion.h"
-#include "operators/elementwise_integer.h"
+#include "operators/elementwise/conversion.h"
+#include "operators/elementwise/elementwise.h"
+#include "operators/elementwise/integer.h"
+#include "subgraph/graph/lowering.h"
 #include "subgraph/kinds/elementwise.h"
-#include "subgraph/lowering.h"
 
 namespace weft {
 namespace {

@@ -1,4 +1,4 @@
-#include "operators/pooling.h"
+#include "operators/image/pooling.h"
 #include "subgraph/kinds/layout.h"
 
 namespace weft {

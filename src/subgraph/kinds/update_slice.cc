@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "operators/elementwise.h"
+#include "operators/elementwise/elementwise.h"
 #include "subgraph/kinds/layout.h"
 
 namespace weft {

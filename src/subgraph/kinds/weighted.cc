@@ -1,7 +1,7 @@
 #include "subgraph/kinds/weighted.h"
 
-#include "operators/dynamic_range.h"
-#include "subgraph/fusion.h"
+#include "operators/gemm/dynamic_range.h"
+#include "subgraph/graph/fusion.h"
 
 namespace weft {
 namespace {

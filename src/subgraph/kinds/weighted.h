@@ -2,8 +2,8 @@
 
 // What the kinds with inputs (x, filter, bias) have in common.
 
-#include "operators/convolution.h"
-#include "subgraph/lowering.h"
+#include "operators/convolution/convolution.h"
+#include "subgraph/graph/lowering.h"
 
 namespace weft {
 

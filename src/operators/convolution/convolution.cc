@@ -1,0 +1,51 @@
+#include "operators/convolution/convolution.h"
+
+#include "operators/gemm/driver.h"
+
+namespace weft {
+namespace {
+
+// The grid is output pixels by the panels of all groups.
+class Convolution final : public Operator {
+ public:
+  Convolution(const Kernels& kernels, std::shared_ptr<const PackedPanels> weights, const Window& window,
+              const TensorInfo& input, Epilogue epilogue)
+      : weights_(std::move(weights)),
+        window_(window),
+        driver_(kernels, weights_->layout, window, input, std::move(epilogue), {window.y.output * window.x.output}) {}
+
+  Work work() const override {
+    Work work = driver_.work(weights_->layout.groups);
+    work.columns *= weights_->layout.groups;
+    return work;
+  }
+
+  std::string kernel_name() const override { return weights_->layout.kernel_name(); }
+  size_t scratch_bytes() const override { return driver_.scratch_bytes(); }
+
+  std::optional<Range> reads(size_t input, Range rows) const override {
+    if (input == kRangesInput) return Range{0, window_.batch};
+    if (input != kDataInput) return driver_.epilogue().reads(input, rows);
+    return driver_.is_pointwise() ? rows : window_.reads(rows);
+  }
+
+  Fault run(Region region, const Call& call) const noexcept override {
+    driver_.run_groups({call.input(kDataInput), weights_->data.data(), call.input<DynamicQuantization>(kRangesInput)},
+                       region.rows, region.columns, call);
+    return {};
+  }
+
+ private:
+  std::shared_ptr<const PackedPanels> weights_;
+  Window window_;
+  GemmDriver driver_;
+};
+
+}  // namespace
+
+std::unique_ptr<Operator> make_convolution(const Kernels& kernels, std::shared_ptr<const PackedPanels> weights,
+                                           const Window& window, const TensorInfo& input, Epilogue epilogue) {
+  return std::make_unique<Convolution>(kernels, std::move(weights), window, input, std::move(epilogue));
+}
+
+}  // namespace weft

@@ -1,0 +1,156 @@
+#include "operators/convolution/transposed.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "operators/gemm/driver.h"
+
+namespace weft {
+namespace {
+
+// The taps that reach the output cells with (cell + pad_before) % stride == phase, last first, which is the order in
+// which they meet the input.
+std::vector<size_t> phase_taps(const WindowAxis& axis, size_t phase) {
+  std::vector<size_t> taps;
+  for (size_t tap = axis.size; tap-- > 0;) {
+    if (tap * axis.dilation % axis.stride == phase) taps.push_back(tap);
+  }
+  return taps;
+}
+
+size_t first_cell_of(const WindowAxis& axis, size_t phase) {
+  return (phase + axis.stride - axis.pad_before % axis.stride) % axis.stride;
+}
+
+WindowAxis phase_axis(const WindowAxis& axis, size_t phase) {
+  const std::vector<size_t> taps = phase_taps(axis, phase);
+  const size_t first = first_cell_of(axis, phase), reach = taps.empty() ? phase : taps[0] * axis.dilation;
+  return {
+      .input = axis.input,
+      .output = first < axis.output ? divide_up(axis.output - first, axis.stride) : 0,
+      .size = taps.size(),
+      .dilation = axis.dilation / std::gcd(axis.dilation, axis.stride),
+      .pad_before = (static_cast<ptrdiff_t>(reach - first) - axis.pad_before) / static_cast<ptrdiff_t>(axis.stride)};
+}
+
+// The grid is output pixels, in whole image rows, by the panels of all groups.
+class TransposedConvolution final : public Operator {
+ public:
+  TransposedConvolution(const Kernels& kernels, std::shared_ptr<const PackedPhases> weights, const Window& window,
+                        const TensorInfo& input, Epilogue epilogue)
+      : weights_(std::move(weights)), window_(window), epilogue_(std::move(epilogue)) {
+    for (size_t i = 0; i < weights_->phases.size(); ++i) {
+      const Window own{window.batch, phase_axis(window.y, i / window.x.stride),
+                       phase_axis(window.x, i % window.x.stride)};
+      Phase& phase = phases_.emplace_back(Phase{own});
+      if (own.output_pixels() == 0) continue;
+      phase.driver.emplace(kernels, weights_->phases[i].layout, own, input,
+                           Epilogue(epilogue_.result(), epilogue_.bounds()),
+                           GemmDriver::Options{own.y.output * own.x.output, window.x.stride});
+    }
+  }
+
+  Work work() const override {
+    Work total{.rows = window_.output_pixels(),
+               .columns = layout().groups * layout().group_panels(),
+               .row_granule = window_.x.output,
+               .cycles = epilogue_.cycles(),
+               .weight_bytes = weights_->bytes()};
+    for (const Phase& phase : phases_) {
+      if (!phase.driver) continue;
+      const Work work = phase.driver->work(layout().groups);
+      total.cycles += work.cycles - phase.driver->epilogue().cycles();
+      total.row_cut_cycles += work.row_cut_cycles;
+      total.column_cut_cycles += work.column_cut_cycles;
+      total.multiply_adds += work.multiply_adds;
+    }
+    return total;
+  }
+
+  std::string kernel_name() const override { return "phases_" + layout().kernel_name(); }
+
+  size_t scratch_bytes() const override {
+    size_t bytes = 0;
+    for (const Phase& phase : phases_) bytes = std::max(bytes, phase.driver ? phase.driver->scratch_bytes() : 0);
+    return bytes;
+  }
+
+  std::optional<Range> reads(size_t input, Range rows) const override {
+    if (input == kRangesInput) return Range{0, window_.batch};
+    if (input != kDataInput) return epilogue_.reads(input, rows);
+    const WindowAxis& y = window_.y;
+    // The first input pixel of the image that is at or past an uncropped output row.
+    const auto input_pixel = [&](size_t row, ptrdiff_t shift) {
+      const size_t reach = std::max<ptrdiff_t>(static_cast<ptrdiff_t>(row % y.output) + y.pad_before + shift, 0);
+      return (row / y.output * y.input + std::min(y.input, divide_up(reach, y.stride))) * window_.x.input;
+    };
+    return Range{input_pixel(rows.begin / window_.x.output, 1 - static_cast<ptrdiff_t>(y.span())),
+                 input_pixel(rows.end / window_.x.output - 1, 1)};
+  }
+
+  Fault run(Region region, const Call& call) const noexcept override {
+    const WindowAxis &y = window_.y, &x = window_.x;
+    for (size_t pixel = region.rows.begin; pixel < region.rows.end; pixel += x.output) {
+      const size_t image = pixel / x.output / y.output, row = pixel / x.output % y.output;
+      for (size_t x_phase = 0; x_phase < x.stride; ++x_phase) {
+        const size_t index = (row + y.pad_before) % y.stride * x.stride + x_phase;
+        const auto& [own, driver] = phases_[index];
+        if (!driver) continue;
+        const size_t first = (image * own.y.output + row / y.stride) * own.x.output;
+        driver->run_groups({.input = call.input(kDataInput),
+                            .panels = weights_->phases[index].data.data(),
+                            .ranges = call.input<DynamicQuantization>(kRangesInput),
+                            .first_pixel = pixel + first_cell_of(x, x_phase) - first * x.stride},
+                           {first, first + own.x.output}, region.columns, call);
+      }
+      epilogue_.apply(call, {pixel, pixel + x.output}, layout().columns_of(region.columns));
+    }
+    return {};
+  }
+
+ private:
+  struct Phase {
+    Window window;
+    std::optional<GemmDriver> driver;  // None if no output has this phase.
+  };
+
+  // All phases have the same kernel and columns.
+  const PanelLayout& layout() const { return weights_->phases[0].layout; }
+
+  std::shared_ptr<const PackedPhases> weights_;
+  Window window_;
+  Epilogue epilogue_;
+  std::vector<Phase> phases_;
+};
+
+}  // namespace
+
+PackedPhases::PackedPhases(const Kernels& kernels, const Filter& filter, size_t groups, const Window& window,
+                           const Allocator& allocator) {
+  Filter part = filter;
+  part.input_run = part.tap_size = filter.depth / window.taps();
+  part.row_stride = filter.depth;
+  for (size_t i = 0; i < window.y.stride * window.x.stride; ++i) {
+    std::vector<size_t> taps;
+    for (const size_t y : phase_taps(window.y, i / window.x.stride)) {
+      for (const size_t x : phase_taps(window.x, i % window.x.stride)) taps.push_back(y * window.x.size + x);
+    }
+    part.taps = taps;
+    part.depth = taps.size() * part.tap_size;
+    phases.emplace_back(choose_panel_layout(kernels, part, groups, SIZE_MAX), part, allocator);
+  }
+}
+
+size_t PackedPhases::bytes() const {
+  size_t bytes = 0;
+  for (const PackedPanels& phase : phases) bytes += phase.bytes();
+  return bytes;
+}
+
+std::unique_ptr<Operator> make_transposed_convolution(const Kernels& kernels,
+                                                      std::shared_ptr<const PackedPhases> weights, const Window& window,
+                                                      const TensorInfo& input, Epilogue epilogue) {
+  return std::make_unique<TransposedConvolution>(kernels, std::move(weights), window, input, std::move(epilogue));
+}
+
+}  // namespace weft

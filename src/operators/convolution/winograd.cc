@@ -1,0 +1,211 @@
+#include "operators/convolution/winograd.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/cpu.h"
+#include "operators/scratch.h"
+
+namespace weft {
+namespace {
+
+constexpr size_t kMaxCells = 36;
+constexpr size_t kMaxWinogradScratch = 980000;
+
+// An odd number of cache lines, so that rows or planes this far apart spread over all the sets of a cache.
+size_t odd_lines(size_t bytes) { return (divide_up(bytes, kAlignment) | 1) * kAlignment; }
+
+// The grid is tiles by panels. A block of tiles is transformed, multiplied cell by cell and transformed back, all
+// within the scratch.
+class Winograd final : public Operator {
+ public:
+  Winograd(std::shared_ptr<const PackedWinograd> weights, const Window& window, TensorInfo input, Epilogue epilogue)
+      : weights_(std::move(weights)),
+        layout_(weights_->layout),
+        window_(window),
+        input_(std::move(input)),
+        epilogue_(std::move(epilogue)),
+        lanes_(weights_->kernels.lanes),
+        tile_(weights_->transforms.tile),
+        tiles_down_(divide_up(window.y.output, tile_)),
+        tiles_across_(divide_up(window.x.output, tile_)),
+        cost_(weights_->kernels, weights_->transforms, layout_, tile_count()) {
+    epilogue_.move_residual_to_kernel();
+    requantization_ = epilogue_.requantization();
+    choose_blocks();
+    scratch_.add(table_, block_tiles_);
+    scratch_.add(padding_, layout_.depth * element_size(input_.type));
+    scratch_.add(inputs_, layout_.groups * input_plane_bytes_);
+    scratch_.add(products_, layout_.groups * product_plane_bytes_);
+  }
+
+  Work work() const override {
+    return {.rows = tile_count(),
+            .columns = layout_.group_panels(),
+            .cycles = cost_.total() + epilogue_.cycles(),
+            .row_cut_cycles = cost_.weights / 4,
+            .column_cut_cycles = cost_.input_transforms,
+            .multiply_adds = uint64_t{window_.output_pixels()} * window_.taps() * layout_.depth * layout_.columns,
+            .weight_bytes = weights_->bytes(),
+            .polls_stop = true};
+  }
+
+  std::string kernel_name() const override { return text("winograd", tile_, "_", layout_.kernel_name()); }
+  size_t scratch_bytes() const override { return scratch_.bytes(); }
+
+  Fault run(Region region, const Call& call) const noexcept override {
+    std::memset(padding_.in(call.scratch), input_.quantization.zero_point, layout_.depth * element_size(input_.type));
+    const size_t blocks = divide_up(region.rows.size(), block_tiles_);
+    const size_t panel_step = even_block(region.columns.size(), block_panels_);
+    const auto panels_from = [&](size_t first) {
+      return Range{first, std::min(region.columns.end, first + panel_step)};
+    };
+    for (size_t block = 0; block < blocks; ++block) {
+      const Range piece = piece_of(region.rows.size(), 1, block, blocks);
+      const Range tiles{region.rows.begin + piece.begin, region.rows.begin + piece.end};
+      transform_inputs(tiles, call);
+      for (size_t panel = region.columns.begin; panel < region.columns.end; panel += panel_step) {
+        if (call.stopped()) return {};
+        const Range panels = panels_from(panel);
+        multiply(tiles.size(), panels, panels_from(panels.end < region.columns.end ? panels.end : region.columns.begin),
+                 call.scratch);
+        transform_outputs(tiles, layout_.columns_of(panels), call);
+      }
+    }
+    return {};
+  }
+
+ private:
+  struct Place {
+    size_t image, y, x;  // Of a tile's first output.
+  };
+
+  size_t tile_count() const { return window_.batch * tiles_down_ * tiles_across_; }
+  Place place_of(size_t tile) const {
+    return {tile / tiles_across_ / tiles_down_, tile / tiles_across_ % tiles_down_ * tile_,
+            tile % tiles_across_ * tile_};
+  }
+
+  // Weights that fit the cache beside a small block are best left there. Larger ones pass through once for each block,
+  // which must then be tall enough to hide that.
+  void choose_blocks() {
+    const GemmKernel& kernel = *layout_.kernel;
+    block_panels_ = even_block(layout_.group_panels(), 64 / kernel.columns + (64 % kernel.columns != 0));
+    input_row_bytes_ = round_up(layout_.depth * kernel.input_bytes, kAlignment);
+    product_row_bytes_ = block_panels_ * kernel.columns * sizeof(float);
+    const size_t tile_bytes = layout_.groups * (input_row_bytes_ + product_row_bytes_);
+    const size_t wanted = weights_->data.size() <= host_cpu().l2_bytes / 2 ? 2 * kernel.rows : 24 + 1;
+    block_tiles_ = std::clamp<size_t>(kMaxWinogradScratch / tile_bytes, 1, std::min(wanted, tile_count()));
+    input_plane_bytes_ = odd_lines(block_tiles_ * input_row_bytes_);
+    product_plane_bytes_ = odd_lines(block_tiles_ * product_row_bytes_);
+  }
+
+  void transform_inputs(Range tiles, const Call& call) const {
+    const void* pixels[kMaxCells];
+    const size_t cells = tile_ + 2, pixel_bytes = input_.pixel_bytes(), height = window_.y.input,
+                 width = window_.x.input;
+    WinogradInput input{pixels,
+                        layout_.depth,
+                        nullptr,
+                        input_plane_bytes_,
+                        sign_flip(input_.type),
+                        signed_zero_point(input_),
+                        2 * tile_ * pixel_bytes};
+    const std::byte *data = call.input(kDataInput), *padding = padding_.in(call.scratch);
+    for (size_t tile = tiles.begin; tile < tiles.end; ++tile) {
+      const Place place = place_of(tile);
+      // Places before the image wrap around, and so fail the same test as those after it.
+      const size_t top = window_.y.origin(place.y), left = window_.x.origin(place.x);
+      for (size_t y = 0; y < cells; ++y) {
+        const size_t row = (place.image * height + top + y) * width + left, inside = top + y < height ? width : 0;
+        for (size_t x = 0; x < cells; ++x)
+          pixels[y * cells + x] = left + x < inside ? data + (row + x) * pixel_bytes : padding;
+      }
+      input.planes = inputs_.in(call.scratch) + (tile - tiles.begin) * input_row_bytes_;
+      weights_->transforms.transform_input(input);
+    }
+  }
+
+  void multiply(size_t tiles, Range panels, Range next_panels, std::byte* scratch) const {
+    const void** table = table_.in(scratch);
+    const size_t panel_bytes = layout_.panel_bytes(), cell_bytes = layout_.group_bytes();
+    const std::byte* weights = weights_->data.data();
+    GemmBlock block{.rows = tiles,
+                    .columns = round_up(layout_.columns_of(panels).size(), lanes_),
+                    .inputs = table,
+                    .segments = 1,
+                    .depth = layout_.depth,
+                    .panel_bytes = panel_bytes,
+                    .output_stride = product_row_bytes_,
+                    .result = GemmResult::kSums};
+    for (size_t cell = 0; cell < layout_.groups; ++cell) {
+      const std::byte* plane = inputs_.in(scratch) + cell * input_plane_bytes_;
+      for (size_t t = 0; t < tiles; ++t) table[t] = plane + t * input_row_bytes_;
+      const bool last = cell + 1 == layout_.groups;
+      const Range upcoming = last ? next_panels : panels;
+      block.panels = weights + cell * cell_bytes + panels.begin * panel_bytes;
+      block.output = products_.in(scratch) + cell * product_plane_bytes_;
+      block.upcoming = weights + (last ? 0 : cell + 1) * cell_bytes + upcoming.begin * panel_bytes;
+      block.upcoming_bytes = upcoming.size() * panel_bytes;
+      layout_.kernel->run(block);
+    }
+  }
+
+  void transform_outputs(Range tiles, Range channels, const Call& call) const {
+    const size_t width = window_.x.output, pixel_bytes = epilogue_.result().pixel_bytes();
+    WinogradOutput output{.plane_stride = product_plane_bytes_,
+                          .channels = channels.size(),
+                          .bias = &weights_->bias[channels.begin],
+                          .scales = layout_.is_integer() ? &weights_->scales[channels.begin] : nullptr,
+                          .row_stride = width * pixel_bytes,
+                          .pixel_stride = pixel_bytes,
+                          .min = epilogue_.bounds().min,
+                          .max = epilogue_.bounds().max,
+                          .residual_row_stride = width * epilogue_.residual_stride(),
+                          .residual_pixel_stride = epilogue_.residual_stride(),
+                          .requantization = requantization_};
+    size_t run_tiles = 0;  // In this row of tiles, and waiting for the epilogue.
+    for (size_t tile = tiles.begin; tile < tiles.end; ++tile) {
+      const Place place = place_of(tile);
+      const size_t pixel = (place.image * window_.y.output + place.y) * width + place.x;
+      output.planes = products_.in(call.scratch) + (tile - tiles.begin) * product_row_bytes_;
+      output.output = call.output() + pixel * pixel_bytes + channels.begin * element_size(input_.type);
+      output.residual = epilogue_.residual(call, pixel, channels.begin);
+      output.rows = std::min(tile_, window_.y.output - place.y);
+      output.columns = std::min(tile_, width - place.x);
+      weights_->transforms.transform_output(output);
+      if (tile + 1 < tiles.end && place.x + tile_ < width) {
+        ++run_tiles;
+        continue;
+      }
+      for (size_t y = 0; y < output.rows && epilogue_.has_stages(); ++y) {
+        epilogue_.apply(call, {pixel + y * width - run_tiles * tile_, pixel + y * width + output.columns}, channels);
+      }
+      run_tiles = 0;
+    }
+  }
+
+  std::shared_ptr<const PackedWinograd> weights_;
+  const PanelLayout& layout_;
+  Window window_;
+  TensorInfo input_;
+  Epilogue epilogue_;
+  size_t lanes_, tile_, tiles_down_, tiles_across_;
+  WinogradCost cost_;
+  Requantization requantization_{};
+  size_t block_tiles_ = 0, block_panels_ = 0;
+  size_t input_row_bytes_ = 0, product_row_bytes_ = 0, input_plane_bytes_ = 0, product_plane_bytes_ = 0;
+
+  ScratchLayout scratch_;
+  ScratchPart<const void*> table_;
+  ScratchPart<std::byte> padding_, inputs_, products_;
+};
+
+}  // namespace
+
+std::unique_ptr<Operator> make_winograd(std::shared_ptr<const PackedWinograd> weights, const Window& window,
+                                        const TensorInfo& input, Epilogue epilogue) {
+  return std::make_unique<Winograd>(std::move(weights), window, input, std::move(epilogue));
+}
+
+}  // namespace weft

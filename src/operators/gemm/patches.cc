@@ -1,0 +1,139 @@
+#include "operators/gemm/patches.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace weft {
+namespace {
+
+constexpr size_t kLongSegmentBytes = 256;
+
+Range overlap_of(Range a, Range b) {
+  const size_t begin = std::clamp(b.begin, a.begin, a.end);
+  return {begin, std::clamp(b.end, begin, a.end)};
+}
+
+// Copies `count` runs of `bytes`. Short ones take two overlapping moves rather than a call.
+void copy_runs(std::byte* to, size_t to_stride, const std::byte* from, size_t from_stride, size_t count, size_t bytes) {
+  const auto in_two_moves = [&]<size_t kMove>() {
+    for (size_t i = 0; i < count; ++i) {
+      std::memcpy(to + i * to_stride, from + i * from_stride, kMove);
+      std::memcpy(to + i * to_stride + bytes - kMove, from + i * from_stride + bytes - kMove, kMove);
+    }
+  };
+  if (bytes >= 4 && bytes < 8) return in_two_moves.operator()<4>();
+  if (bytes >= 8 && bytes < 16) return in_two_moves.operator()<8>();
+  if (bytes >= 16 && bytes <= 32) return in_two_moves.operator()<16>();
+  for (size_t i = 0; i < count; ++i) std::memcpy(to + i * to_stride, from + i * from_stride, bytes);
+}
+
+}  // namespace
+
+Patches::Patches(const Window& window, const TensorInfo& input, size_t channels)
+    : window_(window),
+      pixel_bytes_(input.pixel_bytes()),
+      tap_bytes_(channels * element_size(input.type)),
+      padding_byte_(input.quantization.zero_point),
+      interior_(window.x.interior()) {
+  const auto is_identity = [](const WindowAxis& axis) {
+    return axis.size == 1 && axis.stride == 1 && axis.pad_before == 0 && axis.output == axis.input;
+  };
+  pointwise_ = is_identity(window.y) && is_identity(window.x);
+  joins_taps_ =
+      window.x.size > 1 && window.x.dilation == 1 && tap_bytes_ == pixel_bytes_ && tap_bytes_ < kLongSegmentBytes;
+  for (size_t tap = 0; tap < window.x.size; ++tap) {
+    WindowAxis alone = window.x;
+    alone.size = 1;
+    alone.pad_before -= static_cast<ptrdiff_t>(tap * window.x.dilation);
+    column_taps_.push_back(alone.interior());
+  }
+}
+
+Patches::Run Patches::run_at(size_t pixel, size_t end) const {
+  const size_t width = window_.x.output, row = pixel / width, x = pixel % width;
+  return {row / window_.y.output, row % window_.y.output, {x, std::min(width, x + end - pixel)}};
+}
+
+// Null in the padding.
+const std::byte* Patches::input_row(const std::byte* input, const Run& run, size_t tap) const {
+  const size_t y = window_.y.origin(run.y) + tap * window_.y.dilation;
+  return y < window_.y.input ? input + (run.image * window_.y.input + y) * window_.x.input * pixel_bytes_ : nullptr;
+}
+
+size_t Patches::spare_bytes(size_t pixels) const {
+  if (pointwise_) return 0;
+  const size_t cut = (pixels / window_.x.output + 2) * (window_.x.output - interior_.size());
+  return segment_bytes() + (joins_taps_ ? std::min(pixels, cut) * patch_bytes() : 0);
+}
+
+void Patches::point(const std::byte* input, Range pixels, const void** table, std::byte* spare) const {
+  const size_t count = pixels.size(), step = window_.x.stride * pixel_bytes_;
+  if (pointwise_) {
+    for (size_t i = 0; i < count; ++i) table[i] = input + (pixels.begin + i) * step;
+    return;
+  }
+  const std::byte* padding = static_cast<std::byte*>(std::memset(spare, padding_byte_, segment_bytes()));
+  spare += segment_bytes();
+  const size_t row_segments = joins_taps_ ? 1 : window_.x.size;
+  for (size_t pixel = pixels.begin; pixel < pixels.end;) {
+    const Run run = run_at(pixel, pixels.end);
+    const void** first = table + (pixel - pixels.begin);
+    for (size_t ky = 0; ky < window_.y.size; ++ky) {
+      const std::byte* row = input_row(input, run, ky);
+      for (size_t kx = 0; kx < row_segments; ++kx) {
+        const void** entries = first + (ky * row_segments + kx) * count;
+        const Range inside = overlap_of(run.x, !row ? Range{} : joins_taps_ ? interior_ : column_taps_[kx]);
+        const size_t offset = (kx * window_.x.dilation - window_.x.pad_before) * pixel_bytes_;
+        entries = std::fill_n(entries, inside.begin - run.x.begin, padding);
+        for (size_t x = inside.begin; x < inside.end; ++x) *entries++ = row + (x * step + offset);
+        std::fill_n(entries, run.x.end - inside.end, padding);
+      }
+    }
+    const Range whole = joins_taps_ ? overlap_of(run.x, interior_) : run.x;
+    for (const Range cut : {Range{run.x.begin, whole.begin}, Range{whole.end, run.x.end}}) {
+      if (cut.empty()) continue;
+      gather_run(input, {run.image, run.y, cut}, spare, patch_bytes());
+      for (size_t x = cut.begin; x < cut.end; ++x) {
+        for (size_t ky = 0; ky < window_.y.size; ++ky, spare += segment_bytes())
+          first[ky * count + x - run.x.begin] = spare;
+      }
+    }
+    pixel += run.x.size();
+  }
+}
+
+void Patches::gather_run(const std::byte* input, const Run& run, std::byte* to, size_t stride) const {
+  const WindowAxis& axis = window_.x;
+  const size_t row_bytes = axis.size * tap_bytes_, step = axis.stride * pixel_bytes_;
+  const bool adjacent = axis.dilation == 1 && tap_bytes_ == pixel_bytes_;
+  for (size_t ky = 0; ky < window_.y.size; ++ky, to += row_bytes) {
+    const std::byte* row = input_row(input, run, ky);
+    // Copies some taps of some output columns.
+    const auto copy = [&](Range x, Range taps) {
+      const size_t together = adjacent ? taps.size() : 1;
+      for (size_t kx = taps.begin; kx < taps.end && !x.empty(); kx += together) {
+        copy_runs(to + (x.begin - run.x.begin) * stride + kx * tap_bytes_, stride,
+                  row + (axis.origin(x.begin) + kx * axis.dilation) * pixel_bytes_, step, x.size(),
+                  together * tap_bytes_);
+      }
+    };
+    const Range whole = overlap_of(run.x, row ? interior_ : Range{});
+    copy(whole, {0, axis.size});
+    for (const Range cut : {Range{run.x.begin, whole.begin}, Range{whole.end, run.x.end}}) {
+      for (size_t x = cut.begin; x < cut.end; ++x) {
+        std::memset(to + (x - run.x.begin) * stride, padding_byte_, row_bytes);
+        if (row) copy({x, x + 1}, axis.taps(x));
+      }
+    }
+  }
+}
+
+void Patches::gather(const std::byte* input, Range pixels, std::byte* to, size_t stride) const {
+  for (size_t pixel = pixels.begin; pixel < pixels.end;) {
+    const Run run = run_at(pixel, pixels.end);
+    gather_run(input, run, to + (pixel - pixels.begin) * stride, stride);
+    pixel += run.x.size();
+  }
+}
+
+}  // namespace weft

@@ -1,0 +1,109 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/memory.h"
+#include "base/tensor.h"
+#include "operators/operator.h"
+#include "weights/packed.h"
+
+namespace weft {
+
+using ValueId = uint32_t;
+constexpr ValueId kNoValue = UINT32_MAX;
+constexpr uint32_t kNotExternal = UINT32_MAX;
+
+// A tensor as one node wrote it. A tensor that is written twice is two values.
+struct Value : TensorInfo {
+  uint32_t external = kNotExternal;  // Its index in Graph::externals.
+  bool constant = false;             // Given as one, or computed from constants alone.
+  const void* data = nullptr;        // The contents, where they are known before invoke and were not packed away.
+  Buffer storage;                    // Holds `data`, unless that is still the caller's.
+
+  // Set on a view: it lies `offset` bytes into another value, which is not a view.
+  ValueId owner = kNoValue;
+  size_t offset = 0;
+
+  weft_loader loader{};     // Gives a constant its `data` at create. Until then `check` and `infer` see none.
+  bool persistent = false;  // The caller's `data` outlives the model.
+
+  bool is_external() const { return external != kNotExternal; }
+};
+
+struct NodeKind;
+struct Fusion;
+
+// What every pass over the graph reads comes first, and ends with `params.op`, to touch few cache lines.
+struct Node {
+  const NodeKind* kind = nullptr;
+  std::vector<ValueId> inputs, outputs;  // An input that is left out is kNoValue.
+  std::string name;
+  size_t index = 0;  // In the order of definition.
+  // How many earlier nodes write an external tensor. External buffers may overlap, so a read of one must stay within
+  // its epoch.
+  size_t epoch = 0;
+
+  std::shared_ptr<const Fusion> fusion;  // What rewrites merged into it, if anything.
+  std::shared_ptr<const PackedWeights> packed;
+  unsigned packed_inputs = 0;  // As bits: the inputs that `packed` replaces.
+  bool removed = false;
+
+  weft_node params;  // Without its name.
+
+  bool is_packed(size_t input) const { return input < 32 && (packed_inputs >> input & 1); }
+  // For messages: node 3 (add "sum").
+  std::string label() const;
+};
+
+// A tensor whose buffer comes from outside the workspace.
+struct External {
+  weft_id id;
+  weft_role role;
+  std::string label;
+  ValueId initial = kNoValue;  // What the caller puts there, if it is an input.
+  ValueId latest = kNoValue;   // What invoke leaves there.
+};
+
+struct Graph {
+  std::deque<Value> values;  // References stay valid while values are added.
+  std::vector<Node> nodes;
+  std::vector<External> externals;  // By rising id.
+
+  ValueId add_value(Value value);
+  // The value whose memory holds this one.
+  ValueId home(ValueId id) const { return values[id].owner == kNoValue ? id : values[id].owner; }
+  bool reads_external(const Node& node) const;
+  bool writes_external(const Node& node) const;
+  void drop_removed_nodes();
+};
+
+// A node together with its values, as its kind sees it.
+class NodeView {
+ public:
+  NodeView(const Graph& graph, const Node& node) : params(node.params), node(node), graph_(graph) {}
+
+  size_t input_count() const { return node.inputs.size(); }
+  size_t output_count() const { return node.outputs.size(); }
+  ValueId input_id(size_t i) const { return i < input_count() ? node.inputs[i] : kNoValue; }
+  ValueId output_id(size_t i = 0) const { return node.outputs[i]; }
+  bool has_input(size_t i) const { return input_id(i) != kNoValue; }
+  const Value& input(size_t i) const { return graph_.values[node.inputs[i]]; }
+  const Value& output(size_t i = 0) const { return graph_.values[node.outputs[i]]; }
+  Bounds bounds() const { return Bounds::of(params.bounds); }
+
+  // The elements of an input that must be known before invoke; `what` names it in the failure.
+  Result<std::vector<int64_t>> known_integers(size_t i, const char* what) const;
+  // Input `i` as a list, if the node has that input; otherwise `field`.
+  Result<weft_list> known_list(size_t i, const char* what, const weft_list& field) const;
+
+  const weft_node& params;
+  const Node& node;
+
+ private:
+  const Graph& graph_;
+};
+
+}  // namespace weft

@@ -1,0 +1,82 @@
+#include "subgraph/graph/infer.h"
+
+#include <algorithm>
+
+#include "subgraph/graph/evaluate.h"
+#include "ukernels/levels.h"
+
+namespace weft {
+namespace {
+
+constexpr size_t kMaxEarlyElements = 64;
+
+Status check_count(size_t given, NodeKind::Count wanted, const char* what) {
+  if (given < wanted.min) return invalid("it has ", given, " ", what, ", but needs at least ", wanted.min);
+  if (given > wanted.max) return invalid("it has ", given, " ", what, ", but takes at most ", wanted.max);
+  return {};
+}
+
+Status check_operands(const NodeView& node, const NodeKind& kind) {
+  WEFT_TRY(check_count(node.input_count(), kind.inputs, "inputs"));
+  WEFT_TRY(check_count(node.output_count(), kind.outputs, "outputs"));
+  for (size_t i = 0; i < node.input_count(); ++i) {
+    if (!node.has_input(i)) {
+      if (i < kind.inputs.min || kind.inputs.max == kAnyCount) return invalid("input ", i, " cannot be left out");
+    } else if ((is_quantized4(node.input(i).type) || node.input(i).quantization.scales) && !(kind.pack && i == 1) &&
+               !(node.params.op == WEFT_OP_CONVERT && node.input(i).constant)) {
+      return unsupported("input ", i, " has 4 bits or several scales, which only a filter may have");
+    }
+  }
+  return {};
+}
+
+Status check_common_parameters(const weft_node& params, const NodeKind& kind) {
+  if (std::max({params.axes.count, params.dims.count, params.slice.count}) > kMaxRank) {
+    return invalid("a list has more than ", kMaxRank, " entries");
+  }
+  if (!params.bounds.enabled) return {};
+  if (!kind.takes_bounds) return invalid("it takes no bounds");
+  if (params.bounds.min <= params.bounds.max) return {};
+  return invalid("the bounds [", params.bounds.min, ", ", params.bounds.max, "] are not in order");
+}
+
+bool computed_early(const Graph& graph, const Node& node) {
+  const auto small = [&](ValueId id) { return graph.values[id].shape.elements() <= kMaxEarlyElements; };
+  const auto known = [&](ValueId id) { return id == kNoValue || (graph.values[id].data && small(id)); };
+  if (graph.writes_external(node) || node.params.op == WEFT_OP_CUSTOM) return false;
+  if (node.params.op == WEFT_OP_SHAPE) return true;
+  return !node.kind->pack && std::ranges::all_of(node.inputs, known) && std::ranges::all_of(node.outputs, small);
+}
+
+Status infer_outputs(Graph& graph, const Node& node) {
+  const bool known =
+      std::ranges::all_of(node.inputs, [&](ValueId id) { return id == kNoValue || graph.values[id].shape.known(); });
+  std::vector<Shape> shapes(node.outputs.size(), Shape::unknown());
+  if (known) WEFT_TRY(node.kind->infer(NodeView(graph, node), shapes));
+  for (size_t i = 0; i < shapes.size(); ++i) {
+    if (known) WEFT_TRY(check_limits(shapes[i]));
+    Value& output = graph.values[node.outputs[i]];
+    output.shape = shapes[i];
+    output.data = nullptr;
+  }
+  return {};
+}
+
+}  // namespace
+
+Status check_node(const Graph& graph, const Node& node) {
+  const NodeView view(graph, node);
+  Status status = check_operands(view, *node.kind);
+  if (status.ok()) status = check_common_parameters(node.params, *node.kind);
+  if (status.ok()) status = node.kind->check(view);
+  return status.ok() ? status : status.about(node.label());
+}
+
+Status infer_node(Graph& graph, const Node& node) {
+  if (const Status status = infer_outputs(graph, node); !status.ok()) return status.about(node.label());
+  if (!graph.values[node.outputs[0]].shape.known() || !computed_early(graph, node)) return {};
+  // The portable kernels, so that shapes are the same on every processor.
+  return evaluate_node(graph, node, Target{&all_levels()[0].kernels});
+}
+
+}  // namespace weft

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "subgraph/graph/graph.h"
+
+namespace weft {
+
+// Validates everything about a node that does not depend on shapes.
+Status check_node(const Graph& graph, const Node& node);
+
+// Sets the shapes of a checked node's outputs, which are unknown if an input's is. Small results that follow from
+// shapes and constants are computed too, since later shapes may depend on them.
+Status infer_node(Graph& graph, const Node& node);
+
+}  // namespace weft

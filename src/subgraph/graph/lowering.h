@@ -1,0 +1,56 @@
+#pragma once
+
+#include "subgraph/graph/node_kind.h"
+
+namespace weft {
+
+// An operator with the values that it works on.
+struct LoweredStep {
+  std::shared_ptr<const Operator> op;
+  std::vector<ValueId> inputs, outputs;
+  std::string name;   // For the profile.
+  std::string label;  // For messages.
+  size_t epoch;
+};
+
+// Turns inferred nodes into operators. A kind's `lower` is handed one of these.
+class Lowering {
+ public:
+  static std::vector<LoweredStep> lower_graph(Graph& graph, const Target& target);
+
+  const Target& target() const { return target_; }
+  const Kernels& kernels() const { return *target_.kernels; }
+  const Graph& graph() const { return graph_; }
+  const Value& value(ValueId id) const { return graph_.values[id]; }
+
+  // Several steps may write one value; they run in the order that they are added.
+  void add(std::shared_ptr<const Operator> op, std::vector<ValueId> inputs, std::vector<ValueId> outputs);
+  // With the node's own operands. Inputs that were packed are null when the operator runs.
+  void add(std::shared_ptr<const Operator> op, const NodeView& node);
+
+  // A new value in the workspace, for passing data between the steps of one node.
+  ValueId temporary(const TensorInfo& tensor);
+
+  // Makes `output` the bytes of dense `input` from `offset` on: for free if it can, and otherwise by copying.
+  void view_or_copy(ValueId input, size_t offset, ValueId output);
+
+  // Lowers another operation as a part of the present node. Its outputs' shapes are set, and it would pass `check`.
+  void lower_as(const weft_node& params, std::vector<ValueId> inputs, std::vector<ValueId> outputs);
+
+ private:
+  Lowering(Graph& graph, const Target& target);
+  void lower_node(const Node& node);
+  bool needs_stand_in(const Node& node, ValueId id) const;
+  ValueId stand_in(const Node& node, ValueId id);
+  void transfer(ValueId from, ValueId to);
+  void make_view(ValueId input, size_t offset, ValueId view);
+
+  Graph& graph_;
+  const Target& target_;
+  const Node* present_ = nullptr;
+  // For each value, the last epoch in which it is read, counting a node that writes an external as the next epoch's.
+  std::vector<size_t> last_read_epoch_;
+  std::vector<LoweredStep> steps_;
+};
+
+}  // namespace weft

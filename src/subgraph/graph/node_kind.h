@@ -1,0 +1,57 @@
+#pragma once
+
+#include <span>
+
+#include "subgraph/graph/graph.h"
+#include "ukernels/kernels.h"
+
+namespace weft {
+
+class Lowering;
+
+// What is fixed when a runtime is created.
+struct Target {
+  const Kernels* kernels;
+  Allocator allocator;
+  uint32_t disabled_optimizations = 0;
+  bool fp16_arithmetic = false;  // The caller allows it, and the processor and the level have it.
+
+  bool allows(uint32_t optimization) const { return !(disabled_optimizations & optimization); }
+};
+
+struct Packing {
+  std::shared_ptr<const PackedWeights> weights;
+  unsigned inputs = 0;  // As bits: those that are not needed again.
+};
+
+constexpr size_t kAnyCount = SIZE_MAX;
+
+// Everything about a family of operations, defined in one file of kinds/. `check` and `infer` are the only validation
+// there is, so `pack` and `lower` can fail only by running out of memory.
+struct NodeKind {
+  struct Count {
+    size_t min = 1, max = 1;
+  };
+  Count inputs, outputs;  // Inputs past `min` may be left out, unless `max` is kAnyCount.
+
+  bool takes_bounds = false;
+  // Lowering sends operands through temporaries to spare a kind the cases that it does not claim here.
+  bool takes_halves = false;         // Otherwise `lower` sees fp32 in place of 16-bit floats.
+  bool takes_pixel_strides = false;  // Otherwise `lower` sees dense tensors.
+  bool overwrites_inputs = false;    // An output may be the same external tensor as an input.
+
+  // Types and parameters. Shapes may be unknown, except those of constants.
+  Status (*check)(const NodeView& node) = nullptr;
+  // The outputs' shapes, for a node that passed `check` and whose inputs' shapes are known.
+  Status (*infer)(const NodeView& node, std::span<Shape> outputs) = nullptr;
+  // Optional. Runs once, at create, on constant inputs past the first. Other shapes are hints, and may be unknown.
+  // Only a kind that packs is given constants with 4 bits or with several scales.
+  Packing (*pack)(const NodeView& node, const Target& target) = nullptr;
+  // Adds operators. Not called when all outputs are empty.
+  void (*lower)(const NodeView& node, Lowering& lowering) = nullptr;
+};
+
+// Null for a number that names no operation.
+const NodeKind* kind_of(weft_op op);
+
+}  // namespace weft

@@ -1,0 +1,24 @@
+#include "subgraph/kinds/fp16_range.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace weft {
+
+bool fits_fp16(const Value& constant) {
+  if (!is_float(constant.type)) return false;
+  float piece[256], largest = 0;
+  for (size_t first = 0, total = constant.shape.elements(); first < total; first += std::size(piece)) {
+    const size_t count = std::min(std::size(piece), total - first);
+    widen_floats(constant.type, constant.data, first, count, piece);
+    for (size_t i = 0; i < count; ++i) largest = std::fmax(largest, std::abs(piece[i]));
+  }
+  return largest == 0 || (largest >= 0x1p-14F && largest <= 65504);
+}
+
+bool may_pack_as_fp16(const NodeView& node, const Target& target) {
+  return kMayHaveFp16 && target.fp16_arithmetic && is_float(node.input(0).type) && fits_fp16(node.input(1)) &&
+         (!node.has_input(2) || fits_fp16(node.input(2)));
+}
+
+}  // namespace weft

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "subgraph/graph/lowering.h"
+
+namespace weft {
+
+// Replaces runs of steps by chains, where keeping their tensors in the cache is estimated to pay.
+std::vector<LoweredStep> form_chains(const Graph& graph, std::vector<LoweredStep> steps, size_t threads);
+
+}  // namespace weft

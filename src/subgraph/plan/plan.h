@@ -1,0 +1,47 @@
+#pragma once
+
+#include "subgraph/plan/placement.h"
+#include "subgraph/plan/prepare.h"
+#include "subgraph/plan/tiling.h"
+
+namespace weft {
+
+struct Step {
+  std::shared_ptr<const Operator> op;
+  Work work;
+  Tiling tiling;
+  std::vector<Address> operands;  // The inputs, then the outputs.
+  size_t input_count;
+  std::string name, label, kernel;
+  Shape output_shape;
+};
+
+// All that invoke needs for one set of input shapes and one thread count. It holds no pointer to a workspace or an
+// external buffer, and never changes.
+struct Plan {
+  struct ExternalUse {
+    TensorInfo tensor;
+    bool touched = false;  // By some step, so that it must be bound.
+  };
+
+  std::vector<Step> steps;
+  std::vector<ExternalUse> externals;
+  std::vector<Buffer> constants;  // Those that steps read.
+  size_t table_bytes = 0;         // What its operators took from the allocator.
+  size_t threads = 1;
+
+  // The workspace holds the tensors, then for each thread its operand pointers and its scratch.
+  size_t tensor_bytes = 0, pointer_bytes = 0, scratch_bytes = 0;
+  size_t workspace_bytes() const { return tensor_bytes + threads * (pointer_bytes + scratch_bytes); }
+
+  // `bases` is indexed by Address::base.
+  Call prepare_call(const Step& step, std::byte* const* bases, size_t thread) const;
+};
+
+// Infers, rewrites and plans a copy of the model's graph. `input_shapes` is indexed like Graph::externals.
+Result<Plan> make_plan(const Model& model, std::span<const Shape> input_shapes, size_t threads);
+
+// The later half of that, for a graph whose shapes are settled: lower, form chains, place values, tile.
+Result<Plan> plan_operators(Graph graph, const Target& target, size_t threads);
+
+}  // namespace weft

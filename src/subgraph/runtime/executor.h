@@ -1,0 +1,52 @@
+#pragma once
+
+#include <atomic>
+
+#include "base/scheduler.h"
+#include "subgraph/plan/plan.h"
+
+namespace weft {
+
+// What one run of a plan works on, and what it reports. Times are those of now_nanoseconds().
+struct Invocation {
+  std::byte* const* bases;  // By Address::base.
+  const std::atomic<bool>* cancelled = nullptr;
+  uint64_t deadline = 0;  // 0 for none.
+  uint64_t* compute_nanoseconds = nullptr;
+  std::span<uint64_t> step_nanoseconds;  // Empty, or one for each step.
+};
+
+// Runs a plan's steps in one parallel region. Workers wait for finished tiles, never for each other to arrive, so any
+// one of them can do everything. Each prefers its own share of every step, and then helps with the others'.
+// All that changes during a run lies on the caller's stack or in the workspace, so one executor serves many at once.
+class Executor {
+ public:
+  explicit Executor(Plan plan);
+
+  const Plan& plan() const { return plan_; }
+  size_t workspace_bytes() const;
+
+  // The scheduler has at most the plan's threads. Allocates only to describe a failure.
+  Status run(const Invocation& invocation, const Scheduler& scheduler) const;
+
+ private:
+  class Run;
+
+  // Steps that workers take on together: one with several tiles, or a run of steps with one tile each. Tiles are
+  // numbered through all stages.
+  struct Stage {
+    Range steps, tiles;
+  };
+
+  Plan plan_;
+  std::vector<Stage> stages_;
+  bool parallel_ = false;
+};
+
+// Refuses a buffer that is null or not aligned. `label` names the tensor.
+Status check_buffer(const void* data, const TensorInfo& tensor, const std::string& label);
+
+// All but what depends on a runtime's own memory. `executor` is null while shapes are unknown.
+weft_runtime_info describe(const Model& model, const Executor* executor, size_t threads);
+
+}  // namespace weft
