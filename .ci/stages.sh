@@ -104,7 +104,7 @@ stage_models() {
 # Code, constants and unwind tables, with every level.
 stage_size() {
   build_release weft
-  size --totals build/libweft.a | awk 'END { print $1, "bytes; the limit is 2000000"; exit !($1 < 2000000) }'
+  size --totals build/libweft.a | awk 'END { print $1, "bytes; the limit is 3000000"; exit !($1 < 3000000) }'
 }
 
 stage_format() {

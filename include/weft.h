@@ -25,7 +25,7 @@
 #include <stdint.h>
 
 #define WEFT_VERSION_MAJOR 0
-#define WEFT_VERSION_MINOR 2
+#define WEFT_VERSION_MINOR 3
 #define WEFT_VERSION_PATCH 0
 
 #define WEFT_API __attribute__((visibility("default")))
@@ -70,7 +70,7 @@ WEFT_API const char* weft_version(void) WEFT_NOEXCEPT;
 
 /* ---- Tensors -------------------------------------------------------------------------------------------------- */
 
-#define WEFT_MAX_RANK 6
+#define WEFT_MAX_RANK 8
 
 /* As an input's rank: its shape comes later, from weft_reshape_input(). Shape checks wait until then. */
 #define WEFT_UNKNOWN_RANK SIZE_MAX
@@ -143,6 +143,12 @@ typedef struct weft_tensor {
   /* Stand-alone operators only, and not their constants: the elements from one run of the last dimension to the next.
    * 0 means dense. The elements in between are not touched. */
   size_t pixel_stride;
+  /* Names a constant within a store of weights; see weft_weights.h. Constants with one key have the same bytes and
+   * quantisation. 0 means none. */
+  uint64_t key;
+  /* Inputs only, as bits: the dimensions of `shape` that are only hints. What they rule out is not refused, but has an
+   * unknown shape until weft_reshape_input() gives the real one. */
+  uint32_t open_axes;
 } weft_tensor;
 
 /* Ids count up from 0 in the order of definition, and name the same tensors in the subgraph's runtimes. */
@@ -464,6 +470,21 @@ WEFT_API weft_status weft_define_node(weft_subgraph* subgraph, const weft_node* 
 WEFT_API weft_status weft_get_subgraph_shape(const weft_subgraph* subgraph, weft_id id,
                                              weft_shape* shape) WEFT_NOEXCEPT;
 
+/* A caller that builds nodes from what it has seen of a tensor pins that. A reshape that would change something pinned
+ * fails with WEFT_UNSUPPORTED, so the nodes never run on shapes that they were not built for. */
+
+/* Pins the tensor's rank and these of its dimensions, given as bits. Its shape must be known. */
+WEFT_API weft_status weft_pin_shape(weft_subgraph* subgraph, weft_id id, uint32_t axes) WEFT_NOEXCEPT;
+
+/* The most elements of a result that define computes, where it follows from constants and shapes alone. */
+#define WEFT_MAX_KNOWN_ELEMENTS 64
+
+/* Pins and gives the elements of a constant that has `data`, or of a result that define has computed. They last as long
+ * as the subgraph. For any other tensor `data` becomes null, and nothing is pinned. `constant` tells whether the tensor
+ * follows from constants alone, and may be null. */
+WEFT_API weft_status weft_pin_values(weft_subgraph* subgraph, weft_id id, const void** data,
+                                     bool* constant) WEFT_NOEXCEPT;
+
 /* ---- Threads -------------------------------------------------------------------------------------------------- */
 
 struct pthreadpool;
@@ -534,6 +555,9 @@ WEFT_API weft_status weft_get_workspace_info(const weft_workspace* workspace, we
 
 typedef struct weft_runtime weft_runtime;
 
+/* A store of packed weights that runtimes share; see weft_weights.h. */
+typedef struct weft_weights weft_weights;
+
 /* Optimisations that can be switched off, as bits. */
 enum {
   WEFT_OPTIMIZE_REWRITES = 1, /* Dead nodes, constant folding and all fusion of nodes. */
@@ -561,6 +585,7 @@ typedef struct weft_runtime_options {
    * nothing. The caller's tensors keep their types. Results have about three decimal digits, and values past 65504 may
    * become infinite: docs/fp16.md has the details. */
   bool fp16_arithmetic;
+  weft_weights* weights; /* Null for a store of its own. */
 } weft_runtime_options;
 
 /* Packs or copies every constant and plans the work for the declared shapes. Afterwards the runtime needs neither the

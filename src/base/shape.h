@@ -7,6 +7,7 @@
 namespace weft {
 
 constexpr size_t kMaxRank = WEFT_MAX_RANK;
+constexpr uint32_t kAllAxes = (1U << kMaxRank) - 1;
 constexpr size_t kMaxDimension = INT32_MAX;
 // Leaves room to multiply by an element size and add a few such sizes without overflow.
 constexpr size_t kMaxElements = size_t{1} << (sizeof(size_t) == 8 ? 40 : 27);

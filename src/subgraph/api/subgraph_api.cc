@@ -51,3 +51,21 @@ weft_status weft_get_subgraph_shape(const weft_subgraph* subgraph, weft_id id, w
     return deliver(subgraph->shape_of(id), shape);
   });
 }
+
+weft_status weft_pin_shape(weft_subgraph* subgraph, weft_id id, uint32_t axes) noexcept {
+  return guarded(__func__, [&]() -> Status {
+    WEFT_REQUIRE(subgraph);
+    return subgraph->pin_shape(id, axes);
+  });
+}
+
+weft_status weft_pin_values(weft_subgraph* subgraph, weft_id id, const void** data, bool* constant) noexcept {
+  return guarded(__func__, [&]() -> Status {
+    WEFT_REQUIRE(subgraph);
+    WEFT_REQUIRE(data);
+    WEFT_TRY_LET(value, subgraph->pin_values(id));
+    *data = value->data;
+    if (constant) *constant = value->constant;
+    return {};
+  });
+}

@@ -67,10 +67,20 @@ struct External {
   ValueId latest = kNoValue;   // What invoke leaves there.
 };
 
+// Something that the nodes were built for, and that every reshape must therefore leave as it is.
+struct Pin {
+  ValueId value;
+  std::string label;
+  Shape shape;
+  uint32_t axes = 0;                // As bits. The rank always counts.
+  std::vector<std::byte> contents;  // Empty if only the shape counts.
+};
+
 struct Graph {
   std::deque<Value> values;  // References stay valid while values are added.
   std::vector<Node> nodes;
   std::vector<External> externals;  // By rising id.
+  std::vector<Pin> pins;
 
   ValueId add_value(Value value);
   // The value whose memory holds this one.

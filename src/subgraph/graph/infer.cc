@@ -1,14 +1,13 @@
 #include "subgraph/graph/infer.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "subgraph/graph/evaluate.h"
 #include "ukernels/levels.h"
 
 namespace weft {
 namespace {
-
-constexpr size_t kMaxEarlyElements = 64;
 
 Status check_count(size_t given, NodeKind::Count wanted, const char* what) {
   if (given < wanted.min) return invalid("it has ", given, " ", what, ", but needs at least ", wanted.min);
@@ -41,7 +40,7 @@ Status check_common_parameters(const weft_node& params, const NodeKind& kind) {
 }
 
 bool computed_early(const Graph& graph, const Node& node) {
-  const auto small = [&](ValueId id) { return graph.values[id].shape.elements() <= kMaxEarlyElements; };
+  const auto small = [&](ValueId id) { return graph.values[id].shape.elements() <= WEFT_MAX_KNOWN_ELEMENTS; };
   const auto known = [&](ValueId id) { return id == kNoValue || (graph.values[id].data && small(id)); };
   if (graph.writes_external(node) || node.params.op == WEFT_OP_CUSTOM) return false;
   if (node.params.op == WEFT_OP_SHAPE) return true;
@@ -77,6 +76,24 @@ Status infer_node(Graph& graph, const Node& node) {
   if (!graph.values[node.outputs[0]].shape.known() || !computed_early(graph, node)) return {};
   // The portable kernels, so that shapes are the same on every processor.
   return evaluate_node(graph, node, Target{&all_levels()[0].kernels});
+}
+
+Status check_pins(const Graph& graph) {
+  for (const Pin& pin : graph.pins) {
+    const Value& value = graph.values[pin.value];
+    bool same_shape = value.shape.rank == pin.shape.rank;
+    for (size_t axis = 0; same_shape && axis < pin.shape.rank; ++axis) {
+      same_shape = !(pin.axes >> axis & 1) || value.shape[axis] == pin.shape[axis];
+    }
+    if (!same_shape) {
+      return unsupported(pin.label, " would have shape ", value.shape, ", but the nodes were built for ", pin.shape);
+    }
+    if (pin.contents.empty()) continue;
+    if (!value.data || std::memcmp(value.data, pin.contents.data(), pin.contents.size()) != 0) {
+      return unsupported(pin.label, " would have other values than the nodes were built for");
+    }
+  }
+  return {};
 }
 
 }  // namespace weft

@@ -11,4 +11,7 @@ Status check_node(const Graph& graph, const Node& node);
 // shapes and constants are computed too, since later shapes may depend on them.
 Status infer_node(Graph& graph, const Node& node);
 
+// Refuses inferred shapes that change something pinned.
+Status check_pins(const Graph& graph);
+
 }  // namespace weft

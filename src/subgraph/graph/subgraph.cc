@@ -92,6 +92,12 @@ Status Subgraph::check_id(weft_id id) const {
   return invalid("there is no tensor ", id, "; the subgraph has ", tensors_.size());
 }
 
+Result<ValueId> Subgraph::written_value(weft_id id) const {
+  WEFT_TRY(check_id(id));
+  if (tensors_[id].latest == kNoValue) return invalid(tensors_[id].label, " is read before any node writes it");
+  return tensors_[id].latest;
+}
+
 Status Subgraph::attach_operands(Node& node, std::span<const weft_id> inputs, std::span<const weft_id> outputs) {
   if (inputs.size() > kMaxValues || outputs.size() > kMaxValues - std::min(kMaxValues, graph_.values.size())) {
     return unsupported("a subgraph holds at most ", kMaxValues, " operands");
@@ -100,10 +106,9 @@ Status Subgraph::attach_operands(Node& node, std::span<const weft_id> inputs, st
   for (const weft_id id : inputs) {
     node.inputs.push_back(kNoValue);
     if (id == WEFT_NO_ID) continue;
-    WEFT_TRY(check_id(id));
-    if (tensors_[id].latest == kNoValue) return invalid(tensors_[id].label, " is read before any node writes it");
-    node.inputs.back() = tensors_[id].latest;
-    constant &= graph_.values[node.inputs.back()].constant;
+    WEFT_TRY_LET(value, written_value(id));
+    node.inputs.back() = value;
+    constant &= graph_.values[value].constant;
   }
   for (const weft_id id : outputs) {
     WEFT_TRY(check_id(id));
@@ -155,6 +160,24 @@ Status Subgraph::define_node(const weft_node& params, std::span<const weft_id> i
 Result<Shape> Subgraph::shape_of(weft_id id) const {
   WEFT_TRY(check_id(id));
   return tensors_[id].latest == kNoValue ? Shape::unknown() : graph_.values[tensors_[id].latest].shape;
+}
+
+Status Subgraph::pin_shape(weft_id id, uint32_t axes) {
+  WEFT_TRY_LET(latest, written_value(id));
+  const Value& value = graph_.values[latest];
+  if (!value.shape.known()) return invalid_state(tensors_[id].label, " has no shape yet");
+  if (!value.constant) graph_.pins.push_back({latest, tensors_[id].label, value.shape, axes});
+  return {};
+}
+
+Result<const Value*> Subgraph::pin_values(weft_id id) {
+  WEFT_TRY_LET(latest, written_value(id));
+  const Value& value = graph_.values[latest];
+  if (value.data && !value.constant) {
+    const auto* bytes = static_cast<const std::byte*>(value.data);
+    graph_.pins.push_back({latest, tensors_[id].label, value.shape, kAllAxes, {bytes, bytes + value.bytes()}});
+  }
+  return &value;
 }
 
 }  // namespace weft

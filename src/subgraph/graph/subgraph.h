@@ -12,6 +12,9 @@ class Subgraph {
   Result<weft_id> define_tensor(const weft_tensor& tensor);
   Status define_node(const weft_node& params, std::span<const weft_id> inputs, std::span<const weft_id> outputs);
   Result<Shape> shape_of(weft_id id) const;
+  Status pin_shape(weft_id id, uint32_t axes);
+  // The tensor's present value, whose contents are pinned if they are known.
+  Result<const Value*> pin_values(weft_id id);
 
   const Graph& graph() const { return graph_; }
 
@@ -24,6 +27,7 @@ class Subgraph {
   };
 
   Status check_id(weft_id id) const;
+  Result<ValueId> written_value(weft_id id) const;
   Status attach_operands(Node& node, std::span<const weft_id> inputs, std::span<const weft_id> outputs);
 
   std::vector<Tensor> tensors_;

@@ -67,7 +67,7 @@ ValueId swap_last_axes(ValueId id, Lowering& lowering) {
   const Value& given = lowering.value(id);
   TensorInfo swapped{given.type, given.shape, given.quantization};
   const size_t rank = swapped.shape.rank;
-  weft_node transpose{.op = WEFT_OP_TRANSPOSE, .axes = {rank, {0, 1, 2, 3, 4, 5}}};
+  weft_node transpose{.op = WEFT_OP_TRANSPOSE, .axes = {rank, {0, 1, 2, 3, 4, 5, 6, 7}}};
   std::swap(swapped.shape[rank - 2], swapped.shape[rank - 1]);
   std::swap(transpose.axes.values[rank - 2], transpose.axes.values[rank - 1]);
   const ValueId result = lowering.temporary(swapped);

@@ -19,6 +19,7 @@ Status infer_graph(Graph& graph, std::span<const Shape> input_shapes) {
     graph.values[external.initial].shape = input_shapes[i];
   }
   for (const Node& node : graph.nodes) WEFT_TRY(infer_node(graph, node));
+  WEFT_TRY(check_pins(graph));
   for (const Value& value : graph.values) {
     if (!value.is_external()) continue;
     const External& external = graph.externals[value.external];

@@ -15,6 +15,7 @@ namespace {
 
 void remove_dead_nodes(Graph& graph) {
   std::vector<bool> read(graph.values.size());
+  for (const Pin& pin : graph.pins) read[pin.value] = true;
   for (size_t n = graph.nodes.size(); n-- > 0;) {
     Node& node = graph.nodes[n];
     node.removed =
