@@ -1,3 +1,4 @@
+// How threads wait for each other.
 #pragma once
 
 #include <atomic>
@@ -11,6 +12,9 @@ namespace weft {
 
 // On a clock that never goes back.
 uint64_t now_nanoseconds();
+
+// What a public `spin_microseconds` field stands for.
+uint64_t spin_nanoseconds_for(uint32_t spin_microseconds);
 
 // A count that only rises, and that threads wait on: they spin for a bounded time, then sleep.
 class Progress {

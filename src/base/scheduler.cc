@@ -7,6 +7,7 @@
 
 #include "base/progress.h"
 #include "base/sanitizer.h"
+#include "base/thread_pool.h"
 
 namespace weft {
 namespace {
@@ -33,7 +34,7 @@ struct PoolJob {
 }  // namespace
 
 // All that a host's tasks touch. It lets one task of each index in while a run is open, whichever run launched it, and
-// lives until the last of them has come by.
+// lives until the last of them has come by. It takes no lock, which a late task could hold across a fork.
 class Scheduler::Gate {
  public:
   explicit Gate(size_t count) : count_(count), vacant_(count) {}
@@ -41,11 +42,12 @@ class Scheduler::Gate {
   void run(const weft_scheduler& host, weft_task task, void* argument, uint64_t spin_nanoseconds) {
     task_ = task;
     argument_ = argument;
-    set_vacancies(true);
+    for (std::atomic<bool>& vacant : vacant_) vacant = true;
     references_ += count_ - 1;
     host.launch(host.context, arrive, this, count_);
     admit(0);
-    left_.wait_for(set_vacancies(false), spin_nanoseconds);
+    for (std::atomic<bool>& vacant : vacant_) admitted_ += vacant.exchange(false) ? 0 : 1;
+    left_.wait_for(admitted_, spin_nanoseconds);
   }
 
   void release() {
@@ -60,22 +62,10 @@ class Scheduler::Gate {
   }
 
   void admit(size_t index) {
-    {
-      const std::lock_guard lock(mutex_);
-      if (index >= count_ || !vacant_[index]) return;
-      vacant_[index] = false;
-      ++admitted_;
-    }
+    if (index >= count_ || !vacant_[index].exchange(false)) return;
     task_(argument_, index);
     left_.add(1);
     left_.wake();
-  }
-
-  // Returns how many tasks were ever let in.
-  uint64_t set_vacancies(bool vacant) {
-    const std::lock_guard lock(mutex_);
-    std::fill(vacant_.begin(), vacant_.end(), vacant);
-    return admitted_;
   }
 
   Progress left_;
@@ -83,16 +73,14 @@ class Scheduler::Gate {
   std::atomic<size_t> references_{1};
   weft_task task_ = nullptr;
   void* argument_ = nullptr;
-  std::mutex mutex_;
-  std::vector<bool> vacant_;
-  uint64_t admitted_ = 0;
+  std::vector<std::atomic<bool>> vacant_;
+  uint64_t admitted_ = 0;  // In all runs that have closed.
 };
 
 void Scheduler::GateRelease::operator()(Gate* gate) const { gate->release(); }
 
 Result<Scheduler> Scheduler::create(pthreadpool* pool, const weft_scheduler& host, uint32_t spin_microseconds,
                                     bool yield_pool, size_t limit) {
-  constexpr uint64_t kDefaultSpinMicroseconds = 200;
   if (pool && host.launch) return invalid("both a thread pool and a scheduler are given");
   if (!host.launch && host.thread_count != 0) return invalid("the scheduler has threads but no launch function");
   if (host.thread_count > WEFT_MAX_THREADS) {
@@ -104,12 +92,11 @@ Result<Scheduler> Scheduler::create(pthreadpool* pool, const weft_scheduler& hos
   Scheduler scheduler;
   scheduler.thread_count_ = std::min(count, limit);
   if (scheduler.thread_count_ == 1) return scheduler;
-  if (spin_microseconds != WEFT_NO_SPIN) {
-    scheduler.spin_nanoseconds_ = 1000 * (spin_microseconds ? spin_microseconds : kDefaultSpinMicroseconds);
-  }
+  scheduler.spin_nanoseconds_ = spin_nanoseconds_for(spin_microseconds);
   scheduler.pool_ = pool;
   scheduler.pool_flags_ = yield_pool ? PTHREADPOOL_FLAG_YIELD_WORKERS : 0;
   scheduler.host_ = host;
+  scheduler.own_pool_ = ThreadPool::behind(host);
   if (host.launch) scheduler.gate_.reset(new Gate(scheduler.thread_count_));
   return scheduler;
 }

@@ -1,3 +1,4 @@
+// One way to run a parallel region, whoever owns the threads.
 #pragma once
 
 #include <memory>
@@ -6,7 +7,9 @@
 
 namespace weft {
 
-// The threads of an invoke: the caller alone, a pthreadpool, or the host's scheduler.
+class ThreadPool;
+
+// The threads of an invoke: the caller alone, a pthreadpool, or a weft_scheduler.
 class Scheduler {
  public:
   // The calling thread.
@@ -39,6 +42,7 @@ class Scheduler {
   pthreadpool* pool_ = nullptr;
   uint32_t pool_flags_ = 0;
   weft_scheduler host_{};
+  std::shared_ptr<ThreadPool> own_pool_;  // Keeps the context of `host_` alive, if that is Weft's.
   std::unique_ptr<Gate, GateRelease> gate_;
 };
 
