@@ -75,7 +75,7 @@ TEST(Npy, NamesWhatIsWrong) {
       {npy_file("|O", "()", ""), "'|O'"},
       {npy_file("<f4", "(-1,)", ""), "expected a dimension"},
       {npy_file("<f4", "(4294967296, 4294967296)", ""), "too large"},
-      {npy_file("<f4", "(1, 1, 1, 1, 1, 1, 1)", "1234"), "more than 6 dimensions"},
+      {npy_file("<f4", "(1, 1, 1, 1, 1, 1, 1, 1, 1)", "1234"), "more than 8 dimensions"},
       {npy_file("<f4", "()", "1234", 4), "version is 4"},
       {npy_with_header("{'descr': [('a', '<f4')]}", ""), "named fields"},
       {npy_with_header("{'descr': '<f4'}", ""), "lacks"}};

@@ -80,7 +80,7 @@ TEST_F(Api, RefusesBadTensorsAndUsesNoIdForThem) {
   } cases[] = {
       {{.type = weft_type{-1}, .name = "x"}, WEFT_INVALID_ARGUMENT, "tensor 0 (\"x\"): the type -1 is unknown"},
       {{.role = weft_role{9}}, WEFT_INVALID_ARGUMENT, "the role 9"},
-      {{.shape = {7}, .role = WEFT_INPUT}, WEFT_UNSUPPORTED, "rank 7"},
+      {{.shape = {9}, .role = WEFT_INPUT}, WEFT_UNSUPPORTED, "rank 9"},
       {{.shape = {1, {size_t{1} << 31}}, .role = WEFT_INPUT}, WEFT_UNSUPPORTED, "dimension above"},
       {{.shape = {4, {0, 1 << 30, 1 << 30, 1 << 30}}, .role = WEFT_STATE}, WEFT_UNSUPPORTED, "elements"},
       {{.shape = {WEFT_UNKNOWN_RANK}, .role = WEFT_CONSTANT, .data = data}, WEFT_UNSUPPORTED, "rank"},
@@ -117,7 +117,7 @@ TEST_F(Api, RefusesBadNodesAndKeepsNothingOfThem) {
   EXPECT_TRUE(wrong(try_node({.op = WEFT_OP_SPLIT}, {a}, {y, y}), "two of its outputs"));
   EXPECT_TRUE(wrong(try_node({.op = WEFT_OP_ADD, .bounds = {true, 1, 0}}, {a, a}, {y}), "not in order"));
   EXPECT_TRUE(wrong(try_node({.op = WEFT_OP_COPY, .bounds = {true, 0, 1}}, {a}, {y}), "takes no bounds"));
-  EXPECT_TRUE(wrong(try_node({.op = WEFT_OP_SQUEEZE, .axes = {7}}, {a}, {y}), "more than 6"));
+  EXPECT_TRUE(wrong(try_node({.op = WEFT_OP_SQUEEZE, .axes = {9}}, {a}, {y}), "more than 8"));
 
   weft_shape shape{};
   require_ok(weft_get_subgraph_shape(graph(), y, &shape));

@@ -87,7 +87,7 @@ TEST(Limits, AResultPastThemIsRefusedAtDefine) {
       {{.op = WEFT_OP_RESHAPE, .dims = {4, {1 << 16, 1 << 16, 1 << 16, 1 << 16}}}, {{0}}, "elements"},
       {{.op = WEFT_OP_RESHAPE, .dims = {1, {-1}}}, {{kMost, 2}}, "dimension above"},
       {{.op = WEFT_OP_CONCATENATE}, {{kMost}, {kMost}, {2}}, "dimension above"},
-      {{.op = WEFT_OP_STACK}, {{1, 1, 1, 1, 1, 1}}, "rank"},
+      {{.op = WEFT_OP_STACK}, {Dims(WEFT_MAX_RANK, 1)}, "rank"},
       {{.op = WEFT_OP_PAD, .pad = {{UINT32_MAX}, {1}}}, {{1}}, "dimension above"},
       {{.op = WEFT_OP_DEPTH_TO_SPACE, .block_size = 4}, {{1, 1 << 30, 1, 16}}, "dimension above"},
       {{.op = WEFT_OP_RESIZE_NEAREST_2D, .resize = {{kWide, kWide}}}, {{1, 1, 1, 1}}, "elements"},

@@ -73,7 +73,7 @@ TEST(BadFiles, UnusableOperands) {
                  {"output 0 is missing", [](FileModel& m) { m.operators[0].outputs[0] = -1; }},
                  {"has no value", [](FileModel& m) { m.tensors[1].data.clear(); }},
                  {"is a variable", [](FileModel& m) { m.tensors[1].variable = true; }},
-                 {"rank 7", [](FileModel& m) { m.tensors[0].dims.resize(7, 1); }},
+                 {"rank 9", [](FileModel& m) { m.tensors[0].dims.resize(9, 1); }},
                  {"dimension -1", [](FileModel& m) { m.tensors[0].dims[0] = -1; }},
                  {"(ADD)", [](FileModel& m) { m.tensors[1].dims.assign(6, INT32_MAX); }},
                  {"(ADD)", [](FileModel& m) { m.tensors[0].dims[1] = 2; }},

@@ -54,7 +54,7 @@ Status evaluate_node(Graph& graph, const Node& node, const Target& target) {
 
   Evaluation evaluation(alone, target.allocator);
   for (const LoweredStep& step : Lowering::lower_graph(alone, target)) {
-    if (const Fault fault = evaluation.run(step)) return {fault.code, {step.label, ": ", fault.cause}};
+    if (const Fault fault = evaluation.run(step)) return {fault.code, {step.origin.label(), ": ", fault.cause}};
   }
   for (size_t i = 0; i < node.outputs.size(); ++i) {
     Value& output = graph.values[node.outputs[i]];

@@ -4,10 +4,6 @@
 
 namespace weft {
 
-std::string Node::label() const {
-  return text("node ", index, " (", weft_op_name(params.op), name.empty() ? "" : " \"" + name + "\"", ")");
-}
-
 ValueId Graph::add_value(Value value) {
   values.push_back(std::move(value));
   return static_cast<ValueId>(values.size() - 1);

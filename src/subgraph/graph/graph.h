@@ -1,13 +1,15 @@
+// The graph that every stage works on: values that are written once, and nodes in the order that they take effect.
 #pragma once
 
-#include <deque>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "base/memory.h"
+#include "base/stable_vector.h"
 #include "base/tensor.h"
 #include "operators/operator.h"
+#include "subgraph/graph/origin.h"
 #include "weights/packed.h"
 
 namespace weft {
@@ -29,12 +31,13 @@ struct Value : TensorInfo {
 
   weft_loader loader{};     // Gives a constant its `data` at create. Until then `check` and `infer` see none.
   bool persistent = false;  // The caller's `data` outlives the model.
+  bool hinted = false;      // Its shape at define follows from an open dimension, so it is only a hint.
+  uint64_t key = 0;         // The caller's name for a constant, if it gave one.
 
   bool is_external() const { return external != kNotExternal; }
 };
 
 struct NodeKind;
-struct Fusion;
 
 // What every pass over the graph reads comes first, and ends with `params.op`, to touch few cache lines.
 struct Node {
@@ -50,12 +53,15 @@ struct Node {
   std::shared_ptr<const PackedWeights> packed;
   unsigned packed_inputs = 0;  // As bits: the inputs that `packed` replaces.
   bool removed = false;
+  // Only its outputs' shapes are still needed, by a shape node or a pin. It is inferred, but neither packed nor
+  // lowered, and reads no constant of more than WEFT_MAX_KNOWN_ELEMENTS.
+  bool shape_only = false;
 
   weft_node params;  // Without its name.
 
   bool is_packed(size_t input) const { return input < 32 && (packed_inputs >> input & 1); }
-  // For messages: node 3 (add "sum").
-  std::string label() const;
+  Origin origin() const { return {params.op, index, name, fusion}; }
+  std::string label() const { return origin().label(); }
 };
 
 // A tensor whose buffer comes from outside the workspace.
@@ -77,10 +83,11 @@ struct Pin {
 };
 
 struct Graph {
-  std::deque<Value> values;  // References stay valid while values are added.
+  StableVector<Value> values;
   std::vector<Node> nodes;
   std::vector<External> externals;  // By rising id.
   std::vector<Pin> pins;
+  bool hints_fit = true;  // False if some node cannot run on the hints for open dimensions.
 
   ValueId add_value(Value value);
   // The value whose memory holds this one.

@@ -78,8 +78,20 @@ Status infer_node(Graph& graph, const Node& node) {
   return evaluate_node(graph, node, Target{&all_levels()[0].kernels});
 }
 
-Status check_pins(const Graph& graph) {
-  for (const Pin& pin : graph.pins) {
+Result<bool> infer_on_hints(Graph& graph, const Node& node) {
+  const auto is_hinted = [&](ValueId id) { return id != kNoValue && graph.values[id].hinted; };
+  const bool hinted = std::ranges::any_of(node.inputs, is_hinted);
+  const Status status = infer_node(graph, node);
+  if (!status.ok() && !hinted) return status;
+  for (const ValueId id : node.outputs) {
+    graph.values[id].hinted = hinted;
+    if (!status.ok()) graph.values[id].shape = Shape::unknown();
+  }
+  return status.ok();
+}
+
+Status check_pins(const Graph& graph, const std::vector<Pin>& pins) {
+  for (const Pin& pin : pins) {
     const Value& value = graph.values[pin.value];
     bool same_shape = value.shape.rank == pin.shape.rank;
     for (size_t axis = 0; same_shape && axis < pin.shape.rank; ++axis) {

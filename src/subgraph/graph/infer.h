@@ -11,7 +11,11 @@ Status check_node(const Graph& graph, const Node& node);
 // shapes and constants are computed too, since later shapes may depend on them.
 Status infer_node(Graph& graph, const Node& node);
 
+// The same for a node that is being defined. Where it fails only on hints, the outputs' shapes become unknown, and the
+// result is false.
+Result<bool> infer_on_hints(Graph& graph, const Node& node);
+
 // Refuses inferred shapes that change something pinned.
-Status check_pins(const Graph& graph);
+Status check_pins(const Graph& graph, const std::vector<Pin>& pins);
 
 }  // namespace weft

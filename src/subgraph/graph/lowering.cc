@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "operators/elementwise/elementwise.h"
-#include "subgraph/graph/fusion.h"
 
 namespace weft {
 
@@ -23,17 +22,13 @@ std::vector<LoweredStep> Lowering::lower_graph(Graph& graph, const Target& targe
   for (const Node& node : graph.nodes) {
     lowering.present_ = &node;
     // Inference has computed some nodes already.
-    if (!graph.values[node.outputs[0]].data) lowering.lower_node(node);
+    if (!node.shape_only && !graph.values[node.outputs[0]].data) lowering.lower_node(node);
   }
   return std::move(lowering.steps_);
 }
 
 void Lowering::add(std::shared_ptr<const Operator> op, std::vector<ValueId> inputs, std::vector<ValueId> outputs) {
-  std::string name = weft_op_name(present_->params.op);
-  if (present_->fusion) name += present_->fusion->names;
-  if (!present_->name.empty()) name += " (" + present_->name + ")";
-  steps_.push_back(
-      {std::move(op), std::move(inputs), std::move(outputs), std::move(name), present_->label(), present_->epoch});
+  steps_.push_back({std::move(op), std::move(inputs), std::move(outputs), present_->origin(), present_->epoch});
 }
 
 void Lowering::add(std::shared_ptr<const Operator> op, const NodeView& node) {

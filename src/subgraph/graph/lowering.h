@@ -8,8 +8,7 @@ namespace weft {
 struct LoweredStep {
   std::shared_ptr<const Operator> op;
   std::vector<ValueId> inputs, outputs;
-  std::string name;   // For the profile.
-  std::string label;  // For messages.
+  Origin origin;
   size_t epoch;
 };
 

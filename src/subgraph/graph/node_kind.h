@@ -3,6 +3,7 @@
 #include <span>
 
 #include "subgraph/graph/graph.h"
+#include "subgraph/graph/permutation.h"
 #include "ukernels/kernels.h"
 
 namespace weft {
@@ -49,6 +50,8 @@ struct NodeKind {
   Packing (*pack)(const NodeView& node, const Target& target) = nullptr;
   // Adds operators. Not called when all outputs are empty.
   void (*lower)(const NodeView& node, Lowering& lowering) = nullptr;
+  // Optional. Says how a transpose passes through the node, or returns false if it cannot.
+  bool (*permute)(const NodeView& node, TransposeMove& move) = nullptr;
 };
 
 // Null for a number that names no operation.

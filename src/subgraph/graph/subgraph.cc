@@ -42,6 +42,8 @@ Result<Value> declare_value(const weft_tensor& tensor) {
   value.data = tensor.data;
   value.loader = tensor.loader;
   value.persistent = tensor.persistent;
+  value.key = value.constant ? tensor.key : 0;
+  value.hinted = tensor.role == WEFT_INPUT && tensor.open_axes != 0;
   return value;
 }
 
@@ -143,10 +145,11 @@ Status Subgraph::define_node(const weft_node& params, std::span<const weft_id> i
   ValueRollback rollback(graph_);
   if (const Status status = attach_operands(node, inputs, outputs); !status.ok()) return status.about(node.label());
   WEFT_TRY(check_node(graph_, node));
-  WEFT_TRY(infer_node(graph_, node));
+  WEFT_TRY_LET(fits, infer_on_hints(graph_, node));
   reserve_one_more(graph_.nodes);
 
   rollback.keep();
+  graph_.hints_fit &= fits;
   for (size_t i = 0; i < outputs.size(); ++i) {
     Tensor& tensor = tensors_[outputs[i]];
     tensor.latest = node.outputs[i];

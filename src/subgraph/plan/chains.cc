@@ -46,15 +46,13 @@ class ChainFinder {
   }
 
   Candidate chain(Range run) const {
-    Candidate candidate{
-        {.outputs = steps_[run.end - 1].outputs, .label = steps_[run.begin].label + " or a node chained to it"}};
+    Candidate candidate{{.outputs = steps_[run.end - 1].outputs}};
     std::vector<ChainStage> stages;
     double apart = 0;
     for (size_t s = run.begin; s < run.end; ++s) {
       const LoweredStep& step = steps_[s];
       ChainStage& stage = stages.emplace_back(ChainStage{step.op, {}, graph_.values[step.outputs[0]]});
       for (const ValueId id : step.inputs) stage.inputs.push_back(source_of(id, {run.begin, s}, candidate.step.inputs));
-      candidate.step.name += (s == run.begin ? "" : " > ") + step.name;
       stage.kept = s + 1 < run.end && last_reader(s) >= run.end;
       if (stage.kept) candidate.step.outputs.push_back(step.outputs[0]);
       // A kept tensor is still written out, but is read back once less.
@@ -115,6 +113,12 @@ class ChainFinder {
   std::vector<Uses> uses_;
 };
 
+Origin joined_origin(const std::vector<LoweredStep>& steps, Range run) {
+  Origin origin = steps[run.begin].origin;
+  if (run.size() > 1) origin.next = std::make_shared<const Origin>(joined_origin(steps, {run.begin + 1, run.end}));
+  return origin;
+}
+
 }  // namespace
 
 std::vector<LoweredStep> form_chains(const Graph& graph, std::vector<LoweredStep> steps, size_t threads) {
@@ -142,6 +146,7 @@ std::vector<LoweredStep> form_chains(const Graph& graph, std::vector<LoweredStep
   }
   std::vector<LoweredStep> chained;
   for (size_t end = steps.size(); end > 0; end = best[end].first) {
+    if (best[end].chain) best[end].chain->origin = joined_origin(steps, {best[end].first, end});
     chained.push_back(std::move(best[end].chain).value_or(steps[end - 1]));
   }
   std::ranges::reverse(chained);

@@ -19,7 +19,7 @@ Status infer_graph(Graph& graph, std::span<const Shape> input_shapes) {
     graph.values[external.initial].shape = input_shapes[i];
   }
   for (const Node& node : graph.nodes) WEFT_TRY(infer_node(graph, node));
-  WEFT_TRY(check_pins(graph));
+  WEFT_TRY(check_pins(graph, graph.pins));
   for (const Value& value : graph.values) {
     if (!value.is_external()) continue;
     const External& external = graph.externals[value.external];
@@ -37,9 +37,7 @@ void add_step(Plan& plan, const Graph& graph, const Placement& placement, Lowere
             .work = work,
             .tiling = choose_tiling(work, plan.threads),
             .input_count = lowered.inputs.size(),
-            .name = std::move(lowered.name),
-            .label = std::move(lowered.label),
-            .kernel = lowered.op->kernel_name(),
+            .origin = std::move(lowered.origin),
             .output_shape = graph.values[lowered.outputs[0]].shape};
   step.operands.reserve(lowered.inputs.size() + lowered.outputs.size());
   for (const auto* operands : {&lowered.inputs, &lowered.outputs}) {

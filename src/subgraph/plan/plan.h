@@ -12,7 +12,7 @@ struct Step {
   Tiling tiling;
   std::vector<Address> operands;  // The inputs, then the outputs.
   size_t input_count;
-  std::string name, label, kernel;
+  Origin origin;
   Shape output_shape;
 };
 

@@ -72,7 +72,7 @@ class Executor::Run final : public StopSignal {
   Status finish() {
     if (timed_) report_times();
     if (!failed_.load(std::memory_order_relaxed)) return {};
-    return failure_.step ? Status(failure_.code, {failure_.step->label, ": ", failure_.cause})
+    return failure_.step ? Status(failure_.code, {failure_.step->origin.label(), ": ", failure_.cause})
                          : Status(failure_.code, {failure_.cause});
   }
 

@@ -33,7 +33,10 @@ Runtime::~Runtime() {
   resources_.workspace->forget(this);
 }
 
-Status Runtime::plan_as_declared() { return std::ranges::all_of(wanted_shapes_, &Shape::known) ? reshape() : Status(); }
+Status Runtime::plan_as_declared() {
+  const bool known = std::ranges::all_of(wanted_shapes_, &Shape::known);
+  return known && model_->graph.hints_fit ? reshape() : Status();
+}
 
 Status Runtime::plan_like(const Runtime& source) {
   if (!source.executor_) return {};
@@ -95,6 +98,7 @@ Status Runtime::adopt(std::shared_ptr<const Executor> executor) {
   planned_shapes_ = std::move(shapes);
   changed_shapes_ = 0;
   step_nanoseconds_ = std::move(times);
+  step_texts_.clear();
   state_ = std::move(state);
   for (size_t i = 0; i < state_.size(); ++i) bases_[Address::kFirstExternal + i] = state_[i].data();
   return {};
@@ -150,8 +154,11 @@ Result<weft_operator_profile> Runtime::profile(size_t index) const {
   const size_t count = executor_ ? executor_->plan().steps.size() : 0;
   if (index >= count) return invalid("there is no operator ", index, "; the plan has ", count);
   const Step& step = executor_->plan().steps[index];
-  return weft_operator_profile{.name = step.name.c_str(),
-                               .kernel = step.kernel.c_str(),
+  step_texts_.resize(count);
+  StepText& texts = step_texts_[index];
+  if (texts.name.empty()) texts = {step.origin.description(), step.op->kernel_name()};
+  return weft_operator_profile{.name = texts.name.c_str(),
+                               .kernel = texts.kernel.c_str(),
                                .output_shape = step.output_shape,
                                .multiply_adds = step.work.multiply_adds,
                                .tile_count = step.tiling.count(),

@@ -68,6 +68,10 @@ class Runtime {
   std::vector<Buffer> state_;      // By external.
   std::vector<std::byte*> bases_;  // By Address::base.
   std::vector<uint64_t> step_nanoseconds_;
+  struct StepText {
+    std::string name, kernel;
+  };
+  mutable std::vector<StepText> step_texts_;  // What profiles have pointed to.
 
   // Callbacks may call back into the runtime, so it must know what it is in the middle of.
   bool invoking_ = false, streaming_ = false;

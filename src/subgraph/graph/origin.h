@@ -1,0 +1,27 @@
+// What a step is called in messages and profiles. The text is made only when asked for, since a reshape that wrote it
+// for every step would spend much of its time there.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "weft.h"
+
+namespace weft {
+
+struct Fusion;
+
+struct Origin {
+  weft_op op{};
+  size_t index = 0;  // Of the node, in the order of definition.
+  std::string name;  // The caller's.
+  std::shared_ptr<const Fusion> fusion;
+  std::shared_ptr<const Origin> next;  // In a chain.
+
+  // For messages: node 3 (add "sum").
+  std::string label() const;
+  // For profiles: convolution_2d+add (sum) > max_pooling_2d.
+  std::string description() const;
+};
+
+}  // namespace weft
