@@ -151,7 +151,7 @@ BENCHMARK(runtime_cancel)
 // One invoke every 33 ms. The CPU column is the whole process's time for each.
 void runtime_paced(benchmark::State& state) {
   const Pool pool = pool_of(state.range(0));
-  const ReadyModel model({.threadpool = pool.get(), .yield_threadpool = state.range(1) != 0});
+  const ReadyModel model({.threadpool = pool.get()});
   while (state.KeepRunning()) {
     const double seconds = seconds_of([&] { model.invoke(); });
     state.SetIterationTime(seconds);
@@ -159,10 +159,9 @@ void runtime_paced(benchmark::State& state) {
   }
 }
 BENCHMARK(runtime_paced)
-    ->ArgNames({"threads", "yield"})
-    ->Args({1, 0})
-    ->Args({2, 0})
-    ->Args({2, 1})
+    ->ArgName("threads")
+    ->Arg(1)
+    ->Arg(2)
     ->Iterations(30)
     ->MeasureProcessCPUTime()
     ->UseManualTime()

@@ -12,6 +12,10 @@ function(weft_configure target)
     # GCC takes the sources of a batch for headers, where this warning would be right.
     target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
   endif()
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION MATCHES "^12\\.")
+    # At -O3, GCC 12 sees an overlap that is not there wherever a literal is added to the front of a string.
+    target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-Wno-restrict>)
+  endif()
   # Results must not depend on where the compiler chooses to fuse a multiply and an add. Leaving a field out of an
   # initialiser is how the API asks for its default.
   target_compile_options(${target} PRIVATE -ffp-contract=off -Wall -Wextra -Wno-missing-field-initializers

@@ -5,7 +5,7 @@
 
 int main(void) {
   pthreadpool_t pool = pthreadpool_create(weft_default_thread_count());
-  const weft_runtime_options options = {.threadpool = pool, .yield_threadpool = true};
+  const weft_runtime_options options = {.threadpool = pool};
   const int code = run_squares(&options);
   pthreadpool_destroy(pool);
   return code;

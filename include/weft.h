@@ -68,6 +68,9 @@ WEFT_API const char* weft_status_name(weft_status status) WEFT_NOEXCEPT;
 /* The library's version as a static string, "major.minor.patch". */
 WEFT_API const char* weft_version(void) WEFT_NOEXCEPT;
 
+/* Whether the option `fp16_arithmetic` has an effect on this processor, under the cap of WEFT_ISA. */
+WEFT_API bool weft_has_fp16_arithmetic(void) WEFT_NOEXCEPT;
+
 /* ---- Tensors -------------------------------------------------------------------------------------------------- */
 
 #define WEFT_MAX_RANK 8
@@ -491,7 +494,7 @@ struct pthreadpool;
 
 typedef void (*weft_task)(void* argument, size_t index);
 
-/* The host's own threads. weft_openmp.h has an example. */
+/* The host's own threads, as in weft_openmp.h, or those of weft_threads.h. */
 typedef struct weft_scheduler {
   /* Arranges for task(argument, index) to be called exactly once for each index from 1 to count - 1: on any thread, in
    * any order, at once or late, even after the runtime is deleted. A task that comes late returns at once. Index 0 is
@@ -578,7 +581,7 @@ typedef struct weft_runtime_options {
   weft_scheduler scheduler;        /* In place of `threadpool`. */
   /* How long a thread that waits for another within an invoke spins before it sleeps. 0 means 200. */
   uint32_t spin_microseconds;
-  bool yield_threadpool; /* The pthreadpool's threads sleep after each invoke, instead of spinning for its next job. */
+  bool yield_threadpool; /* No effect: a pthreadpool's threads always sleep after an invoke. */
   weft_allocator allocator;
   weft_workspace* workspace; /* Null for one of its own. */
   /* Lets float operators compute in fp16 where the processor can (AArch64 with FEAT_FP16); elsewhere it changes

@@ -13,10 +13,12 @@
 namespace weft {
 namespace {
 
-// What cpuinfo does not know is asked of the processor or the kernel. Without cpuinfo, only the baseline is trusted.
-Cpu detect_features([[maybe_unused]] bool has_cpuinfo) {
-  Cpu cpu;
+// The range of caches that blocking is made for. Virtual machines may report any size.
+constexpr size_t kLeastL1 = 16 << 10, kMostL1 = 128 << 10, kLeastL2 = 128 << 10, kMostL2 = 1 << 20;
+
 #if defined(__x86_64__)
+
+Cpu detect_features(bool /*has_cpuinfo*/) {
   X86Registers registers{};
   uint32_t last_subleaf = 0, unused = 0;
   __get_cpuid(1, &unused, &unused, &registers.leaf1_ecx, &unused);
@@ -24,19 +26,51 @@ Cpu detect_features([[maybe_unused]] bool has_cpuinfo) {
   if (last_subleaf >= 1) __get_cpuid_count(7, 1, &registers.leaf7_1_eax, &unused, &unused, &unused);
   __get_cpuid(0x8000001A, &registers.leaf8000001a_eax, &unused, &unused, &unused);
   if (registers.leaf1_ecx & bit_OSXSAVE) asm volatile("xgetbv" : "=a"(registers.xcr0), "=d"(unused) : "c"(0));
-  if (!has_cpuinfo || !cpuinfo_has_x86_sse4_1()) registers = {};
-  if (!cpuinfo_has_x86_avx()) registers.xcr0 = 0;
-  if (!cpuinfo_has_x86_avx2()) registers.leaf7_ebx = 0;
-  cpu = x86_features(registers);
+  Cpu cpu = x86_features(registers);
 #ifdef WEFT_EMULATE_LEVELS
   cpu.avx_vnni = cpu.avx512 = cpu.avx512_vnni = cpu.avx2;
 #endif
-#elif defined(__aarch64__)
+  return cpu;
+}
+
+// Intel and AMD describe one cache in each subleaf, in the same form but under different leaves.
+size_t data_cache_by_processor(uint32_t level) {
+  constexpr uint32_t kIntelLeaf = 4, kAmdLeaf = 0x8000001D, kMostCaches = 16;
+  constexpr uint32_t kNoCache = 0, kInstructionCache = 2;
+  const auto field = [](uint32_t word, int first_bit, int bits) { return word >> first_bit & ((1U << bits) - 1); };
+  for (const uint32_t leaf : {kIntelLeaf, kAmdLeaf}) {
+    for (uint32_t subleaf = 0; subleaf < kMostCaches; ++subleaf) {
+      uint32_t eax = 0, ebx = 0, ecx = 0, unused = 0;
+      __get_cpuid_count(leaf, subleaf, &eax, &ebx, &ecx, &unused);
+      const uint32_t type = field(eax, 0, 5);
+      if (type == kNoCache) break;
+      if (type == kInstructionCache || field(eax, 5, 3) != level) continue;
+      const size_t line_bytes = field(ebx, 0, 12) + 1;
+      const size_t partitions = field(ebx, 12, 10) + 1;
+      const size_t ways = field(ebx, 22, 10) + 1;
+      const size_t sets = size_t{ecx} + 1;
+      return line_bytes * partitions * ways * sets;
+    }
+  }
+  return 0;
+}
+
+#else
+
+Cpu detect_features([[maybe_unused]] bool has_cpuinfo) {
+  Cpu cpu;
+#if defined(__aarch64__)
   cpu.neon = true;
   cpu.neon_fp16 = has_cpuinfo && cpuinfo_has_arm_neon_fp16_arith();
   cpu.neon_dot = has_cpuinfo && cpuinfo_has_arm_neon_dot();
 #if defined(__linux__)
-  constexpr uint32_t kI8mm = 1 << 13;  // Older C libraries do not name it.
+  // Older C libraries do not name these bits.
+  constexpr uint32_t kScalarAndVectorFp16 = 3 << 9, kDot = 1 << 20, kI8mm = 1 << 13;
+  // cpuinfo comes first, since it knows the chips whose kernels promise more than all their cores have.
+  if (!has_cpuinfo) {
+    cpu.neon_fp16 = (getauxval(AT_HWCAP) & kScalarAndVectorFp16) == kScalarAndVectorFp16;
+    cpu.neon_dot = (getauxval(AT_HWCAP) & kDot) != 0;
+  }
   cpu.i8mm = cpu.neon_dot && (getauxval(AT_HWCAP2) & kI8mm) != 0;
 #endif
 #elif defined(__arm__) && defined(__linux__)
@@ -46,17 +80,27 @@ Cpu detect_features([[maybe_unused]] bool has_cpuinfo) {
   return cpu;
 }
 
+// Only the operating system may ask an Arm processor.
+size_t data_cache_by_processor(uint32_t /*level*/) { return 0; }
+
+#endif
+
+// One core's share in bytes, or 0 if it is unknown. Only cpuinfo can tell how many cores share a cache.
+size_t data_cache_bytes(uint32_t level, bool has_cpuinfo) {
+  const cpuinfo_cache* cache = nullptr;
+  if (has_cpuinfo) cache = level == 1 ? cpuinfo_get_l1d_cache(0) : cpuinfo_get_l2_cache(0);
+  if (!cache || cache->size == 0) return data_cache_by_processor(level);
+  if (level == 1) return cache->size;
+  // Two hardware threads of one core do not halve it in practice; a cluster of cores does.
+  return cache->size / std::max(cache->processor_count / 2, 1U);
+}
+
 Cpu detect_cpu() {
+  // It fails where /proc or /sys is not mounted.
   const bool has_cpuinfo = cpuinfo_initialize();
   Cpu cpu = detect_features(has_cpuinfo);
-  if (!has_cpuinfo) return cpu;
-  if (const cpuinfo_cache* l1 = cpuinfo_get_l1d_cache(0); l1 && l1->size) {
-    cpu.l1_bytes = std::clamp<size_t>(l1->size, 16 << 10, 128 << 10);
-  }
-  if (const cpuinfo_cache* l2 = cpuinfo_get_l2_cache(0); l2 && l2->size) {
-    // Two hardware threads of one core do not halve it in practice; a cluster of cores does.
-    cpu.l2_bytes = std::clamp<size_t>(l2->size / std::max(l2->processor_count / 2, 1U), 128 << 10, 1 << 20);
-  }
+  if (const size_t bytes = data_cache_bytes(1, has_cpuinfo)) cpu.l1_bytes = std::clamp(bytes, kLeastL1, kMostL1);
+  if (const size_t bytes = data_cache_bytes(2, has_cpuinfo)) cpu.l2_bytes = std::clamp(bytes, kLeastL2, kMostL2);
   return cpu;
 }
 

@@ -1,3 +1,4 @@
+// What the processor can do, and the size of its caches.
 #pragma once
 
 #include <cstddef>

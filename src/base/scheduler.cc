@@ -1,8 +1,10 @@
 #include "base/scheduler.h"
 
 #include <pthreadpool.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <thread>
 #include <vector>
 
 #include "base/progress.h"
@@ -12,14 +14,20 @@
 namespace weft {
 namespace {
 
+// Unlike a yield, any sleep is sure to let the other threads of a processor run.
+constexpr std::chrono::nanoseconds kShortestSleep{1};
+
 // The pool orders what the caller did before the tasks, and the tasks before what the caller does next.
 struct PoolJob {
   weft_task task;
   void* argument;
+  bool crowded;
 
-  void run(pthreadpool* pool, size_t count, uint32_t flags) {
+  // The workers would otherwise spin for tens of milliseconds. Waking them delays no invoke, as the caller starts
+  // alone.
+  void run(pthreadpool* pool, size_t count) {
     note_release(&task);
-    pthreadpool_parallelize_1d(pool, run_one, this, count, flags);
+    pthreadpool_parallelize_1d(pool, run_one, this, count, PTHREADPOOL_FLAG_YIELD_WORKERS);
     note_acquire(&argument);
   }
 
@@ -27,6 +35,8 @@ struct PoolJob {
     auto& job = *static_cast<PoolJob*>(self);
     note_acquire(&job.task);
     job.task(job.argument, index);
+    // The pool's caller is about to spin until every worker has come by, and some may be queued on its processor.
+    if (job.crowded && index == 0) std::this_thread::sleep_for(kShortestSleep);
     note_release(&job.argument);
   }
 };
@@ -79,8 +89,19 @@ class Scheduler::Gate {
 
 void Scheduler::GateRelease::operator()(Gate* gate) const { gate->release(); }
 
+Result<Scheduler> Scheduler::from(const weft_runtime_options& options) {
+  WEFT_TRY_LET(scheduler, create(options.threadpool, options.scheduler, options.spin_microseconds, WEFT_MAX_THREADS));
+  // The count is not cut, since a host may have tied just this thread to one processor.
+  scheduler.pool_is_crowded_ = scheduler.pool_ && scheduler.thread_count_ > weft_default_thread_count();
+  return std::move(scheduler);
+}
+
+Result<Scheduler> Scheduler::from(const weft_operator_call& call, size_t limit) {
+  return create(call.threadpool, call.scheduler, call.spin_microseconds, limit);
+}
+
 Result<Scheduler> Scheduler::create(pthreadpool* pool, const weft_scheduler& host, uint32_t spin_microseconds,
-                                    bool yield_pool, size_t limit) {
+                                    size_t limit) {
   if (pool && host.launch) return invalid("both a thread pool and a scheduler are given");
   if (!host.launch && host.thread_count != 0) return invalid("the scheduler has threads but no launch function");
   if (host.thread_count > WEFT_MAX_THREADS) {
@@ -94,7 +115,7 @@ Result<Scheduler> Scheduler::create(pthreadpool* pool, const weft_scheduler& hos
   if (scheduler.thread_count_ == 1) return scheduler;
   scheduler.spin_nanoseconds_ = spin_nanoseconds_for(spin_microseconds);
   scheduler.pool_ = pool;
-  scheduler.pool_flags_ = yield_pool ? PTHREADPOOL_FLAG_YIELD_WORKERS : 0;
+  if (pool) scheduler.pool_process_ = getpid();
   scheduler.host_ = host;
   scheduler.own_pool_ = ThreadPool::behind(host);
   if (host.launch) scheduler.gate_.reset(new Gate(scheduler.thread_count_));
@@ -102,8 +123,8 @@ Result<Scheduler> Scheduler::create(pthreadpool* pool, const weft_scheduler& hos
 }
 
 void Scheduler::run(weft_task task, void* argument) const {
-  if (pool_) {
-    PoolJob{task, argument}.run(pool_, thread_count_, pool_flags_);
+  if (pool_ && getpid() == pool_process_) {
+    PoolJob{task, argument, pool_is_crowded_}.run(pool_, thread_count_);
   } else if (gate_) {
     gate_->run(host_, task, argument, spin_nanoseconds_);
   } else {

@@ -1,6 +1,8 @@
 // One way to run a parallel region, whoever owns the threads.
 #pragma once
 
+#include <sys/types.h>
+
 #include <memory>
 
 #include "base/status.h"
@@ -15,11 +17,9 @@ class Scheduler {
   // The calling thread.
   Scheduler() = default;
 
-  // From the public fields of the same names, and with at most `limit` threads.
-  template <class Options>
-  static Result<Scheduler> from(const Options& options, size_t limit = WEFT_MAX_THREADS) {
-    return create(options.threadpool, options.scheduler, options.spin_microseconds, options.yield_threadpool, limit);
-  }
+  static Result<Scheduler> from(const weft_runtime_options& options);
+  // For one run, with at most `limit` threads. It does not ask the system how many can run, which would take too long.
+  static Result<Scheduler> from(const weft_operator_call& call, size_t limit);
 
   size_t thread_count() const { return thread_count_; }
   uint64_t spin_nanoseconds() const { return spin_nanoseconds_; }
@@ -35,12 +35,13 @@ class Scheduler {
   };
 
   static Result<Scheduler> create(pthreadpool* pool, const weft_scheduler& host, uint32_t spin_microseconds,
-                                  bool yield_pool, size_t limit);
+                                  size_t limit);
 
   size_t thread_count_ = 1;
   uint64_t spin_nanoseconds_ = 0;
   pthreadpool* pool_ = nullptr;
-  uint32_t pool_flags_ = 0;
+  bool pool_is_crowded_ = false;  // It has more threads than can run at once.
+  pid_t pool_process_ = 0;        // A forked child has none of its threads.
   weft_scheduler host_{};
   std::shared_ptr<ThreadPool> own_pool_;  // Keeps the context of `host_` alive, if that is Weft's.
   std::unique_ptr<Gate, GateRelease> gate_;

@@ -11,7 +11,8 @@ void TextPart::append_to(std::string& text) const {
     case Kind::kShape:
       text += '[';
       for (size_t i = 0; i < std::min<size_t>(shape_->rank, WEFT_MAX_RANK); ++i) {
-        text += (i ? "," : "") + std::to_string(shape_->dims[i]);
+        if (i != 0) text += ',';
+        text += std::to_string(shape_->dims[i]);
       }
       text += ']';
       break;

@@ -64,7 +64,7 @@ xnn_status xnn_initialize(const xnn_allocator* allocator) {
 
 xnn_status xnn_deinitialize() { return xnn_status_success; }
 
-bool xnn_is_f16_native_supported() { return false; }
+bool xnn_is_f16_native_supported() { return weft_has_fp16_arithmetic(); }
 
 const void* xnn_experimental_get_build_identifier_data() { return kBuildIdentifier.data(); }
 

@@ -29,7 +29,6 @@ struct Buffers {
 
 struct xnn_operator {
   weft_node node;
-  bool yields;
   Planned planned;
   Buffers buffers;
 };
@@ -37,11 +36,11 @@ struct xnn_operator {
 namespace {
 
 template <class Describe>
-xnn_status create_operator(uint32_t flags, xnn_operator_t* op_out, Describe describe) {
+xnn_status create_operator(xnn_operator_t* op_out, Describe describe) {
   return guarded([&] {
     host_allocator();
     xnn_operator_t& result = present(op_out);
-    result = new xnn_operator{describe(), (flags & XNN_FLAG_DONT_SPIN_WORKERS) != 0};
+    result = new xnn_operator{describe()};
   });
 }
 
@@ -81,7 +80,7 @@ OwnedOperator plan_operator(const weft_node& node, const std::vector<const weft_
 xnn_status xnn_create_argmax_pooling2d_nhwc_f32(uint32_t top, uint32_t right, uint32_t bottom, uint32_t left,
                                                 uint32_t height, uint32_t width, uint32_t flags,
                                                 xnn_operator_t* op_out) {
-  return create_operator(flags, op_out, [&] {
+  return create_operator(op_out, [&] {
     return weft_node{.op = WEFT_OP_ARGMAX_POOLING_2D,
                      .window = tiled_window({top, right, bottom, left}, {height, width}, flags)};
   });
@@ -117,7 +116,7 @@ xnn_status xnn_setup_argmax_pooling2d_nhwc_f32(xnn_operator_t op, const float* i
 
 xnn_status xnn_create_dynamic_fully_connected_nc_f32(float output_min, float output_max, uint32_t flags,
                                                      xnn_operator_t* op_out) {
-  return create_operator(flags, op_out, [&] {
+  return create_operator(op_out, [&] {
     require(output_min <= output_max, "the bounds are not in order");
     return weft_node{.op = WEFT_OP_FULLY_CONNECTED,
                      .bounds = bounds_of(output_min, output_max),
@@ -166,8 +165,7 @@ xnn_status xnn_run_operator(xnn_operator_t op, pthreadpool_t threadpool) {
                             .outputs = buffers.outputs.data(),
                             .workspace_bytes = op->planned.workspace_bytes,
                             .workspace = buffers.workspace,
-                            .threadpool = threadpool,
-                            .yield_threadpool = op->yields};
+                            .threadpool = threadpool};
     if (!std::align(WEFT_ALIGNMENT, 1, call.workspace, call.workspace_bytes)) call.workspace = nullptr;
     pass(weft_run_operator(buffers.op, &call));
   });

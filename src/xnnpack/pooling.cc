@@ -1,4 +1,6 @@
 // Pooling, resizing, reductions and softmax.
+#include <cstring>
+
 #include "xnnpack/subgraph.h"
 #include "xnnpack/window.h"
 
@@ -26,6 +28,37 @@ xnn_status define_global_pooling(xnn_subgraph_t subgraph, xnn_reduce_operator ty
     node.bounds = bounds_of(min, max);
     return node;
   });
+}
+
+// XNNPACK takes positions for 32 opaque bits, whatever their datatype, and LiteRT declares them as fp32.
+weft_node same_bits_node() {
+  const auto infer = [](void*, size_t, const weft_shape* input, size_t, weft_shape* output) {
+    *output = *input;
+    return WEFT_OK;
+  };
+  const auto copy = [](void*, const weft_custom_call* call) {
+    std::memmove(call->outputs[0], call->inputs[0], element_count(call->input_shapes[0]) * sizeof(int32_t));
+    return WEFT_OK;
+  };
+  return {.op = WEFT_OP_CUSTOM, .name = "positions", .custom = {infer, copy}};
+}
+
+void add_argmax_pooling(Definition& graph, const weft_window& window, Id input, Id maxima, Id positions) {
+  const weft_node node{.op = WEFT_OP_ARGMAX_POOLING_2D, .window = window};
+  if (graph.value(positions).datatype != xnn_datatype_fp32) return graph.add_node(node, {input}, {maxima, positions});
+  const Id integers = graph.add_internal({WEFT_I32});
+  graph.add_node(node, {input}, {maxima, integers});
+  // The copy is dropped if only unpooling reads it.
+  graph.add_node(same_bits_node(), {integers}, {positions});
+  Value linked = graph.value(positions);
+  linked.positions = integers;
+  graph.replace_value(positions, linked);
+}
+
+Id integer_positions(Definition& graph, Id positions) {
+  const Value value = graph.value(positions);
+  if (value.datatype != xnn_datatype_fp32) return positions;
+  return value.positions != kNoId ? value.positions : graph.compute(same_bits_node(), {positions}, WEFT_I32);
 }
 
 }  // namespace
@@ -63,7 +96,7 @@ xnn_status xnn_define_argmax_pooling_2d(xnn_subgraph_t subgraph, uint32_t top, u
                                         uint32_t output_value_id, uint32_t output_index_id, uint32_t flags) {
   return define(subgraph, [&](Definition& graph) {
     const weft_window window = tiled_window({top, right, bottom, left}, {height, width}, flags);
-    graph.add_node({.op = WEFT_OP_ARGMAX_POOLING_2D, .window = window}, {input_id}, {output_value_id, output_index_id});
+    add_argmax_pooling(graph, window, input_id, output_value_id, output_index_id);
   });
 }
 
@@ -72,7 +105,8 @@ xnn_status xnn_define_unpooling_2d(xnn_subgraph_t subgraph, uint32_t top, uint32
                                    uint32_t input_index_id, uint32_t output_id, uint32_t) {
   return define(subgraph, [&](Definition& graph) {
     const weft_window window = tiled_window({top, right, bottom, left}, {height, width}, 0);
-    graph.add_node({.op = WEFT_OP_UNPOOLING_2D, .window = window}, {input_value_id, input_index_id}, {output_id});
+    const Id positions = integer_positions(graph, input_index_id);
+    graph.add_node({.op = WEFT_OP_UNPOOLING_2D, .window = window}, {input_value_id, positions}, {output_id});
   });
 }
 

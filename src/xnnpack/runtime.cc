@@ -26,6 +26,15 @@ namespace {
 // Forcing is taken as a hint too, so that a program that asks for it runs on every processor.
 constexpr uint32_t kFp16Flags = XNN_FLAG_HINT_FP16_INFERENCE | XNN_FLAG_FORCE_FP16_INFERENCE;
 
+// What every processor has that can run this build.
+#if defined(__x86_64__)
+constexpr const char* kBaselineIsa = "sse2";
+#elif defined(__aarch64__)
+constexpr const char* kBaselineIsa = "neon";
+#else
+constexpr const char* kBaselineIsa = "scalar";
+#endif
+
 void reshape_runtime(xnn_runtime& self) {
   pass(weft_reshape_runtime(self.runtime.get()));
   self.stage = xnn_runtime::Stage::kSetup;
@@ -91,12 +100,15 @@ xnn_status xnn_create_runtime_v4(xnn_subgraph_t subgraph, xnn_weights_cache_t, x
                                  pthreadpool_t threadpool, uint32_t flags, xnn_runtime_t* runtime_out) {
   return guarded([&] {
     xnn_runtime_t& result = present(runtime_out);
-    const weft_runtime_options options{.threadpool = threadpool,
-                                       .profile = (flags & XNN_FLAG_BASIC_PROFILING) != 0,
-                                       .yield_threadpool = (flags & XNN_FLAG_DONT_SPIN_WORKERS) != 0,
-                                       .allocator = host_allocator(),
-                                       .workspace = reinterpret_cast<weft_workspace*>(workspace),
-                                       .fp16_arithmetic = (flags & kFp16Flags) != 0};
+    weft_runtime_options options{.threadpool = threadpool,
+                                 .profile = (flags & XNN_FLAG_BASIC_PROFILING) != 0,
+                                 .allocator = host_allocator(),
+                                 .workspace = reinterpret_cast<weft_workspace*>(workspace),
+                                 .fp16_arithmetic = (flags & kFp16Flags) != 0};
+    if (flags & XNN_FLAG_SLOW_CONSISTENT_ARITHMETIC) {
+      options.max_isa = kBaselineIsa;
+      options.disabled_optimizations = WEFT_OPTIMIZE_WINOGRAD;  // It is chosen by the processor's costs.
+    }
     Translation translation = translate(present(subgraph), options);
     const std::vector<weft_binding> unbound(translation.externals.size(), {WEFT_NO_ID, nullptr});
     result = new xnn_runtime{

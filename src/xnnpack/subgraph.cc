@@ -76,6 +76,7 @@ void Definition::check_node(const Node& node) {
   pass(weft_check_node(&node.params, node.inputs.size(), operands.data(), node.outputs.size(),
                        operands.data() + node.inputs.size(), shapes.data()));
   for (size_t i = 0; i < shapes.size(); ++i) {
+    subgraph_.values[node.outputs[i]].positions = kNoId;
     weft_tensor& output = subgraph_.values[node.outputs[i]].tensor;
     output.role = constant ? WEFT_CONSTANT : WEFT_INTERNAL;
     if (constant) output.shape = shapes[i];

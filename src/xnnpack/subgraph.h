@@ -27,6 +27,8 @@ struct Value {
   bool external = false;
   // Of a channelwise value, even one that is not constant.
   const float* channel_scales = nullptr;
+  // Of an fp32 value whose bits argmax pooling wrote last: the same bits as integers.
+  Id positions = kNoId;
 
   bool defined() const { return datatype != xnn_datatype_invalid; }
   bool dynamically_quantized() const;

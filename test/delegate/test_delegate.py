@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import unittest
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -80,7 +81,10 @@ def own_threads():
 
 class Threads(unittest.TestCase):
     def test_counts(self):
-        model, results = convolution_model(), []
+        model, results, before = convolution_model(), [], own_threads()
+        engine = Delegated(model, litert.load_delegate(DELEGATE, {"num_threads": "0"}))
+        most = 1 + len(own_threads() - before)
+        self.assertLessEqual(most, len(os.sched_getaffinity(0)))
         for given, of_interpreter, wanted in (
             ({}, None, 1),
             ({}, 3, 3),
@@ -88,7 +92,7 @@ class Threads(unittest.TestCase):
         ):
             before = own_threads()
             engine = Delegated(model, litert.load_delegate(DELEGATE, given), num_threads=of_interpreter)
-            self.assertEqual(len(own_threads() - before), wanted - 1)
+            self.assertEqual(len(own_threads() - before), min(wanted, most) - 1)
             results.append(engine.run([LARGE_IMAGE])[0].tobytes())
         self.assertEqual(len(set(results)), 1)
 
@@ -98,6 +102,16 @@ class Threads(unittest.TestCase):
         os.sched_setaffinity(0, {min(allowed)})
         engine = Delegated(convolution_model(), litert.load_delegate(DELEGATE, {"num_threads": "0"}), num_threads=4)
         self.assertEqual((engine.parts, own_threads() - before), (1, set()))
+
+    def test_interpreters_that_share_a_delegate_run_at_once(self):
+        model, delegate = Model(), litert.load_delegate(DELEGATE, {"num_threads": "2"})
+        convolve(model, convolve(model, model.input(IMAGE)))
+        engines = [Delegated(model, delegate) for _ in range(3)]
+        wanted = Engine(model).run([LARGE_IMAGE])
+        with ThreadPoolExecutor(len(engines)) as threads:
+            for results in threads.map(lambda engine: [engine.run([LARGE_IMAGE]) for _ in range(5)], engines):
+                for got in results:
+                    assert_same(got, wanted, 1e-3)
 
     def test_a_forked_child_goes_on_without_the_parents_threads(self):
         model, delegate = convolution_model(), litert.load_delegate(DELEGATE, {"num_threads": "2"})

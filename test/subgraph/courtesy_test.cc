@@ -37,7 +37,7 @@ bool other_threads_fall_asleep() {
 TEST(Courtesy, ThreadsSleepWhileTheyWaitAndBetweenInvokes) {
   const PoolHandle pool = make_pool(3);
   HookNode hook{[] { return other_threads_fall_asleep() ? WEFT_OK : WEFT_DEADLINE_EXCEEDED; }};
-  const BoundRuntime runtime(hooked_graph(hook, 301), {.threadpool = pool.get(), .yield_threadpool = true});
+  const BoundRuntime runtime(hooked_graph(hook, 301), {.threadpool = pool.get()});
   EXPECT_EQ(weft_invoke_runtime(runtime.get()), WEFT_OK);
   EXPECT_TRUE(other_threads_fall_asleep());
 }

@@ -31,8 +31,7 @@ class Invoke : public testing::TestWithParam<size_t> {
   Event reached, resume;
   HookNode hook;
   PoolHandle pool = make_pool(GetParam());
-  BoundRuntime runtime{hooked_graph(hook, kRows),
-                       {.threadpool = pool.get(), .profile = true, .yield_threadpool = true}};
+  BoundRuntime runtime{hooked_graph(hook, kRows), {.threadpool = pool.get(), .profile = true}};
 };
 
 INSTANTIATE_TEST_SUITE_P(Threads, Invoke, testing::Values(1, 3));

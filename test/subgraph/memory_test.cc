@@ -70,7 +70,7 @@ TEST(Weights, ServeClonesAtOnceEachWithItsOwnShapes) {
     TestGraph mine = graph;
     mine.tensors[0].tensor = Random(i).tensor({3 + 50 * i, 256});
     const std::vector<Tensor> wanted = run(mine);
-    BoundRuntime runtime(clone_of(source.get(), {.threadpool = pool.get(), .yield_threadpool = true}), mine);
+    BoundRuntime runtime(clone_of(source.get(), {.threadpool = pool.get()}), mine);
     for (int round = 0; round < 10; ++round) EXPECT_TRUE(same_bits(runtime.invoke(), wanted));
   });
 }

@@ -90,10 +90,8 @@ class GraphCheck {
     values_ = all_values(graph_);
     choose_overwrites();
     hidden_.push_back(create_runtime(hidden_graph(), options_, guard_));
-    hidden_.push_back(clone_of(hidden_[0].get(), {.threadpool = pool,
-                                                  .spin_microseconds = WEFT_NO_SPIN,
-                                                  .yield_threadpool = true,
-                                                  .allocator = options_.allocator}));
+    hidden_.push_back(clone_of(
+        hidden_[0].get(), {.threadpool = pool, .spin_microseconds = WEFT_NO_SPIN, .allocator = options_.allocator}));
   }
 
   void check_declared_shapes() {

@@ -52,9 +52,8 @@ TEST(Threads, AnyPoolGivesTheSameBits) {
   EXPECT_TRUE(outputs_match(run(layered_graph(301)), layered_graph(301).reference_outputs(), {}));
   for (const size_t threads : {2, 3, 8}) {
     const PoolHandle pool = make_pool(threads);
-    expect_same_bits_as_one_thread({.threadpool = pool.get(), .yield_threadpool = threads > 2});
-    expect_same_bits_as_one_thread(
-        {.threadpool = pool.get(), .spin_microseconds = WEFT_NO_SPIN, .yield_threadpool = true});
+    expect_same_bits_as_one_thread({.threadpool = pool.get()});
+    expect_same_bits_as_one_thread({.threadpool = pool.get(), .spin_microseconds = WEFT_NO_SPIN});
   }
 }
 
@@ -139,7 +138,7 @@ TEST(Threads, NoWakeUpIsLost) {
   const std::vector<Tensor> wanted = run(graph);
   for_each_seed(4, [&](Random& random) {
     const auto spin = random.pick<uint32_t>({WEFT_NO_SPIN, 1});
-    BoundRuntime runtime(graph, {.threadpool = pool.get(), .spin_microseconds = spin, .yield_threadpool = true});
+    BoundRuntime runtime(graph, {.threadpool = pool.get(), .spin_microseconds = spin});
     expect_shared(runtime.get());
     for (int i = 0; i < 250; ++i) {
       require_ok(weft_invoke_runtime(runtime.get()));

@@ -180,6 +180,22 @@ TEST(XnnNodes, WindowIndicesCountColumnByColumn) {
   EXPECT_EQ(net.read<int32_t>(indices), (Integers{4, 1}));
 }
 
+TEST(XnnNodes, PositionsMayBeDeclaredAsFloats) {
+  Network net;
+  const uint32_t x = net.input({1, 2, 6, 1}, {0, 0, 9, 0, 1, 0, 0, 0, 0, 5, 0, 0});
+  const uint32_t given = net.fed(net.value({1, 1, 2, 1}, kInput), Integers{0, 5});
+  const uint32_t maxima = net.internal(), positions = net.internal(), copied = net.output();
+  const uint32_t y = net.output(), moved = net.output();
+  ASSERT_XNN(xnn_define_argmax_pooling_2d(net.subgraph, 0, 0, 0, 0, 2, 3, x, maxima, positions, 0));
+  ASSERT_XNN(xnn_define_copy(net.subgraph, positions, copied, 0));
+  ASSERT_XNN(xnn_define_unpooling_2d(net.subgraph, 0, 0, 0, 0, 2, 3, maxima, positions, y, 0));
+  ASSERT_XNN(xnn_define_copy(net.subgraph, given, positions, 0));
+  ASSERT_XNN(xnn_define_unpooling_2d(net.subgraph, 0, 0, 0, 0, 2, 3, maxima, positions, moved, 0));
+  net.expect(y, {1, 2, 6, 1}, {0, 0, 9, 0, 0, 0, 0, 0, 0, 5, 0, 0});
+  net.expect(moved, {1, 2, 6, 1}, {9, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 5});
+  EXPECT_EQ(net.read<int32_t>(copied), (Integers{4, 1}));
+}
+
 TEST(XnnNodes, BadArgumentsAreRefusedAndChangeNothing) {
   Network net;
   const uint32_t x = net.input({1, 2, 2, 1}, {1, 2, 3, 4}), y = net.output(), one = net.constant({}, {1});

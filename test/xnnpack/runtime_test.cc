@@ -184,6 +184,20 @@ TEST(XnnRuntime, EitherFp16FlagIsWeftsOptionForFp16Arithmetic) {
     ASSERT_XNN(net.create(flags));
     net.expect(y, {kSide, kSide}, by_wefts_api(flags != 0), 0);
   }
+  EXPECT_EQ(xnn_is_f16_native_supported(), by_wefts_api(true) != by_wefts_api(false));
+}
+
+// The square is 1 + 2^-11 + 2^-24, whose last term only a fused multiply-add keeps.
+TEST(XnnRuntime, ConsistentArithmeticIsThatOfTheOldestProcessor) {
+#ifndef __x86_64__
+  GTEST_SKIP() << "the levels of this architecture do not differ in that";
+#endif
+  const float root = 1 + 0x1p-12F;
+  Network net;
+  const uint32_t x = net.input({1, 1}, {root}), filter = net.constant({1, 1}, {root}), y = net.output();
+  ASSERT_XNN(xnn_define_fully_connected(net.subgraph, -INFINITY, INFINITY, x, filter, net.constant({1}, {-1}), y, 0));
+  ASSERT_XNN(net.create(XNN_FLAG_SLOW_CONSISTENT_ARITHMETIC));
+  net.expect(y, {1, 1}, {0x1p-11F}, 0);
 }
 
 TEST(XnnRuntime, AProfileTakesTwoCalls) {

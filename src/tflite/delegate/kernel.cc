@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "tflite/delegate/describe.h"
+#include "tflite/mapping/refusal.h"
 #include "tflite/mapping/translator.h"
 
 namespace weft::tflite {
@@ -30,12 +31,9 @@ void Kernel::create_runtime(const host::Context& context) {
   }
   for (const int output : part_.outputs) bindings.push_back({translator.add_output(output)});
 
-  weft_runtime_options options = delegation_->options;
-  options.threadpool = delegation_->threads->get();
   weft_runtime* runtime = nullptr;
-  require(weft_create_runtime(translator.subgraph(), &options, &runtime));
+  require(weft_create_runtime(translator.subgraph(), &delegation_->options, &runtime));
   runtime_.reset(runtime);
-  threaded_ = options.threadpool != nullptr;
   bindings_ = std::move(bindings);
   ranks_ = std::move(ranks);
 }
@@ -60,16 +58,7 @@ void Kernel::prepare(host::Context& context) {
   }
 }
 
-void Kernel::leave_threads_of_parent_process() {
-  if (!threaded_ || delegation_->threads->get()) return;
-  weft_runtime* alone = nullptr;
-  require(weft_clone_runtime(runtime_.get(), &delegation_->options, &alone));
-  runtime_.reset(alone);
-  threaded_ = bound_ = false;
-}
-
 void Kernel::invoke(const host::Context& context) {
-  leave_threads_of_parent_process();
   for (size_t i = 0; i < bindings_.size(); ++i) {
     void* data = context.tensors[tensors_[i]].data;
     if (std::exchange(bindings_[i].data, data) != data) bound_ = false;

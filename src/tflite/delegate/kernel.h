@@ -1,16 +1,17 @@
 #pragma once
 
 #include "tflite/delegate/claim.h"
-#include "tflite/delegate/thread_pool.h"
-#include "weft.h"
+#include "weft_threads.h"
 
 namespace weft::tflite {
 
 // What the kernels of one graph share.
 struct Delegation {
   HostGraph graph;
-  std::shared_ptr<const ThreadPool> threads;
-  weft_runtime_options options{};  // Without the threads.
+  std::shared_ptr<weft_threads> threads;
+  // The parts of one graph take turns. Those of another may run on another thread meanwhile, so it has its own.
+  std::shared_ptr<weft_workspace> workspace;
+  weft_runtime_options options{};
 };
 
 // The host's node that stands for one part.
@@ -25,7 +26,6 @@ class Kernel {
  private:
   void create_runtime(const host::Context& context);
   bool reshape_runtime(const host::Context& context);
-  void leave_threads_of_parent_process();
 
   std::shared_ptr<const Delegation> delegation_;
   Part part_;
@@ -33,7 +33,7 @@ class Kernel {
   std::vector<int> tensors_;            // The inputs, then the outputs.
   std::vector<weft_binding> bindings_;  // For each of `tensors_`.
   std::vector<size_t> ranks_;           // Of the inputs, when they were mapped.
-  bool bound_ = false, threaded_ = false;
+  bool bound_ = false;
 };
 
 }  // namespace weft::tflite

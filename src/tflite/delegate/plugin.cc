@@ -14,12 +14,15 @@ namespace {
 struct Plugin {
   host::Delegate delegate;
   std::optional<size_t> thread_count;  // Without it, the interpreter's.
+  uint32_t idle_spin_microseconds = 0;
   bool report = false;
   weft_runtime_options options{};
 
   // One plugin may serve several graphs and interpreters.
   std::mutex mutex;
-  std::shared_ptr<const ThreadPool> threads;
+  std::shared_ptr<weft_threads> threads;
+  size_t threads_asked = 0;                       // For `threads`.
+  size_t threads_started = 0;                     // A forked child finds fewer.
   std::shared_ptr<const Delegation> in_progress;  // For the kernels that the host creates during prepare_graph().
 };
 
@@ -68,9 +71,16 @@ void print_report(const HostGraph& graph, const Claim& claim) {
   }
 }
 
-std::shared_ptr<const ThreadPool> threads_for(Plugin& plugin, const host::Context& context) {
-  const size_t count = plugin.thread_count.value_or(std::clamp(context.recommended_num_threads, 1, WEFT_MAX_THREADS));
-  if (!plugin.threads || plugin.threads->thread_count() != count) plugin.threads = std::make_shared<ThreadPool>(count);
+std::shared_ptr<weft_threads> threads_for(Plugin& plugin, const host::Context& context) {
+  const size_t count = plugin.thread_count.value_or(std::max(context.recommended_num_threads, 1));
+  const bool intact = plugin.threads && weft_get_scheduler(plugin.threads.get()).thread_count == plugin.threads_started;
+  if (intact && count == plugin.threads_asked) return plugin.threads;
+  const weft_threads_options options{count, plugin.idle_spin_microseconds};
+  weft_threads* threads = nullptr;
+  require(weft_create_threads(&options, &threads));
+  plugin.threads = {threads, weft_delete_threads};
+  plugin.threads_asked = count;
+  plugin.threads_started = weft_get_scheduler(threads).thread_count;
   return plugin.threads;
 }
 
@@ -89,7 +99,12 @@ void delegate_graph(host::Context& context, Plugin& plugin) {
   const host::OwnedArray nodes(host::new_int_array(claim.nodes));
   const std::scoped_lock lock(plugin.mutex);
   delegation->threads = threads_for(plugin, context);
+  weft_workspace* workspace = nullptr;
+  require(weft_create_workspace(nullptr, &workspace));
+  delegation->workspace = {workspace, weft_delete_workspace};
   delegation->options = plugin.options;
+  delegation->options.scheduler = weft_get_scheduler(delegation->threads.get());
+  delegation->options.workspace = workspace;
   plugin.in_progress = delegation;
   const host::Status status = context.replace_nodes(&context, kKernelRegistration, nodes.get(), &plugin.delegate);
   plugin.in_progress = nullptr;
@@ -113,13 +128,13 @@ void set_option(Plugin& plugin, std::string_view key, std::string_view value) {
     if (error != std::errc() || end != value.data() + value.size() || count > WEFT_MAX_THREADS) {
       refuse("num_threads must be a number from 0 to ", WEFT_MAX_THREADS, ", not \"", value, "\"");
     }
-    plugin.thread_count = count ? count : weft_default_thread_count();
+    plugin.thread_count = count;
   } else if (key == "report") {
     plugin.report = truth_of(key, value);
   } else if (key == "fp16_arithmetic") {
     plugin.options.fp16_arithmetic = truth_of(key, value);
   } else if (key == "yield_threadpool") {
-    plugin.options.yield_threadpool = truth_of(key, value);
+    plugin.idle_spin_microseconds = truth_of(key, value) ? WEFT_NO_SPIN : 0;
   } else {
     refuse("there is no option \"", key,
            "\"; the options are num_threads, report, fp16_arithmetic and yield_threadpool");
