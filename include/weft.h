@@ -98,7 +98,11 @@ typedef enum WEFT_INT_ENUM {
   /* Constant filters of fully connected nodes only. Two codes to a byte, the even one in the low nibble; each run of
    * the last dimension is padded to a whole byte. */
   WEFT_QI4 = 10, /* Two's complement, zero point 0. */
-  WEFT_QU4 = 11  /* Unsigned, zero point 8. */
+  WEFT_QU4 = 11, /* Unsigned, zero point 8. */
+  WEFT_I16 = 12,
+  /* Wide codes, with one scale. They can be converted, cast and moved; arithmetic on them is done in floats. */
+  WEFT_QI16 = 13,
+  WEFT_QI32 = 14
 } weft_type;
 
 /* For the quantised types. Every scale is positive and finite. */
@@ -199,7 +203,21 @@ typedef enum WEFT_INT_ENUM {
   WEFT_OP_CLAMP, /* Applies `bounds` and nothing else. */
   WEFT_OP_LOGICAL_NOT,
   WEFT_OP_CONVERT, /* The nearest real value in the output's type: quantise, dequantise, requantise, widen, narrow. */
-  WEFT_OP_CAST,    /* As C converts, but saturating. A quantised tensor stands for its codes. */
+  /* As C converts, but saturating. With `wrap`, one integer type goes to another by keeping its low bits. A quantised
+   * tensor stands for its codes. */
+  WEFT_OP_CAST,
+  WEFT_OP_ERF,
+  WEFT_OP_SOFTPLUS, /* log(1 + exp(x)) */
+  WEFT_OP_TAN,
+  WEFT_OP_ASIN,
+  WEFT_OP_ACOS,
+  WEFT_OP_ATAN,
+  WEFT_OP_SINH,
+  WEFT_OP_COSH,
+  WEFT_OP_ASINH,
+  WEFT_OP_ACOSH,
+  WEFT_OP_ATANH,
+  WEFT_OP_BITWISE_NOT,
 
   /* (a, b), element by element, broadcast as in NumPy. `bounds`, unless the result is WEFT_BOOL. */
   WEFT_OP_ADD = 200,
@@ -221,7 +239,15 @@ typedef enum WEFT_INT_ENUM {
   WEFT_OP_GREATER_EQUAL,
   WEFT_OP_LOGICAL_AND,
   WEFT_OP_LOGICAL_OR,
-  WEFT_OP_SELECT, /* (condition, if true, if false), all broadcast. */
+  WEFT_OP_SELECT,       /* (condition, if true, if false), all broadcast. */
+  WEFT_OP_FLOOR_MODULO, /* Has the sign of b, as Python's %. */
+  WEFT_OP_REMAINDER,    /* Has the sign of a, as C's % and fmod. */
+  WEFT_OP_ATAN2,        /* (y, x) */
+  WEFT_OP_BITWISE_AND,
+  WEFT_OP_BITWISE_OR,
+  WEFT_OP_BITWISE_XOR,
+  WEFT_OP_SHIFT_LEFT,  /* A count that is negative, or the type's width or more, shifts all bits out. */
+  WEFT_OP_SHIFT_RIGHT, /* Likewise. A signed type keeps its sign. */
 
   /* (x), reduced over `axes`; an empty list means all of them. `keep_dims`, `bounds`. */
   WEFT_OP_REDUCE_SUM = 300,
@@ -234,6 +260,18 @@ typedef enum WEFT_INT_ENUM {
   /* The row-major position among the reduced elements, as WEFT_I32 or WEFT_I64. The first of equals wins. */
   WEFT_OP_ARG_MIN,
   WEFT_OP_ARG_MAX,
+  /* (x), along `axis`: each element with all before it, or with `reverse` after it. `exclusive` leaves itself out. */
+  WEFT_OP_CUMULATIVE_SUM,
+  WEFT_OP_CUMULATIVE_PRODUCT,
+  /* (x) -> values, WEFT_I32 or WEFT_I64 positions: the `count` largest along `axis` in falling order, or with `reverse`
+   * the smallest in rising order. The first of equals comes first, and NaN counts as the largest number. */
+  WEFT_OP_TOP_K,
+  /* (x) -> WEFT_I32 or WEFT_I64 coordinates [x's elements, x's rank] of the elements that are not 0, in row-major
+   * order, and their WEFT_I32 count []. Unused rows are 0. */
+  WEFT_OP_NONZERO,
+  /* (x [..., n, 1 or 2]) -> [..., n, 2]: the discrete Fourier transform of real numbers, or of real and imaginary
+   * parts. A `count` keeps only the first bins. With `reverse` it is the inverse, which divides by n. */
+  WEFT_OP_FOURIER_TRANSFORM,
 
   /* (x), along the one axis in `axes`; an empty list means the last. `beta` scales x first; 0 means 1. */
   WEFT_OP_SOFTMAX = 400,
@@ -242,6 +280,9 @@ typedef enum WEFT_INT_ENUM {
   WEFT_OP_LAYER_NORM,
   WEFT_OP_RMS_NORM,
   WEFT_OP_L2_NORM, /* (x): x / max(length of x, `epsilon`) along the last axis. */
+  /* (x [batch, ..., channels], scale?, shift?): a layer norm over each of the `groups` runs of channels, together with
+   * all axes but the first. Scale and shift are [channels]. `epsilon`. */
+  WEFT_OP_GROUP_NORM,
 
   /* (x, filter [out, height, width, in / groups], bias [out]?). Filter and bias are constant. The bias is a float, or
    * for a quantised x WEFT_I32 in units of x's scale times the filter's. `window`, `groups`, `bounds`,
@@ -266,6 +307,21 @@ typedef enum WEFT_INT_ENUM {
    * sines. `position`, one WEFT_I32, is the first token's row. Channel i turns with channel i + d / 2, or with
    * `interleaved` channel 2i with 2i + 1. */
   WEFT_OP_ROTARY_EMBEDDING,
+  /* (x [..., d], cos, sin): a rotary embedding by given angles. Channels a and b pair up as above, and become
+   * x[a] cos[a] - x[b] sin[a] and x[b] cos[b] + x[a] sin[b]. Cos and sin have one shape, which broadcasts to x's on all
+   * axes but the last. That one is d, or d / 2 if a pair shares its entry. `interleaved`. */
+  WEFT_OP_ROTATE_PAIRS,
+  /* The step-by-step part of recurrent layers; a fully connected node computes what the input adds to the gates.
+   * (gates [steps, batch, g * units], filter [g * units, units], hidden [batch, units], extra?, WEFT_I32 lengths
+   * [batch]?) -> sequence [steps, batch, units], last hidden. Each step adds the filter times the hidden state to its
+   * gates. Past a length, the sequence is 0 and the state stays. `reverse` goes from the last step to the first. */
+  WEFT_OP_RNN, /* g is 1, and there is no extra. The state is tanh of the gate, or with `bounds` the clamped gate. */
+  /* g is 3: update, reset, candidate. The reset gate scales the filter's product, to which the extra [units] is added
+   * first, or with `reset_first` it scales the hidden state. */
+  WEFT_OP_GRU,
+  /* g is 4: input, forget, candidate, output. The extra is the cell [batch, units], which `bounds` clamp, and the last
+   * cell is a third output. State of a quantised type is rounded to it at every step. */
+  WEFT_OP_LSTM,
 
   /* (x). `window`, `bounds`. Padding takes no part, not even in the average's divisor. */
   WEFT_OP_MAX_POOLING_2D = 600,
@@ -293,16 +349,25 @@ typedef enum WEFT_INT_ENUM {
   WEFT_OP_SPLIT,           /* (x, known sizes?) -> parts along `axis`: equal, or of those sizes with at most one -1. */
   WEFT_OP_STACK,           /* (x, ...) along the new `axis`. */
   WEFT_OP_UNSTACK,         /* (x) -> one output for each index of `axis`, which is dropped. */
-  WEFT_OP_PAD,             /* (x). `pad`. */
-  WEFT_OP_GATHER,          /* (x, indices) along `axis`. `batch_dims`. */
-  WEFT_OP_GATHER_ND,       /* (x, indices [..., depth]): each row of indices addresses x's first axes. */
+  WEFT_OP_PAD,             /* (x, value?). `pad`. A value is one element of x's type, and replaces the field. */
+  WEFT_OP_GATHER,          /* (x, indices) along `axis`. `batch_dims`, `negative_indices`. */
+  WEFT_OP_GATHER_ND,       /* (x, indices [..., depth]): a row addresses x's first axes. The same fields. */
   WEFT_OP_UPDATE_SLICE,    /* (x, update, start [rank]): x with the update at that offset. In place if x is output. */
   WEFT_OP_DEPTH_TO_SPACE,  /* (x). `block_size`. Channels are ordered [block row, block column, channel]. */
   WEFT_OP_SPACE_TO_DEPTH,  /* (x). The inverse. */
   WEFT_OP_CHANNEL_SHUFFLE, /* (x). The last axis, seen as [`groups`, n], is transposed. */
+  /* (x, indices of x's rank) -> the shape of the indices. Each replaces its own coordinate on `axis`.
+   * `negative_indices`. */
+  WEFT_OP_GATHER_ELEMENTS,
+  /* (x, indices, updates): x with the updates written, in row-major order, where the gather of the same name would
+   * read them. `combine`, `negative_indices`, and for elements `axis`. */
+  WEFT_OP_SCATTER_ELEMENTS,
+  WEFT_OP_SCATTER_ND,
+  WEFT_OP_BITCAST, /* (x): its bytes as the output's type. Between sizes, a last axis of their ratio comes or goes. */
 
-  /* (boxes [n, 4] as two opposite corners, scores [n]) -> WEFT_I32 indices [max_boxes] by falling score, WEFT_I32
-   * count []. Unused entries are 0. `suppression`. */
+  /* (boxes [..., n, 4] as two opposite corners, scores [..., n]) -> WEFT_I32 indices [..., max_boxes] by falling score,
+   * WEFT_I32 counts [...], and optionally their scores. The boxes' leading axes broadcast to the scores'. Unused
+   * entries are 0. `suppression`. */
   WEFT_OP_NON_MAX_SUPPRESSION = 800,
   /* (scores [batch, height, width, a], deltas [batch, height, width, 4a], anchors [a, 4] as x1, y1, x2, y2)
    * -> boxes [batch, max_boxes, 4], scores [batch, max_boxes], WEFT_I32 counts [batch]. Unused entries are 0.
@@ -349,8 +414,10 @@ typedef struct weft_slice {
 
 typedef enum WEFT_INT_ENUM {
   WEFT_PAD_CONSTANT = 0,
-  WEFT_PAD_REFLECT = 1,  /* abc becomes cb|abc|ba. */
-  WEFT_PAD_SYMMETRIC = 2 /* abc becomes ba|abc|cb. */
+  WEFT_PAD_REFLECT = 1,   /* abc becomes cb|abc|ba. */
+  WEFT_PAD_SYMMETRIC = 2, /* abc becomes ba|abc|cb. */
+  WEFT_PAD_EDGE = 3,      /* abc becomes aa|abc|cc. */
+  WEFT_PAD_WRAP = 4       /* abc becomes bc|abc|ab. */
 } weft_pad_mode;
 
 typedef struct weft_pad {
@@ -372,8 +439,9 @@ typedef struct weft_resize {
 } weft_resize;
 
 typedef struct weft_attention {
-  float scale; /* Of the scores; 0 means 1 / sqrt(d). */
-  bool causal; /* The last query sees all keys in use, and each earlier one sees one fewer. */
+  float scale;           /* Of the scores; 0 means 1 / sqrt(d). */
+  bool causal;           /* The last query sees all keys in use, and each earlier one sees one fewer. */
+  bool nan_without_keys; /* A query whose scores are all -inf gives NaN, as a softmax does, and not zeros. */
 } weft_attention;
 
 typedef struct weft_suppression {
@@ -381,7 +449,18 @@ typedef struct weft_suppression {
   float iou_threshold;      /* A box is dropped if it overlaps a kept one by more than this. */
   bool has_score_threshold; /* Then only boxes that score above the threshold take part. */
   float score_threshold;
+  /* Above 0, a box that is not dropped has its score multiplied by exp(-overlap^2 / (2 sigma)) for each kept box. */
+  float soft_sigma;
 } weft_suppression;
+
+/* How a scatter joins an update with what is there. All but the first need floats or integers. */
+typedef enum WEFT_INT_ENUM {
+  WEFT_COMBINE_REPLACE = 0,
+  WEFT_COMBINE_ADD = 1,
+  WEFT_COMBINE_MULTIPLY = 2,
+  WEFT_COMBINE_MINIMUM = 3,
+  WEFT_COMBINE_MAXIMUM = 4
+} weft_combine;
 
 typedef struct weft_proposals {
   float image_size[2];    /* Height and width that boxes are clipped to. */
@@ -441,6 +520,12 @@ typedef struct weft_node {
   weft_suppression suppression;
   weft_proposals proposals;
   weft_custom custom;
+  uint32_t count;
+  weft_combine combine;
+  bool wrap;
+  bool reverse, exclusive;
+  bool negative_indices; /* They count from the end of their axis. Otherwise they are out of range. */
+  bool reset_first;
 } weft_node;
 
 /* A static name such as "convolution_2d". */

@@ -53,6 +53,7 @@ Result<Quantization> make_quantization(weft_type type, const Shape& shape, const
     WEFT_TRY(check_scale(given.scale));
     return Quantization{.scale = given.scale, .zero_point = given.zero_point};
   }
+  if (is_wide_code(type)) return unsupported("a tensor of type ", type, " has one scale");
   if (!is_float(given.scale_type)) return invalid("scales cannot be of type ", given.scale_type);
   WEFT_TRY_LET(count, expected_scale_count(type, shape, given));
   if (given.scale_count != count) return invalid(given.scale_count, " scales are given, but it takes ", count);
@@ -67,8 +68,8 @@ int32_t quantize(float real, const TensorInfo& tensor) {
   const Quantization& quantization = tensor.quantization;
   if (std::isnan(real)) return quantization.zero_point;
   const CodeRange range = code_range(tensor.type);
-  const float code = std::nearbyint(real / quantization.scale) + static_cast<float>(quantization.zero_point);
-  return static_cast<int32_t>(std::clamp(code, static_cast<float>(range.min), static_cast<float>(range.max)));
+  const double code = double{std::nearbyint(real / quantization.scale)} + quantization.zero_point;
+  return static_cast<int32_t>(std::clamp<double>(code, range.min, range.max));
 }
 
 void widen_floats(weft_type type, const void* data, size_t first, size_t count, float* widened) {
@@ -86,6 +87,7 @@ void widen_floats(weft_type type, const void* data, size_t first, size_t count, 
 }  // namespace weft
 
 const char* weft_type_name(weft_type type) noexcept {
-  constexpr const char* kNames[] = {"f32", "f16", "bf16", "i32", "i64", "i8", "u8", "bool", "qi8", "qu8", "qi4", "qu4"};
+  constexpr const char* kNames[] = {"f32", "f16", "bf16", "i32", "i64", "i8",   "u8",  "bool",
+                                    "qi8", "qu8", "qi4",  "qu4", "i16", "qi16", "qi32"};
   return weft::is_valid_type(type) ? kNames[type] : "unknown";
 }

@@ -7,20 +7,23 @@
 
 namespace weft {
 
-constexpr bool is_valid_type(weft_type type) { return type >= WEFT_F32 && type <= WEFT_QU4; }
+constexpr bool is_valid_type(weft_type type) { return type >= WEFT_F32 && type <= WEFT_QI32; }
 constexpr bool is_half(weft_type type) { return type == WEFT_F16 || type == WEFT_BF16; }
 constexpr bool is_float(weft_type type) { return type == WEFT_F32 || is_half(type); }
 constexpr bool is_index(weft_type type) { return type == WEFT_I32 || type == WEFT_I64; }
+constexpr bool is_small_integer(weft_type type) { return type == WEFT_I8 || type == WEFT_U8 || type == WEFT_I16; }
+constexpr bool is_integer(weft_type type) { return is_index(type) || is_small_integer(type); }
+constexpr bool is_wide_code(weft_type type) { return type == WEFT_QI16 || type == WEFT_QI32; }
 constexpr bool is_quantized8(weft_type type) { return type == WEFT_QI8 || type == WEFT_QU8; }
 constexpr bool is_quantized4(weft_type type) { return type == WEFT_QI4 || type == WEFT_QU4; }
-constexpr bool is_quantized(weft_type type) { return is_quantized8(type) || is_quantized4(type); }
+constexpr bool is_quantized(weft_type type) { return is_quantized8(type) || is_quantized4(type) || is_wide_code(type); }
 constexpr bool is_real_valued(weft_type type) { return is_float(type) || is_quantized8(type); }
 
 // In bytes; 1 for the 4-bit types.
 constexpr size_t element_size(weft_type type) {
   if (type == WEFT_I64) return 8;
-  if (type == WEFT_F32 || type == WEFT_I32) return 4;
-  return is_half(type) ? 2 : 1;
+  if (type == WEFT_F32 || type == WEFT_I32 || type == WEFT_QI32) return 4;
+  return is_half(type) || type == WEFT_I16 || type == WEFT_QI16 ? 2 : 1;
 }
 
 struct Quantization {
@@ -58,8 +61,12 @@ struct CodeRange {
   int32_t min, max;
 };
 
-// The codes of an 8-bit quantised type.
-constexpr CodeRange code_range(weft_type type) { return type == WEFT_QU8 ? CodeRange{0, 255} : CodeRange{-128, 127}; }
+// The codes of a quantised type of 8 bits or more.
+constexpr CodeRange code_range(weft_type type) {
+  if (type == WEFT_QI32) return {INT32_MIN, INT32_MAX};
+  if (type == WEFT_QI16) return {INT16_MIN, INT16_MAX};
+  return type == WEFT_QU8 ? CodeRange{0, 255} : CodeRange{-128, 127};
+}
 
 // The code nearest to a real value, ties to even, saturating. NaN gives the zero point.
 int32_t quantize(float real, const TensorInfo& tensor);
