@@ -7,6 +7,8 @@ cd "$root" || exit
 export WEFT_REQUIRE_SHARED=1
 # QEMU's default processor emulates pointer authentication, which is slow.
 arm_cpu=neoverse-n1
+sysroot_packages=(lib{pthreadpool,cpuinfo,stb,xxhash}{0,-dev} libexif{12,-dev} libminizip{1,-dev} libutf8proc{2,-dev} zlib1g
+  libgtest-dev)
 small_float_models=(mobilenet_v1_0.25_224_fp32 resnet8_cifar10_fp32 blazeface_short_range_fp16 face_landmark_fp16)
 small_quantized_models=(mobilenet_v1_0.25_128_uint8 resnet8_cifar10_int8 ds_cnn_kws_dynamic_range)
 
@@ -48,15 +50,19 @@ use_python() {
 # unpack_sysroot ARCHITECTURE TRIPLE. Debian's libraries for it conflict with the amd64 ones, so they are not installed.
 unpack_sysroot() {
   install_packages "g++-$2" qemu-user
-  [[ ! -d build-sysroot/usr/lib/$2 ]] || return 0
+  local listing=build-sysroot/$1.txt
+  [[ ! -f $listing || $(<"$listing") != "${sysroot_packages[*]}" ]] || return 0
   local work package
   work=$(mktemp -d)
   mkdir -p "$work"/{lists,cache/archives}/partial
   local apt=(apt-get -qq -oAPT::Architecture="$1" -oAPT::Architectures="$1" -oAPT::Sandbox::User="$(id -un)"
     -oDir::State::Lists="$work/lists" -oDir::Cache="$work/cache")
   "${apt[@]}" update || true
-  (cd "$work" && "${apt[@]}" download lib{pthreadpool,cpuinfo,stb}{0,-dev} libgtest-dev)
+  (cd "$work" && "${apt[@]}" download "${sysroot_packages[@]}")
   for package in "$work"/*.deb; do dpkg -x "$package" build-sysroot; done
+  # The linker and QEMU look for what a library needs in one folder, and zlib is packed in another.
+  cp -a "build-sysroot/lib/$2"/libz.so.* "build-sysroot/usr/lib/$2"
+  echo "${sysroot_packages[*]}" >"$listing"
   rm -r "$work"
 }
 
@@ -150,7 +156,7 @@ stage_lint() {
   stage_sysroot
   # One batch for each target: most of clang-tidy's time goes to the system headers that every file includes.
   configure --preset develop -B build-lint -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0
-  build build-lint weft_tflite_schema
+  build build-lint weft_tflite_schema weft_metadata_schema
   python3 .ci/lint.py build-lint
 }
 

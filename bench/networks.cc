@@ -29,7 +29,7 @@ BENCHMARK(network_mobilenet_v2)->Apply(on_one_and_two_threads);
 
 void create_mobilenet_v2(benchmark::State& state) {
   const Network network = seeded_mobilenet_v2();
-  while (state.KeepRunning()) const Engine engine(network, {});
+  while (state.KeepRunning()) const Engine engine(network, {.threads = 1});
 }
 BENCHMARK(create_mobilenet_v2)->Unit(benchmark::kMicrosecond);
 

@@ -25,11 +25,10 @@ class ReadyModel {
     create_seconds = seconds_of([&] { require_ok(weft_create_runtime(network_.subgraph.get(), &options, &created)); });
     runtime_.reset(created);
     inputs_ = cli::sample_inputs(network_.inputs);
-    for (size_t i = 0; i < inputs_.size(); ++i) bindings_.push_back({network_.inputs[i].id, inputs_[i].bytes.data()});
-    for (const cli::Port& port : network_.outputs) {
-      size_t bytes = 0;
-      require_ok(weft_get_byte_size(port.type, &port.shape, &bytes));
-      bindings_.push_back({port.id, outputs_.emplace_back(bytes).data()});
+    for (size_t i = 0; i < inputs_.size(); ++i) bindings_.push_back({network_.input_ids[i], inputs_[i].bytes.data()});
+    for (size_t i = 0; i < network_.outputs.size(); ++i) {
+      const cli::Port& port = network_.outputs[i];
+      bindings_.push_back({network_.output_ids[i], outputs_.emplace_back(byte_size(port.element, port.shape)).data()});
     }
     reshape_and_set_up();
     invoke();
@@ -38,7 +37,9 @@ class ReadyModel {
   weft_runtime* get() const { return runtime_.get(); }
   void invoke() const { require_ok(weft_invoke_runtime(get())); }
   void reshape_and_set_up() const {
-    for (const cli::Port& port : network_.inputs) require_ok(weft_reshape_input(get(), port.id, &port.shape));
+    for (size_t i = 0; i < inputs_.size(); ++i) {
+      require_ok(weft_reshape_input(get(), network_.input_ids[i], &inputs_[i].shape));
+    }
     require_ok(weft_reshape_runtime(get()));
     require_ok(weft_setup_runtime(get(), bindings_.size(), bindings_.data()));
   }

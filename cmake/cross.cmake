@@ -7,4 +7,6 @@ set(CMAKE_CXX_COMPILER ${triple}-g++)
 get_filename_component(sysroot ${CMAKE_CURRENT_LIST_DIR}/../build-sysroot ABSOLUTE)
 set(CMAKE_FIND_ROOT_PATH ${sysroot})
 set(CMAKE_FIND_ROOT_PATH_MODE_LIBRARY ONLY)
+# So that the linker and the loader also find there what those libraries need.
+set(CMAKE_EXE_LINKER_FLAGS_INIT "-Wl,-rpath-link,${sysroot}/usr/lib/${triple},--disable-new-dtags")
 set(CMAKE_CROSSCOMPILING_EMULATOR qemu-${CMAKE_SYSTEM_PROCESSOR} -L /usr/${triple})

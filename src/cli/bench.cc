@@ -28,11 +28,13 @@ Json operators_json(const Timing& timing) {
 
 void bench_command(const Arguments& arguments, std::ostream& out) {
   const Stopwatch loading;
-  const Network network = ModelFile(arguments.model).network();
+  Network network = ModelFile(arguments.model).network();
   const double load_ms = loading.ms();
+  const Metadata metadata = arguments.inputs.empty() ? Metadata() : read_annotations(arguments.model, network);
+  apply_shapes(arguments.shapes, network.inputs);
   const std::vector<Array> inputs = arguments.inputs.empty()
                                         ? sample_inputs(network.inputs)
-                                        : read_inputs(arguments.inputs, network.inputs, arguments.range);
+                                        : read_inputs(arguments.inputs, network.inputs, arguments.photo, metadata);
 
   const Stopwatch creating;
   std::optional<Engine> engine(std::in_place, network, arguments.engine);

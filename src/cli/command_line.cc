@@ -11,7 +11,7 @@ namespace {
 constexpr int kFailed = 1, kWrongUsage = 2;
 
 void add_engine_options(CLI::App& command, EngineOptions& options) {
-  command.add_option("--threads", options.threads, "Threads to compute on (default 1)")
+  command.add_option("--threads", options.threads, "Threads to compute on (default: every core that it may use)")
       ->check(CLI::Range(1, WEFT_MAX_THREADS).description(""));
   command.add_option("--isa", options.isa, "Highest instruction set to use, such as scalar, sse2, avx2 or neon");
   command.add_flag("--fp16", options.fp16_arithmetic, "Compute in fp16 where the processor can, which is less precise");
@@ -24,23 +24,56 @@ void add_engine_options(CLI::App& command, EngineOptions& options) {
   add_switch("--no-chains", WEFT_OPTIMIZE_CHAINS, "Finish each operator before the next starts");
 }
 
-void add_input_options(CLI::App& command, Arguments& arguments) {
-  command.add_option("--input", arguments.inputs, "A .npy file, or a PNG, JPEG or BMP; once for each input, in order")
-      ->type_name("FILE")
-      ->allow_extra_args(false);
-  const auto set_range = [&arguments](const std::string& text) {
-    PixelRange range{};
-    char extra = 0;
-    if (std::sscanf(text.c_str(), "%lf ,%lf %c", &range.black, &range.white, &extra) != 2 ||
-        !std::isfinite(range.white - range.black)) {
+// Finite numbers between commas. Empty if the text is anything else.
+std::vector<double> parse_numbers(const std::string& text) {
+  std::vector<double> numbers;
+  for (const std::string& word : CLI::detail::split(text, ',')) {
+    double number = 0;
+    if (!CLI::detail::lexical_cast(CLI::detail::trim_copy(word), number) || !std::isfinite(number)) return {};
+    numbers.push_back(number);
+  }
+  return numbers;
+}
+
+void add_photo_options(CLI::App& command, PhotoOptions& options) {
+  PixelScaling& scaling = options.scaling;
+  const auto set_range = [&scaling](const std::string& text) {
+    const std::vector<double> ends = parse_numbers(text);
+    if (ends.size() != 2 || !std::isfinite(ends[1] - ends[0])) {
       throw CLI::ValidationError("--range", "got " + text + ", but two numbers such as 0,255 are wanted");
     }
-    arguments.range = range;
+    scaling.range = {ends[0], ends[1]};
   };
-  command
-      .add_option_function<std::string>("--range", set_range,
-                                        "The values of an image's black and white (default -1,1, or all 8-bit codes)")
+  command.add_option_function<std::string>("--range", set_range, "The values of an image's black and white")
       ->type_name("BLACK,WHITE");
+
+  const auto add_statistic = [&command](const char* name, std::vector<double>& numbers, const char* help) {
+    const auto set = [name, &numbers](const std::string& text) {
+      numbers = parse_numbers(text);
+      if (numbers.size() == 1 || numbers.size() == 3) return;
+      throw CLI::ValidationError(name, "got " + text + ", but one number or three such as 0.5,0.4,0.4 are wanted");
+    };
+    command.add_option_function<std::string>(name, set, help)->type_name("R,G,B");
+  };
+  add_statistic("--mean", scaling.mean, "Subtract this from each channel of an image");
+  add_statistic("--std", scaling.deviation, "Then divide each channel by this");
+
+  const auto set_resize = [&options](const std::string& mode) {
+    options.resize = mode == "crop" ? Resize::kCrop : mode == "pad" ? Resize::kPad : Resize::kStretch;
+  };
+  command.add_option_function<std::string>("--resize", set_resize, "How an image gets the model's size (stretch)")
+      ->check(CLI::IsMember({"stretch", "crop", "pad"}));
+}
+
+void add_input_options(CLI::App& command, Arguments& arguments) {
+  command.add_option("--input", arguments.inputs, "A .npy file, or a PNG, JPEG or BMP; once for each input")
+      ->type_name("[NAME=]FILE")
+      ->allow_extra_args(false);
+  const auto add_shape = [&arguments](const std::string& text) { arguments.shapes.push_back(text); };
+  command.add_option_function<std::string>("--shape", add_shape, "An input's shape, in place of the model's")
+      ->type_name("[NAME=]1,224,224,3")
+      ->trigger_on_parse();
+  add_photo_options(command, arguments.photo);
 }
 
 void add_seconds_option(CLI::App& command, double& seconds) {

@@ -1,7 +1,7 @@
+// The program's commands, and the command line that they are given.
 #pragma once
 
 #include <iosfwd>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,8 +14,8 @@ namespace weft::cli {
 struct Arguments {
   std::string model;
   EngineOptions engine;
-  std::vector<std::string> inputs;
-  std::optional<PixelRange> range;
+  std::vector<std::string> inputs, shapes;
+  PhotoOptions photo;
   std::string output_dir, labels;
   size_t top = 0;
   double seconds = 1;

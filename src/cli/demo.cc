@@ -26,7 +26,7 @@ double relative_error(const Array& got, const Array& wanted) {
 void demo_command(const Arguments& arguments, std::ostream& out) {
   const Network network = seeded_mobilenet_v2();
   const std::vector<Array> inputs = sample_inputs(network.inputs);
-  Engine portable(network, {.isa = "scalar", .disabled_optimizations = WEFT_OPTIMIZE_ALL});
+  Engine portable(network, {.threads = 1, .isa = "scalar", .disabled_optimizations = WEFT_OPTIMIZE_ALL});
   portable.set_inputs(inputs);
   portable.invoke();
 

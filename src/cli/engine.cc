@@ -4,16 +4,15 @@
 
 namespace weft::cli {
 
-Engine::Engine(const Network& network, const EngineOptions& options)
-    : input_ports_(network.inputs), output_ports_(network.outputs) {
-  if (options.threads > 1) {
-    pool_.reset(pthreadpool_create(options.threads));
-    if (!pool_) throw Error(format("cannot start %zu threads", options.threads));
-  }
-  const weft_runtime_options settings{.threadpool = pool_.get(),
-                                      .max_isa = options.isa.empty() ? nullptr : options.isa.c_str(),
+Engine::Engine(const Network& network, const EngineOptions& options) : network_(network) {
+  const weft_threads_options wanted{.thread_count = options.threads};
+  weft_threads* created = nullptr;
+  check(weft_create_threads(&wanted, &created));
+  const std::unique_ptr<weft_threads, void (*)(weft_threads*)> threads(created, weft_delete_threads);
+  const weft_runtime_options settings{.max_isa = options.isa.empty() ? nullptr : options.isa.c_str(),
                                       .disabled_optimizations = options.disabled_optimizations,
                                       .profile = options.profile,
+                                      .scheduler = weft_get_scheduler(threads.get()),
                                       .fp16_arithmetic = options.fp16_arithmetic};
   weft_runtime* runtime = nullptr;
   check(weft_create_runtime(network.subgraph.get(), &settings, &runtime));
@@ -24,20 +23,20 @@ void Engine::set_inputs(std::vector<Array> inputs) {
   inputs_ = std::move(inputs);
   std::vector<weft_binding> bindings;
   std::string found, declared;
-  for (size_t i = 0; i < input_ports_.size(); ++i) {
-    check(weft_reshape_input(runtime_.get(), input_ports_[i].id, &inputs_[i].shape));
-    bindings.push_back({input_ports_[i].id, inputs_[i].bytes.data()});
+  for (size_t i = 0; i < network_.inputs.size(); ++i) {
+    check(weft_reshape_input(runtime_.get(), network_.input_ids[i], &inputs_[i].shape));
+    bindings.push_back({network_.input_ids[i], inputs_[i].bytes.data()});
     found += " " + shape_text(inputs_[i].shape);
-    declared += " " + shape_text(input_ports_[i].shape);
+    declared += " " + shape_text(network_.inputs[i].shape);
   }
   about("the model declares" + declared + " and cannot run on" + found,
         [&] { check(weft_reshape_runtime(runtime_.get())); });
-  outputs_.assign(output_ports_.size(), {});
-  for (size_t i = 0; i < output_ports_.size(); ++i) {
+  outputs_.assign(network_.outputs.size(), {});
+  for (size_t i = 0; i < network_.outputs.size(); ++i) {
     weft_shape shape;
-    check(weft_get_runtime_shape(runtime_.get(), output_ports_[i].id, &shape));
-    outputs_[i] = Array::zeros(element_of(output_ports_[i].type), shape);
-    bindings.push_back({output_ports_[i].id, outputs_[i].bytes.data()});
+    check(weft_get_runtime_shape(runtime_.get(), network_.output_ids[i], &shape));
+    outputs_[i] = Array::zeros(network_.outputs[i].element, shape);
+    bindings.push_back({network_.output_ids[i], outputs_[i].bytes.data()});
   }
   check(weft_setup_runtime(runtime_.get(), bindings.size(), bindings.data()));
 }

@@ -1,18 +1,26 @@
 #include "cli/inputs.h"
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
+#include <filesystem>
+#include <sstream>
 
 #include "cli/files.h"
 #include "cli/noise.h"
 #include "cli/npy.h"
+#include "cli/sizes.h"
 #include "cli/text.h"
 
 namespace weft::cli {
 namespace {
 
-bool lacks_only_batch(const weft_shape& found, const weft_shape& declared) {
-  return declared.rank == found.rank + 1 && std::equal(found.dims, found.dims + found.rank, declared.dims + 1);
+bool lacks_only_batch(const weft_shape& found, const Port& port) {
+  if (port.shape.rank != found.rank + 1) return false;
+  for (size_t axis = 1; axis < port.shape.rank; ++axis) {
+    if (!port.is_open(axis) && found.dims[axis - 1] != port.shape.dims[axis]) return false;
+  }
+  return true;
 }
 
 // 8-bit values may be codes or pixels on any scale, so only wider integers are taken at face value.
@@ -32,64 +40,109 @@ Array converted_within_range(const Array& array, Element to) {
   return result;
 }
 
-Array read_input(const std::string& path, const Port& port, std::optional<PixelRange> range) {
+Array read_input(const std::string& path, const Port& port, const PhotoOptions& options,
+                 const std::function<PhotoHints()>& hints) {
   const std::string file = read_file(path);
   return about(path, [&] {
     if (is_npy(file)) return fit_array(decode_npy(file), port);
-    if (is_image(file)) return fit_image(file, port, range);
+    if (is_image(file)) return fit_photo(file, port, options, hints);
     if (file.starts_with("PK")) throw Error("it is an archive such as .npz; save each array with numpy.save");
     throw Error("it is not a .npy, PNG, JPEG or BMP file");
   });
 }
 
+// The port that "NAME=..." names, or none for a plain value. A name may hold "=", and so may a path.
+std::optional<size_t> named_port(const std::string& word, const std::vector<Port>& ports) {
+  std::error_code absent;
+  if (word.find('=') == word.npos || std::filesystem::exists(word, absent)) return {};
+  const auto named = std::ranges::find_if(ports, [&](const Port& port) { return word.starts_with(port.name + "="); });
+  if (named != ports.end()) return named - ports.begin();
+  throw Error(word + " names no file and no input; the model takes " + port_list(ports));
+}
+
+// For each port, its value among the words. Those without a name go in order to the ports that are left.
+std::vector<std::optional<std::string>> value_for_each(const std::vector<std::string>& words,
+                                                       const std::vector<Port>& ports) {
+  std::vector<std::optional<std::string>> values(ports.size());
+  std::vector<std::string> unnamed;
+  for (const std::string& word : words) {
+    const std::optional<size_t> port = named_port(word, ports);
+    if (!port) {
+      unnamed.push_back(word);
+      continue;
+    }
+    if (values[*port]) throw Error("the input '" + ports[*port].name + "' is named twice");
+    values[*port] = word.substr(ports[*port].name.size() + 1);
+  }
+  auto next = unnamed.begin();
+  for (std::optional<std::string>& value : values) {
+    if (!value && next != unnamed.end()) value = *next++;
+  }
+  return values;
+}
+
+[[noreturn]] void refuse_count(const char* option, size_t count, const std::vector<Port>& ports) {
+  const std::string counts = format("got %zu %s, but the model takes %zu", count, option, ports.size());
+  throw Error(ports.empty() ? counts : counts + ": " + port_list(ports));
+}
+
+// Sizes are parted by commas or by "x", and may stand in brackets as `inspect` prints them.
+weft_shape parse_shape(std::string text) {
+  const std::string problem = "--shape: got " + text + ", but up to 8 sizes such as 1,224,224,3 are wanted";
+  std::ranges::replace_if(
+      text, [](char letter) { return std::string_view(",x[]()").find(letter) != std::string_view::npos; }, ' ');
+  weft_shape shape{};
+  std::istringstream sizes(text);
+  for (std::string size; sizes >> size; ++shape.rank) {
+    if (shape.rank == WEFT_MAX_RANK) throw Error(problem);
+    const auto [end, failure] = std::from_chars(size.data(), size.data() + size.size(), shape.dims[shape.rank]);
+    if (failure != std::errc() || end != size.data() + size.size()) throw Error(problem);
+  }
+  return shape;
+}
+
 }  // namespace
 
+void apply_shapes(const std::vector<std::string>& words, std::vector<Port>& ports) {
+  if (words.size() > ports.size()) refuse_count("--shape", words.size(), ports);
+  const std::vector<std::optional<std::string>> texts = value_for_each(words, ports);
+  for (size_t i = 0; i < ports.size(); ++i) {
+    if (!texts[i]) continue;
+    Port& port = ports[i];
+    const weft_shape shape = parse_shape(*texts[i]);
+    if (port.shape.rank != WEFT_UNKNOWN_RANK && shape.rank != port.shape.rank) {
+      throw Error("--shape: got " + shape_text(shape) + ", but the input '" + port.name + "' is " + port.description());
+    }
+    port.shape = shape;
+    port.open_axes = 0;
+    port.shape_given = true;
+  }
+}
+
 Array fit_array(Array array, const Port& port) {
-  const Element wanted = element_of(port.type);
-  const bool add_batch = lacks_only_batch(array.shape, port.shape);
+  const bool add_batch = lacks_only_batch(array.shape, port);
   const bool rank_fits = add_batch || port.shape.rank == array.shape.rank || port.shape.rank == WEFT_UNKNOWN_RANK;
-  if (!rank_fits || (array.element != wanted && !means_the_same(array.element, wanted))) {
+  if (!rank_fits || (array.element != port.element && !means_the_same(array.element, port.element))) {
     throw Error("it holds " + array.description() + ", but the input '" + port.name + "' is " + port.description());
   }
   if (add_batch) {
-    array.shape = port.shape;
+    ++array.shape.rank;
+    std::shift_right(array.shape.dims, array.shape.dims + array.shape.rank, 1);
     array.shape.dims[0] = 1;
   }
-  if (array.element == wanted) return array;
-  return converted_within_range(array, wanted);
+  check_fixed_sizes(array.shape, port);
+  if (array.element == port.element) return array;
+  return converted_within_range(array, port.element);
 }
 
-Array fit_image(std::string_view file, const Port& port, std::optional<PixelRange> range) {
-  const Element element = element_of(port.type);
-  const size_t height = port.shape.dims[1], width = port.shape.dims[2], channels = port.shape.dims[3];
-  if (port.shape.rank != 4 || (channels != 1 && channels != 3) || element.kind == Element::kBool) {
-    throw Error("an image needs an input of [batch, height, width, 1 or 3], but '" + port.name + "' is " +
-                port.description());
+std::vector<Array> read_inputs(const std::vector<std::string>& words, const std::vector<Port>& ports,
+                               const PhotoOptions& options, const Metadata& metadata) {
+  if (words.size() != ports.size()) refuse_count("--input", words.size(), ports);
+  const std::vector<std::optional<std::string>> paths = value_for_each(words, ports);
+  std::vector<Array> arrays(ports.size());
+  for (size_t i = 0; i < ports.size(); ++i) {
+    arrays[i] = read_input(paths[i].value(), ports[i], options, [&] { return metadata.photo_hints(i); });
   }
-  if (!range) {
-    range = element.is_float()   ? PixelRange{-1, 1}
-            : element.bytes == 1 ? PixelRange{port.real_value(element.least()), port.real_value(element.most())}
-                                 : PixelRange{0, 255};
-  }
-  Image image = decode_image(file, channels);
-  // A model whose image size is left open declares it as 1 by 1.
-  if (height * width > 1) image = resized(image, height, width);
-  Array array = Array::zeros(element, {4, {1, image.height, image.width, channels}});
-  for (size_t i = 0; i < array.size(); ++i) {
-    array.set(i, port.stored_value(std::lerp(range->black, range->white, double{image.values[i]})));
-  }
-  return array;
-}
-
-std::vector<Array> read_inputs(const std::vector<std::string>& paths, const std::vector<Port>& ports,
-                               std::optional<PixelRange> range) {
-  if (paths.size() != ports.size()) {
-    std::string wanted;
-    for (const Port& port : ports) wanted += (wanted.empty() ? ": '" : ", '") + port.name + "' " + port.description();
-    throw Error(format("got %zu --input, but the model takes %zu", paths.size(), ports.size()) + wanted);
-  }
-  std::vector<Array> arrays(paths.size());
-  for (size_t i = 0; i < paths.size(); ++i) arrays[i] = read_input(paths[i], ports[i], range);
   return arrays;
 }
 
@@ -97,7 +150,8 @@ std::vector<Array> sample_inputs(const std::vector<Port>& ports) {
   Noise noise;
   std::vector<Array> arrays;
   for (const Port& port : ports) {
-    const Element element = element_of(port.type);
+    if (port.shape.rank == WEFT_UNKNOWN_RANK) throw Error("the input '" + port.name + "' needs a --shape");
+    const Element element = port.element;
     const auto sample = [&]() -> double {
       if (element.is_float()) return noise.between(-1, 1);
       return element.is_integer() && element.bytes == 1 ? noise.between(element.least(), element.most()) : 1;

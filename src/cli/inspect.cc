@@ -13,7 +13,7 @@ std::string port_table(std::span<const weft_tflite_tensor> tensors) {
   for (const weft_tflite_tensor& tensor : tensors) {
     rows.push_back(
         {format("%zu", rows.size()), tensor.name,
-         tensor.id == WEFT_NO_ID ? format("%s, unsupported", tensor.type_name) : Port::of(tensor).description()});
+         tensor.id == WEFT_NO_ID ? format("%s, unsupported", tensor.type_name) : port_of(tensor).description()});
   }
   return table("rll", rows);
 }

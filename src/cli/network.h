@@ -4,31 +4,22 @@
 #include <string>
 #include <vector>
 
+#include "cli/metadata.h"
+#include "cli/port.h"
 #include "weft_tflite.h"
 
 namespace weft::cli {
 
-// An input or an output.
-struct Port {
-  weft_id id = WEFT_NO_ID;
-  std::string name;
-  weft_type type = WEFT_F32;
-  weft_shape shape{};
-  float scale = 1;
-  int32_t zero_point = 0;
-
-  static Port of(const weft_tflite_tensor& tensor);
-
-  bool is_quantized() const { return type == WEFT_QI8 || type == WEFT_QU8; }
-  double real_value(double stored) const { return scale * (stored - zero_point); }
-  double stored_value(double real) const { return real / scale + zero_point; }
-  std::string description() const;  // Such as "int8 [1, 10] (scale 0.5, zero point -3)".
-};
+Port port_of(const weft_tflite_tensor& tensor);
 
 struct Network {
   std::shared_ptr<const weft_subgraph> subgraph;  // Keeps its constants alive too.
   std::vector<Port> inputs, outputs;
+  std::vector<weft_id> input_ids, output_ids;
 };
+
+// Marks the open axes of the network's inputs, as the file at `path` does, and returns its metadata.
+Metadata read_annotations(const std::string& path, Network& network);
 
 // A model file, which may hold operators that Weft cannot run.
 class ModelFile {

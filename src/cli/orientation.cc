@@ -1,67 +1,56 @@
 #include "cli/orientation.h"
 
+#include <libexif/exif-data.h>
+
 #include <algorithm>
+#include <memory>
+#include <string>
 
 namespace weft::cli {
 namespace {
 
-// 0 past the end.
-size_t number_at(std::string_view bytes, size_t offset, size_t width, bool big_endian) {
-  if (offset > bytes.size() || width > bytes.size() - offset) return 0;
-  size_t number = 0;
-  for (size_t i = 0; i < width; ++i) {
-    number = number << 8 | static_cast<unsigned char>(bytes[offset + (big_endian ? i : width - 1 - i)]);
+using namespace std::string_view_literals;
+
+constexpr std::string_view kExifSignature = "Exif\0\0"sv;
+constexpr size_t kMostExifBytes = 1 << 16;  // libexif reads no more.
+constexpr int kUpright = 1;
+
+// libexif's own search stops at a comment or a table, so the block is found here and handed over.
+std::string_view exif_in_jpeg(std::string_view file) {
+  constexpr unsigned char kExifMarker = 0xE1, kStartOfScan = 0xDA;
+  constexpr size_t kStartOfImageBytes = 2, kMarkerAndLengthBytes = 3;
+  const auto byte = [&](size_t at) -> size_t { return static_cast<unsigned char>(file[at]); };
+  for (size_t at = kStartOfImageBytes;; at += 1 + (byte(at + 1) << 8 | byte(at + 2))) {
+    at = file.find_first_not_of('\xFF', file.find('\xFF', at));
+    if (at == file.npos || file.size() - at < kMarkerAndLengthBytes || byte(at) == kStartOfScan) return {};
+    const std::string_view contents = file.substr(at + kMarkerAndLengthBytes);
+    if (byte(at) == kExifMarker && contents.starts_with(kExifSignature)) return contents.substr(kExifSignature.size());
   }
-  return number;
 }
 
-// The TIFF structure in a JPEG's Exif segment, or nothing.
-std::string_view jpeg_exif(std::string_view file) {
-  constexpr std::string_view kSignature("Exif\0\0", 6);
-  constexpr size_t kFirstSegment = 0xFFC0, kExifSegment = 0xFFE1, kStartOfScan = 0xFFDA;
-  for (size_t at = 2; at + 4 <= file.size(); at += 2 + number_at(file, at + 2, 2, true)) {
-    const size_t marker = number_at(file, at, 2, true);
-    if (marker < kFirstSegment || marker == kStartOfScan) break;
-    const std::string_view contents = file.substr(at + 4);
-    if (marker == kExifSegment && contents.starts_with(kSignature)) return contents.substr(kSignature.size());
-  }
-  return {};
+// The chunk's name and the start of its contents are 8 bytes, too many to occur by chance.
+std::string_view exif_in_png(std::string_view file) {
+  const size_t at = std::min(file.find("eXIfMM\0*"sv), file.find("eXIfII*\0"sv));
+  return at == file.npos ? std::string_view() : file.substr(at + "eXIf"sv.size());
 }
 
-// The same from a PNG's chunks, each of which is a length, a name, the contents and a checksum.
-std::string_view png_exif(std::string_view file) {
-  constexpr size_t kSignatureBytes = 8, kFrameBytes = 12;
-  for (size_t at = kSignatureBytes; at + kFrameBytes <= file.size();) {
-    const size_t length = std::min(number_at(file, at, 4, true), file.size());
-    if (file.substr(at + 4, 4) == "eXIf") return file.substr(at + 8, length);
-    at += kFrameBytes + length;
-  }
-  return {};
-}
-
-std::string_view exif_of(std::string_view file) {
-  if (file.starts_with("\xFF\xD8")) return jpeg_exif(file);
-  return file.starts_with("\x89PNG") ? png_exif(file) : std::string_view();
-}
-
-size_t orientation_of(std::string_view tiff) {
-  constexpr size_t kOrientationTag = 0x112, kEntryBytes = 12;
-  const auto number = [&](size_t offset, size_t width) {
-    return number_at(tiff, offset, width, tiff.starts_with("MM"));
-  };
-  const size_t directory = number(4, 4);
-  for (size_t i = 0; i < number(directory, 2); ++i) {
-    const size_t entry = directory + 2 + i * kEntryBytes;
-    if (number(entry, 2) == kOrientationTag) return number(entry + 8, 2);
-  }
-  return 1;
+int orientation_of(std::string_view file) {
+  std::string block(kExifSignature);
+  if (file.starts_with("\xFF\xD8")) block += exif_in_jpeg(file).substr(0, kMostExifBytes);
+  if (file.starts_with("\x89PNG")) block += exif_in_png(file).substr(0, kMostExifBytes);
+  const std::unique_ptr<ExifData, void (*)(ExifData*)> exif(
+      exif_data_new_from_data(reinterpret_cast<const unsigned char*>(block.data()), block.size()), exif_data_unref);
+  if (!exif) throw std::bad_alloc();
+  const ExifEntry* entry = exif_content_get_entry(exif->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION);
+  if (!entry || entry->format != EXIF_FORMAT_SHORT || entry->size < sizeof(ExifShort)) return kUpright;
+  return exif_get_short(entry->data, exif_data_get_byte_order(exif.get()));
 }
 
 }  // namespace
 
 Image turned_upright(Image image, std::string_view file) {
-  const size_t code = orientation_of(exif_of(file));
-  if (code < 2 || code > 8) return image;
+  const int code = orientation_of(file);
+  if (code <= kUpright || code > 8) return image;
   const bool transposed = code >= 5;
   const bool rows_reversed = code == 3 || code == 4 || code == 6 || code == 7;
   const bool columns_reversed = code == 2 || code == 3 || code == 7 || code == 8;
@@ -71,9 +60,8 @@ Image turned_upright(Image image, std::string_view file) {
     for (size_t column = 0; column < image.width; ++column) {
       const size_t y = rows_reversed ? image.height - 1 - row : row;
       const size_t x = columns_reversed ? image.width - 1 - column : column;
-      const size_t target = transposed ? x * upright.width + y : y * upright.width + x;
-      std::copy_n(&image.values[(row * image.width + column) * image.channels], image.channels,
-                  &upright.values[target * image.channels]);
+      const size_t target = transposed ? upright.offset(x, y) : upright.offset(y, x);
+      std::copy_n(&image.values[image.offset(row, column)], image.channels, &upright.values[target]);
     }
   }
   return upright;

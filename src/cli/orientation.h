@@ -1,3 +1,4 @@
+// Turns a photo as its Exif data says.
 #pragma once
 
 #include <string_view>

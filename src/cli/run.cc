@@ -7,6 +7,7 @@
 #include "cli/files.h"
 #include "cli/labels.h"
 #include "cli/npy.h"
+#include "cli/sizes.h"
 #include "cli/text.h"
 
 namespace weft::cli {
@@ -14,14 +15,36 @@ namespace {
 
 constexpr size_t kDefaultTop = 5, kShownValues = 6;
 
-// The scores are [classes], or [batch, classes] with any dimensions of 1 between.
+// The scores are [classes], or [batch, classes] with any dimensions of 1 between or after. 0 for any other shape.
 size_t class_count(const Array& scores) {
   const weft_shape& shape = scores.shape;
-  if (scores.size() == 0 || shape.rank == 0 ||
-      (shape.rank > 1 && scores.size() != shape.dims[0] * shape.dims[shape.rank - 1])) {
+  if (scores.size() == 0 || shape.rank == 0) return 0;
+  if (shape.rank == 1) return shape.dims[0];
+  const size_t classes = *std::max_element(shape.dims + 1, shape.dims + shape.rank);
+  return scores.size() == shape.dims[0] * classes ? classes : 0;
+}
+
+// A name for each class, perhaps blank. None if the output's values are to be printed instead of its best classes.
+std::vector<std::string> class_names(const Arguments& arguments, const Metadata& metadata, const Array& scores) {
+  const size_t classes = class_count(scores);
+  const bool asked = arguments.top != 0 || !arguments.labels.empty();
+  if (classes == 0 && asked) {
     throw Error("--labels and --top need a classifier, but the model's first output is " + scores.description());
   }
-  return shape.dims[shape.rank - 1];
+  if (classes == 0) return {};
+  if (!arguments.labels.empty()) {
+    const std::string file = read_file(arguments.labels);
+    return about(arguments.labels, [&] { return decode_labels(file, classes); });
+  }
+  try {
+    if (const std::optional<std::string> file = metadata.label_file()) {
+      return about("the model's own label file, which --labels replaces",
+                   [&] { return decode_labels(*file, classes); });
+    }
+  } catch (const Error&) {
+    if (asked) throw;  // Otherwise the values are answer enough.
+  }
+  return std::vector<std::string>(asked ? classes : 0);
 }
 
 // A model that flattens with an open batch size turns a larger image into several meaningless rows of scores.
@@ -66,21 +89,19 @@ std::string first_values(const std::vector<Array>& outputs, const std::vector<Po
 }  // namespace
 
 void run_command(const Arguments& arguments, std::ostream& out) {
-  const Network network = ModelFile(arguments.model).network();
-  std::vector<Array> inputs = read_inputs(arguments.inputs, network.inputs, arguments.range);
-  const weft_shape first_shape = inputs.empty() ? weft_shape{} : inputs[0].shape;
+  Network network = ModelFile(arguments.model).network();
+  const Metadata metadata = read_annotations(arguments.model, network);
+  apply_shapes(arguments.shapes, network.inputs);
+  std::vector<Array> arrays = read_inputs(arguments.inputs, network.inputs, arguments.photo, metadata);
   Engine engine(network, arguments.engine);
-  engine.set_inputs(std::move(inputs));
+  engine.set_inputs(std::move(arrays));
+  const std::vector<Array>& inputs = engine.inputs();
   const std::vector<Array>& outputs = engine.outputs();
   if (outputs.empty()) throw Error("the model has no output");
+  check_outputs_follow(network.inputs, inputs, network.outputs, outputs);
 
-  const size_t top = arguments.top || arguments.labels.empty() ? arguments.top : kDefaultTop;
-  std::vector<std::string> labels(top ? class_count(outputs[0]) : 0);
-  if (top && first_shape.rank == 4) check_rows_follow_batch(network, first_shape, outputs[0].shape);
-  if (!arguments.labels.empty()) {
-    const std::string file = read_file(arguments.labels);
-    labels = about(arguments.labels, [&] { return decode_labels(file, labels.size()); });
-  }
+  const std::vector<std::string> labels = class_names(arguments, metadata, outputs[0]);
+  if (!labels.empty() && !inputs.empty()) check_rows_follow_batch(network, inputs[0].shape, outputs[0].shape);
 
   engine.invoke();
   if (!arguments.output_dir.empty()) {
@@ -88,7 +109,11 @@ void run_command(const Arguments& arguments, std::ostream& out) {
     for (size_t i = 0; i < outputs.size(); ++i) files[i] = {format("output_%zu.npy", i), encode_npy(outputs[i])};
     write_files(arguments.output_dir, files);
   }
-  out << (top ? best_classes(outputs[0], network.outputs[0], labels, top) : first_values(outputs, network.outputs));
+  if (labels.empty()) {
+    out << first_values(outputs, network.outputs);
+  } else {
+    out << best_classes(outputs[0], network.outputs[0], labels, arguments.top ? arguments.top : kDefaultTop);
+  }
 }
 
 }  // namespace weft::cli

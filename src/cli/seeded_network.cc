@@ -38,8 +38,8 @@ size_t SeededNetwork::channels(weft_id x) const {
 }
 
 weft_id SeededNetwork::input(const weft_shape& shape) {
-  inputs_.push_back({tensor({.shape = shape, .role = WEFT_INPUT}), "input", WEFT_F32, shape});
-  return inputs_.back().id;
+  network_.inputs.push_back({.name = "input", .shape = shape});
+  return network_.input_ids.emplace_back(tensor({.shape = shape, .role = WEFT_INPUT}));
 }
 
 weft_id SeededNetwork::constant(const weft_shape& shape, double spread) {
@@ -51,7 +51,10 @@ weft_id SeededNetwork::constant(const weft_shape& shape, double spread) {
 weft_id SeededNetwork::node(const weft_node& node, const std::vector<weft_id>& inputs) {
   const weft_id result = tensor({.role = next_role_});
   check(weft_define_node(storage_->subgraph.get(), &node, inputs.size(), inputs.data(), 1, &result));
-  if (next_role_ == WEFT_OUTPUT) outputs_.push_back({result, "output", WEFT_F32, shape(result)});
+  if (next_role_ == WEFT_OUTPUT) {
+    network_.outputs.push_back({.name = "output", .shape = shape(result)});
+    network_.output_ids.push_back(result);
+  }
   return result;
 }
 
@@ -83,7 +86,11 @@ SeededNetwork& SeededNetwork::last() {
   return *this;
 }
 
-Network SeededNetwork::finish() const { return {{storage_, storage_->subgraph.get()}, inputs_, outputs_}; }
+Network SeededNetwork::finish() const {
+  Network network = network_;
+  network.subgraph = {storage_, storage_->subgraph.get()};
+  return network;
+}
 
 Network seeded_mobilenet_v2() {
   constexpr weft_bounds kRelu6{true, 0, 6};

@@ -36,7 +36,7 @@ class SeededNetwork {
   weft_shape shape(weft_id x) const;
 
   std::shared_ptr<Storage> storage_ = std::make_shared<Storage>();
-  std::vector<Port> inputs_, outputs_;
+  Network network_;
   weft_role next_role_ = WEFT_INTERNAL;
   Noise noise_;
 };

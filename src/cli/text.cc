@@ -1,5 +1,7 @@
 #include "cli/text.h"
 
+#include <utf8proc.h>
+
 #include <algorithm>
 #include <cstdarg>
 #include <cstdio>
@@ -7,21 +9,48 @@
 namespace weft::cli {
 namespace {
 
-// The length of the visible UTF-8 character that `text` starts with, or 0.
-size_t visible_length(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return lead >= 0x20 && lead != 0x7F;
-  const size_t length = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : 2;
-  if (lead < 0xC2 || lead > 0xF4 || text.size() < length) return 0;
-  uint32_t code = lead & (0x7F >> length);
-  for (const char next : text.substr(1, length - 1)) {
-    if ((next & 0xC0) != 0x80) return 0;
-    code = code << 6 | (next & 0x3F);
+struct Character {
+  size_t bytes;
+  int32_t code;  // Negative for a byte that is not UTF-8.
+};
+
+Character first_character(std::string_view text) {
+  int32_t code = -1;
+  const auto bytes = utf8proc_iterate(reinterpret_cast<const uint8_t*>(text.data()), std::ssize(text), &code);
+  return bytes > 0 ? Character{static_cast<size_t>(bytes), code} : Character{1, -1};
+}
+
+// Whether it would break the line, command the terminal or reorder the text around it.
+bool disturbs_a_terminal(int32_t code) {
+  const utf8proc_property_t& property = *utf8proc_get_property(code);
+  switch (property.category) {
+    case UTF8PROC_CATEGORY_CC:
+    case UTF8PROC_CATEGORY_ZL:
+    case UTF8PROC_CATEGORY_ZP: return true;
+    default: break;
   }
-  constexpr uint32_t kLeast[] = {0xA0, 0x800, 0x10000};  // Below 0xA0 are the C1 controls.
-  const bool reorders_text = (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
-  const bool surrogate = code >= 0xD800 && code <= 0xDFFF;
-  return code >= kLeast[length - 2] && code <= 0x10FFFF && !reorders_text && !surrogate ? length : 0;
+  switch (property.bidi_class) {
+    case UTF8PROC_BIDI_CLASS_LRE:
+    case UTF8PROC_BIDI_CLASS_RLE:
+    case UTF8PROC_BIDI_CLASS_LRO:
+    case UTF8PROC_BIDI_CLASS_RLO:
+    case UTF8PROC_BIDI_CLASS_PDF:
+    case UTF8PROC_BIDI_CLASS_LRI:
+    case UTF8PROC_BIDI_CLASS_RLI:
+    case UTF8PROC_BIDI_CLASS_FSI:
+    case UTF8PROC_BIDI_CLASS_PDI: return true;
+    default: return false;
+  }
+}
+
+size_t terminal_columns(std::string_view text) {
+  size_t columns = 0;
+  while (!text.empty()) {
+    const Character character = first_character(text);
+    columns += utf8proc_charwidth(character.code);
+    text.remove_prefix(character.bytes);
+  }
+  return columns;
 }
 
 }  // namespace
@@ -37,19 +66,30 @@ std::string format(const char* pattern, ...) {
   return text;
 }
 
-std::string shape_text(const weft_shape& shape) {
+std::string shape_text(const weft_shape& shape, uint32_t open_axes) {
   if (shape.rank == WEFT_UNKNOWN_RANK) return "[unknown]";
   std::string text = "[";
-  for (size_t axis = 0; axis < shape.rank; ++axis) text += format("%s%zu", axis ? ", " : "", shape.dims[axis]);
+  for (size_t axis = 0; axis < shape.rank; ++axis) {
+    if (axis > 0) text += ", ";
+    text += open_axes >> axis & 1 ? "?" : std::to_string(shape.dims[axis]);
+  }
   return text + "]";
+}
+
+bool is_utf8(std::string_view text) {
+  const auto* bytes = reinterpret_cast<const uint8_t*>(text.data());
+  return utf8proc_decompose(bytes, std::ssize(text), /*buffer=*/nullptr, 0, utf8proc_option_t{}) >= 0;
 }
 
 std::string printable(std::string_view text) {
   std::string safe;
   while (!text.empty()) {
-    const size_t length = visible_length(text);
-    safe += length ? std::string(text.substr(0, length)) : format("\\x%02x", static_cast<unsigned char>(text[0]));
-    text.remove_prefix(std::max<size_t>(length, 1));
+    const Character character = first_character(text);
+    const bool escaped = character.code < 0 || disturbs_a_terminal(character.code);
+    for (const char byte : text.substr(0, character.bytes)) {
+      safe += escaped ? format("\\x%02x", static_cast<unsigned char>(byte)) : std::string(1, byte);
+    }
+    text.remove_prefix(character.bytes);
   }
   return safe;
 }
@@ -59,14 +99,14 @@ std::string table(std::string_view alignment, std::vector<std::vector<std::strin
   for (auto& row : rows) {
     for (size_t column = 0; column < row.size(); ++column) {
       row[column] = printable(row[column]);
-      widths[column] = std::max(widths[column], row[column].size());
+      widths[column] = std::max(widths[column], terminal_columns(row[column]));
     }
   }
   std::string text;
   for (const auto& row : rows) {
     for (size_t column = 0; column < row.size(); ++column) {
-      text +=
-          format(alignment[column] == 'r' ? "  %*s" : "  %-*s", static_cast<int>(widths[column]), row[column].c_str());
+      const std::string gap(widths[column] - terminal_columns(row[column]), ' ');
+      text += "  " + (alignment[column] == 'r' ? gap + row[column] : row[column] + gap);
     }
     text.erase(text.find_last_not_of(' ') + 1);
     text += '\n';

@@ -1,3 +1,4 @@
+// Messages, tables and errors, as the program prints them.
 #pragma once
 
 #include <stdexcept>
@@ -11,8 +12,10 @@ namespace weft::cli {
 
 [[gnu::format(printf, 1, 2)]] std::string format(const char* pattern, ...);
 
-// Such as "[1, 224, 224, 3]".
-std::string shape_text(const weft_shape& shape);
+// Such as "[1, 224, 224, 3]". An open dimension is a question mark.
+std::string shape_text(const weft_shape& shape, uint32_t open_axes = 0);
+
+bool is_utf8(std::string_view text);
 
 // One line that is safe on a terminal: control characters and bytes that are not UTF-8 become \xNN.
 std::string printable(std::string_view text);

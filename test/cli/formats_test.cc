@@ -92,20 +92,21 @@ TEST(Npy, WritesAnAlignedHeaderAndWidensBfloat16) {
   EXPECT_EQ(encode_npy(array_of(element_of(WEFT_BF16), {1, {1}}, {1.501})), wanted);
 }
 
-void expect_quarters(const std::string& name, size_t channels, const std::vector<float>& wanted) {
+void expect_quarters(const std::string& name, size_t channels, const Values& wanted, const std::string& file = "") {
   SCOPED_TRACE(name);
-  const Image image = decode_image(read_file(image_path(name)), channels);
+  const Image image = decode_image(file.empty() ? read_file(image_path(name)) : file, channels);
   ASSERT_EQ(image.height, 16);
   ASSERT_EQ(image.width, 32);
   for (size_t i = 0; i < image.values.size(); ++i) {
     const size_t pixel = i / channels, quarter = pixel / 256 * 2 + pixel % 32 / 16;
-    ASSERT_NEAR(image.values[i], wanted[quarter * channels + i % channels], 0.02) << "pixel " << pixel;
+    const double brightness = static_cast<double>(image.values[i]) / Image::kWhite;
+    ASSERT_NEAR(brightness, wanted[quarter * channels + i % channels], 0.02) << "pixel " << pixel;
   }
 }
 
 TEST(Images, EveryColourFormatGivesTheSamePixels) {
-  Lines names{"rgb.png",         "rgba.png", "palette.png", "rgb16.png",      "rgb.bmp",          "baseline.jpg",
-              "progressive.jpg", "cmyk.jpg", "rgba16.png",  "interlaced.png", "orientation_6.png"};
+  Lines names{"rgb.png",         "palette.png", "rgb16.png",      "rgb.bmp",          "baseline.jpg",
+              "progressive.jpg", "cmyk.jpg",    "interlaced.png", "orientation_6.png"};
   for (int code = 2; code <= 8; ++code) names.push_back(format("orientation_%d.jpg", code));
   for (const std::string& name : names) {
     expect_quarters(name, 3, {1, 0, 0, 0, 1, 0, 0, 0, 1, 1, 1, 1});
@@ -120,7 +121,7 @@ TEST(Images, GreyFillsEveryChannel) {
 }
 
 TEST(Images, SixteenBitsKeepTheirPrecision) {
-  EXPECT_FLOAT_EQ(decode_image(read_file(image_path("rgb16.png")), 3).values[1], 384.0f / 65535);
+  EXPECT_EQ(decode_image(read_file(image_path("rgb16.png")), 3).values[1], 384);
 }
 
 TEST(Images, AreRefusedWhenCutShort) {
@@ -130,12 +131,40 @@ TEST(Images, AreRefusedWhenCutShort) {
   }
 }
 
+TEST(Images, WhatIsTransparentLiesOnWhite) {
+  for (const auto& [name, opacity] : {std::pair{"rgba.png", 128.0 / 255}, {"rgba16.png", 117.0 / 255}}) {
+    const double pale = 1 - opacity;
+    expect_quarters(name, 3, {1, pale, pale, pale, 1, pale, pale, pale, 1, 1, 1, 1});
+  }
+}
+
+TEST(Images, ExifIsFoundAfterFillBytesAndComments) {
+  for (const std::string& before : {"\xFF"s, "\xFF\xFF\xFF"s, "\xFF\xFE\0\4hi"s}) {
+    std::string file = read_file(image_path("orientation_6.jpg"));
+    file.insert(file.find("\xFF\xE1"), before);
+    expect_quarters("orientation_6.jpg", 1, {0.299, 0.587, 0.114, 1}, file);
+  }
+}
+
+TEST(Images, AreRefusedPastTheLimitBeforeTheyAreDecoded) {
+  constexpr size_t kSizeInBmp = 18;
+  std::string file = read_file(image_path("rgb.bmp"));
+  file.replace(kSizeInBmp, 8, "\x20\x4E\0\0\x20\x4E\0\0"s);
+  EXPECT_TRUE(refuses([&] { decode_image(file, 3); }, "20000 by 20000 pixels is past the limit"));
+}
+
+using Pixels = std::vector<uint16_t>;
+
 TEST(Images, ResizeInterpolatesUpAndAveragesDown) {
-  EXPECT_EQ(resized({1, 2, 1, {0, 1}}, 1, 4).values, (std::vector<float>{0, 0.25, 0.75, 1}));
-  // The triangle around 1 reaches 2 either way, so the pixels at 0.5, 1.5 and 2.5 weigh 3, 3 and 1.
-  const Image shrunk = resized({4, 1, 1, {7, 0, 0, 14}}, 2, 1);
-  EXPECT_FLOAT_EQ(shrunk.values.at(0), 3);
-  EXPECT_FLOAT_EQ(shrunk.values.at(1), 6);
+  EXPECT_EQ(resized({1, 2, 1, {0, 100}}, 1, 4, Resize::kStretch).values, (Pixels{0, 25, 75, 100}));
+  // The triangle around 1 reaches 2 either way, so the pixels at -0.5 to 2.5 weigh 1, 3, 3 and 1. The edge repeats.
+  EXPECT_EQ(resized({4, 1, 1, {80, 0, 0, 160}}, 2, 1, Resize::kStretch).values, (Pixels{40, 80}));
+}
+
+TEST(Images, CropAndPadKeepProportions) {
+  const Image wide{2, 4, 1, {1, 2, 3, 4, 5, 6, 7, 8}};
+  EXPECT_EQ(resized(wide, 2, 2, Resize::kCrop).values, (Pixels{2, 3, 6, 7}));
+  EXPECT_EQ(resized(wide, 4, 4, Resize::kPad).values, (Pixels{0, 0, 0, 0, 1, 2, 3, 4, 5, 6, 7, 8, 0, 0, 0, 0}));
 }
 
 TEST(Labels, EveryUsualFormGivesTheSameNames) {
@@ -154,6 +183,10 @@ TEST(Labels, NumbersThatAreNotIndicesStay) {
   EXPECT_EQ(decode_labels("1st\n2nd\n", 2), (Lines{"1st", "2nd"}));
   EXPECT_EQ(decode_labels("1.5 V\n2.5 V\n", 2), (Lines{"1.5 V", "2.5 V"}));
   EXPECT_EQ(decode_labels("1 egg\n1 cup\n", 2), (Lines{"1 egg", "1 cup"}));
+  EXPECT_EQ(decode_labels("3 stars\n2 stars\n1 star\n", 3), (Lines{"3 stars", "2 stars", "1 star"}));
+  EXPECT_EQ(decode_labels("0 stars\n1 star\n2 stars\n", 3), (Lines{"0 stars", "1 star", "2 stars"}));
+  EXPECT_EQ(decode_labels("1 day\n2 weeks\n3 years\n", 3), (Lines{"1 day", "2 weeks", "3 years"}));
+  EXPECT_TRUE(refuses([] { decode_labels("2 weeks\n1 day\n3 years\n", 3); }, "class number or part of the label"));
 }
 
 TEST(Labels, AreNeverShifted) {
@@ -165,6 +198,7 @@ TEST(Labels, AreNeverShifted) {
   EXPECT_EQ(decode_labels("1\n2\n3 or more\n", 3), (Lines{"1", "2", "3 or more"}));
   EXPECT_TRUE(refuses([] { decode_labels("name\ncat\ndog\n", 2); }, "heading"));
   EXPECT_TRUE(refuses([] { decode_labels("\xFF\xFEx\0\n\0"s, 2); }, "UTF-16"));
+  EXPECT_TRUE(refuses([] { decode_labels("tea\ncaf\xE9\n", 2); }, "line 2 is not UTF-8"));
 }
 
 TEST(Printable, KeepsTextAndEscapesTheRest) {

@@ -31,6 +31,8 @@ class ScratchFolder {
 // A file of images/. Each is 32 by 16 when upright, in four quarters: red and green above, blue and white below.
 std::string image_path(const std::string& name);
 
+using Values = std::vector<double>;
+
 Array array_of(Element element, const weft_shape& shape, const std::vector<double>& values);
 std::vector<double> values_of(const Array& array);
 

@@ -2,15 +2,13 @@
 
 #include <algorithm>
 
-#include "cli/files.h"
 #include "cli/harness.h"
+#include "cli/sizes.h"
 
 namespace weft::cli {
 namespace {
 
-using Values = std::vector<double>;
-
-Port port_of(weft_type type, const weft_shape& shape) { return {0, "x", type, shape}; }
+Port port_of(weft_type type, const weft_shape& shape) { return {"x", element_of(type), shape}; }
 
 TEST(FitArray, ConvertsWhereTheMeaningIsPlain) {
   const Array floats = fit_array(array_of(kFloat64, {1, {2}}, {0.1, -2}), port_of(WEFT_F32, {2, {1, 2}}));
@@ -23,7 +21,7 @@ TEST(FitArray, ConvertsWhereTheMeaningIsPlain) {
 
 TEST(FitArray, RefusesToGuess) {
   const auto fitting = [](const Array& array, const Port& port) { return [=] { fit_array(array, port); }; };
-  const Port image = port_of(WEFT_F32, {4, {1, 2, 2, 1}}), codes{0, "x", WEFT_QI8, {1, {2}}, 0.5, -3};
+  const Port image = port_of(WEFT_F32, {4, {1, 2, 2, 1}}), codes{"x", kInt8, {1, {2}}, {{0.5, -3}}};
   EXPECT_TRUE(refuses(fitting(Array::zeros(kUint8, image.shape), image),
                       "holds uint8 [1, 2, 2, 1], but the input 'x' is float32 [1, 2, 2, 1]"));
   EXPECT_TRUE(refuses(fitting(Array::zeros(kFloat32, {3, {1, 2, 2}}), image), "holds float32 [1, 2, 2], but"));
@@ -34,30 +32,44 @@ TEST(FitArray, RefusesToGuess) {
   EXPECT_TRUE(refuses(fitting(array_of(kFloat64, {}, {1e5}), port_of(WEFT_F16, {})), "float16 cannot hold"));
 }
 
-TEST(FitImage, ScalesForTheInputsType) {
-  const std::string file = read_file(image_path("rgb.png"));
-  const auto red = [&](const Port& port, std::optional<PixelRange> range) {
-    const Array array = fit_image(file, port, range);
-    EXPECT_EQ(array.size(), 4 * 8 * 3);
-    return Values{array.get(0), array.get(1), array.get(2)};
-  };
-  const weft_shape shape{4, {1, 4, 8, 3}};
-  EXPECT_EQ(red(port_of(WEFT_F16, shape), {}), (Values{1, -1, -1}));
-  EXPECT_EQ(red(port_of(WEFT_F16, shape), PixelRange{0, 255}), (Values{255, 0, 0}));
-  EXPECT_EQ(red({0, "x", WEFT_QU8, shape, 0.1, 7}, {}), (Values{255, 0, 0}));
-  EXPECT_EQ(red({0, "x", WEFT_QI8, shape, 0.1, 7}, {}), (Values{127, -128, -128}));
-  EXPECT_EQ(red({0, "x", WEFT_QI8, shape, 0.1, 7}, PixelRange{-1, 100}), (Values{127, -3, -3}));
-  EXPECT_EQ(red(port_of(WEFT_I32, shape), {}), (Values{255, 0, 0}));
+TEST(FitArray, RefusesOtherSizesThanTheFileFixes) {
+  std::vector<Port> ports{{"x", kFloat32, {3, {1, 49, 1}}, {}, /*open_axes=*/0b100}};
+  const auto fitting = [&](const weft_shape& shape) { return fit_array(Array::zeros(kFloat32, shape), ports[0]); };
+  EXPECT_EQ(fitting({3, {2, 49, 10}}).description(), "float32 [2, 49, 10]");
+  EXPECT_EQ(fitting({2, {49, 10}}).description(), "float32 [1, 49, 10]");
+  EXPECT_TRUE(refuses([&] { fitting({3, {1, 90, 10}}); }, "'x' is [1, 49, ?], not [1, 90, 10]"));
+  apply_shapes({"x=1,90,10"}, ports);
+  EXPECT_EQ(fitting({3, {1, 90, 10}}).description(), "float32 [1, 90, 10]");
+  EXPECT_TRUE(refuses([&] { fitting({3, {1, 49, 10}}); }, "by --shape"));
 }
 
-TEST(FitImage, NeedsAnImageInputAndKeepsItsSizeForAnOpenOne) {
-  const std::string file = read_file(image_path("rgb.png"));
-  EXPECT_EQ(fit_image(file, port_of(WEFT_F32, {4, {1, 1, 1, 1}}), {}).description(), "float32 [1, 16, 32, 1]");
-  EXPECT_TRUE(refuses(
-      [&] {
-        fit_image(file, port_of(WEFT_F32, {4, {1, 3, 8, 8}}), {});
-      },
-      "'x' is float32 [1, 3, 8, 8]"));
+TEST(UnmarkedSizes, MayGrowOnlyIfAnOutputDoes) {
+  const auto checking = [](const weft_shape& input, const weft_shape& output) {
+    check_outputs_follow({port_of(WEFT_F32, {2, {1, 49}})}, {Array::zeros(kFloat32, input)},
+                         {port_of(WEFT_F32, {2, {1, 7}})}, {Array::zeros(kFloat32, output)});
+  };
+  EXPECT_NO_THROW(checking({2, {3, 49}}, {2, {3, 7}}));
+  EXPECT_NO_THROW(checking({2, {1, 98}}, {2, {1, 14}}));
+  EXPECT_TRUE(refuses([&] { checking({2, {1, 55}}, {2, {1, 7}}); }, "is [1, 49], not [1, 55], and no output grows"));
+  EXPECT_TRUE(refuses([&] { checking({2, {3, 55}}, {2, {3, 7}}); }, "no output grows"));
+}
+
+TEST(ShapeOption, GoesByNameOrInOrder) {
+  const auto applied = [](const std::vector<std::string>& words) {
+    std::vector<Port> ports{{"a=b", kInt8, {2, {1, 1}}}, {"c", kInt8, {WEFT_UNKNOWN_RANK}}};
+    apply_shapes(words, ports);
+    return port_list(ports);
+  };
+  for (const auto& words : {std::vector<std::string>{"2,3", "4"}, {"c=4", "2x3"}, {"[4]", "a=b=[2, 3]"}}) {
+    EXPECT_EQ(applied(words), "'a=b' int8 [2, 3], 'c' int8 [4]");
+  }
+  EXPECT_TRUE(refuses([&] { applied({"d=4"}); }, "the model takes 'a=b' int8 [1, 1], 'c'"));
+  EXPECT_TRUE(refuses([&] { applied({"c=4", "c=4"}); }, "'c' is named twice"));
+  EXPECT_TRUE(refuses([&] { applied({"4"}); }, "got [4], but the input 'a=b' is"));
+  EXPECT_TRUE(refuses([&] { applied({"1,1", "1", "1"}); }, "got 3 --shape"));
+  for (const char* text : {"c=-1", "c=1.5", "c=1,1,1,1,1,1,1,1,1", "c=99999999999999999999"}) {
+    EXPECT_TRUE(refuses([&] { applied({text}); }, "up to 8 sizes"));
+  }
 }
 
 TEST(SampleInputs, AreNotZeros) {

@@ -88,11 +88,15 @@ TEST_F(Program, FollowsTheShapeOfItsInput) {
 
 TEST_F(Program, ScalesAPhoto) {
   const std::string photo_model = folder.write("p.tflite", fan_model({schema::Builtin::NEG}, {1, 4, 8, 3}));
-  const std::string photo = image_path("rgba.png");
-  EXPECT_TRUE(has(succeed({"run", photo_model, "--input", photo}), "[1, 4, 8, 3]  -1 1 1 "));
+  const std::string photo = image_path("rgb.png");
+  EXPECT_TRUE(fails({"run", photo_model, "--input", photo}, "give --range"));
+  EXPECT_TRUE(has(succeed({"run", photo_model, "--input", photo, "--mean", "55, 10,20", "--std", "5"}), " -40 2 4 "));
+  EXPECT_TRUE(
+      has(succeed({"run", photo_model, "--input", photo, "--range", "1,2", "--resize", "pad", "--shape", "1,8,8,3"}),
+          "[1, 8, 8, 3]  -1 -1 -1 "));
   EXPECT_TRUE(has(succeed({"run", photo_model, "--input", photo, "--range", "-2,5"}), "  -5 2 2 "));
-  EXPECT_TRUE(fails({"run", photo_model, "--input", photo, "--top", "1"}, "need a classifier"));
-  EXPECT_TRUE(fails({"run", model, "--input", photo}, "rgba.png: an image needs"));
+  EXPECT_TRUE(fails({"run", photo_model, "--input", photo, "--range", "0,1", "--top", "1"}, "need a classifier"));
+  EXPECT_TRUE(fails({"run", model, "--input", photo}, "rgb.png: an image needs"));
 }
 
 TEST_F(Program, NamesTheBestClasses) {
@@ -166,6 +170,8 @@ TEST_F(Program, RefusesAWrongCommandLine) {
   EXPECT_TRUE(fails({"bench", model, "--threads", "-1"}, "--threads", 2));
   EXPECT_TRUE(fails({"bench", model, "--seconds", "nan"}, "--seconds", 2));
   EXPECT_TRUE(fails({"run", model, "--range", "255"}, "two numbers", 2));
+  EXPECT_TRUE(fails({"run", model, "--mean", "1,2"}, "one number or three", 2));
+  EXPECT_TRUE(fails({"run", model, "--resize", "fit"}, "stretch", 2));
   EXPECT_TRUE(fails({"bench", model, "--isa", "z80"}, "z80"));
   EXPECT_TRUE(has(succeed({"--version"}), weft_version()));
   EXPECT_TRUE(has(succeed({"bench", "--help"}), "--no-winograd"));
@@ -179,6 +185,7 @@ TEST_F(Program, BenchReportsItsFigures) {
   }
   EXPECT_EQ(report.at("isa"), "scalar");
   EXPECT_EQ(report.at("runs"), 3);
+  EXPECT_EQ(report.at("threads"), weft_default_thread_count());
   ASSERT_EQ(report.at("operators").size(), 2);
   EXPECT_TRUE(has(report.at("operators")[1].at("name"), "abs"));
   EXPECT_TRUE(has(succeed({"bench", model, "--seconds", "0", "--profile", "--input", input}), "GMAC/s"));
