@@ -1,0 +1,49 @@
+// Read-only files in memory: a model, and the files beside it that hold its weights.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "model/types.h"
+
+namespace weft::model {
+
+class MappedFile {
+ public:
+  explicit MappedFile(const std::string& path);
+  ~MappedFile();
+  MappedFile(const MappedFile&) = delete;
+  MappedFile& operator=(const MappedFile&) = delete;
+
+  Bytes bytes() const { return bytes_; }
+
+ private:
+  Bytes bytes_;
+};
+
+// What a reader is given. Everything that it hands out lasts as long as it does.
+class ModelFiles {
+ public:
+  static std::unique_ptr<ModelFiles> map(const std::string& path);
+  // Bytes that are not aligned for every type are copied.
+  static std::unique_ptr<ModelFiles> borrow(Bytes bytes);
+
+  Bytes bytes() const { return bytes_; }
+
+  // A file that the model names. It must lie within the model's folder: "..", an absolute path and a link that leaves
+  // the folder are refused, and so is every name for a model that came from memory.
+  Bytes beside(std::string_view name);
+
+  // The model, and each file that beside() has given.
+  std::vector<Bytes> all() const;
+
+ private:
+  Bytes bytes_;
+  std::string path_;
+  std::unique_ptr<MappedFile> mapping_;
+  std::vector<uint64_t> aligned_copy_;
+  std::map<std::string, Bytes, std::less<>> by_name_;
+  std::map<std::string, MappedFile> by_path_;
+};
+
+}  // namespace weft::model
