@@ -7,6 +7,9 @@ from models import Model
 class Comparison(unittest.TestCase):
     """Checks the operator mapping against LiteRT's kernels, through both front ends."""
 
+    def by_litert(self, model):
+        return Engine(model).run(model.values)
+
     def compare(self, model, *resized, reference=None, **limits):
         """Each of `resized` is a list of inputs with other shapes. `reference` is an equivalent model or an engine."""
         with self.subTest(operators=model.operator_names, shapes=[array.shape for array in model.values]):

@@ -42,6 +42,14 @@ def scales(scale, zero_point=0, axis=0):
     return made
 
 
+def blocks(scale_tensor, shape, zero_point_tensor=-1):
+    made = schema.QuantizationParametersT()
+    made.detailsType, made.details = schema.QuantizationDetails.BlockwiseQuantization, schema.BlockwiseQuantizationT()
+    made.details.scales, made.details.zeroPoints = scale_tensor, zero_point_tensor
+    made.details.blockSize, made.details.blockShape = max(shape), list(shape)
+    return made
+
+
 def pack_nibbles(values):
     flat = np.append(values.ravel(), [0] * (values.size % 2)).astype(np.uint8) & 15
     return flat[0::2] | flat[1::2] << 4

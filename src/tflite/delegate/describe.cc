@@ -18,6 +18,18 @@ std::vector<Element> to_vector(const host::Array<T>* array) {
   return {values.begin(), values.end()};
 }
 
+// Hosts differ in whether their struct has a block's shape, so it is read off the shape of the scales. Empty if that
+// does not settle it.
+std::vector<int32_t> block_shape_from_grid(std::span<const int32_t> dims, std::span<const int> grid) {
+  if (grid.size() != dims.size()) return {};
+  std::vector<int32_t> block;
+  for (size_t axis = 0; axis < dims.size(); ++axis) {
+    if (grid[axis] <= 0 || dims[axis] % grid[axis] != 0) return {};
+    block.push_back(dims[axis] / grid[axis]);
+  }
+  return block;
+}
+
 void describe_scales(const host::Context& context, const host::Tensor& source, Tensor& tensor) {
   if (source.quantization_type == 0 || !source.quantization) return;
   if (source.quantization_type == host::kAffineQuantization) {
@@ -27,9 +39,13 @@ void describe_scales(const host::Context& context, const host::Tensor& source, T
   }
   if (source.quantization_type == host::kBlockwiseQuantization) {
     const auto& blocks = *static_cast<const host::BlockwiseQuantization*>(source.quantization);
-    if (blocks.zero_point_tensor == kAbsent && static_cast<size_t>(blocks.scale_tensor) < context.tensor_count) {
-      tensor.scales = {.block_tensor = blocks.scale_tensor, .block_size = blocks.block_size};
-      return;
+    const auto exists = [&](int index) { return static_cast<size_t>(index) < context.tensor_count; };
+    if (exists(blocks.scale_tensor) && (blocks.zero_point_tensor == kAbsent || exists(blocks.zero_point_tensor))) {
+      const std::span<const int> grid = host::elements(context.tensors[blocks.scale_tensor].dims);
+      tensor.scales = {.scale_tensor = blocks.scale_tensor,
+                       .zero_point_tensor = blocks.zero_point_tensor,
+                       .block_shape = block_shape_from_grid(tensor.dims, grid)};
+      if (!tensor.scales.block_shape.empty()) return;
     }
   }
   tensor.obstacle = kForeignQuantization;
@@ -51,6 +67,7 @@ Tensor describe_tensor(const host::Context& context, const host::Tensor& source)
                 .dims = to_vector(source.dims),
                 .constant = source.allocation_type == host::kMappedConstant};
   if (tensor.constant && source.data) tensor.data = {static_cast<const uint8_t*>(source.data), source.bytes};
+  tensor.open_axes = open_axes_of(host::elements(source.dims_signature));
   describe_scales(context, source, tensor);
   if (source.sparsity) tensor.sparse = describe_sparsity(*source.sparsity);
   if (source.is_variable) tensor.obstacle = kVariable;

@@ -41,13 +41,47 @@ void map_floor_mod(Site& site) {
   site.finish({.op = WEFT_OP_SUBTRACT}, {a, site.step({.op = WEFT_OP_MULTIPLY}, {quotient, b})});
 }
 
-// The first version of the operator lets a vector of conditions choose along the first axis.
-void map_select_rows(Site& site) {
-  weft_id condition = site.input(0);
-  if (site.rank(0) == 1 && site.rank(1) > 1) {
-    condition = site.step({.op = WEFT_OP_EXPAND_DIMS, .axes = axis_run(1, site.rank(1))}, {condition});
+bool is_declared_single(const Tensor& tensor) {
+  return tensor.open_axes == 0 && std::ranges::all_of(tensor.dims, [](int32_t size) { return size == 1; });
+}
+
+void map_select(Site& site) {
+  Ids operands = {site.input(0), site.input(1), site.input(2)};
+  const size_t rank = std::max({site.rank(0), site.rank(1), site.rank(2)});
+  // SELECT lets a vector of conditions choose along the first axis.
+  if (site.source().code == Builtin::SELECT && site.rank(0) == 1 && rank > 1) {
+    operands[0] = site.step({.op = WEFT_OP_EXPAND_DIMS, .axes = axis_run(1, rank)}, {operands[0]});
   }
-  site.finish({.op = WEFT_OP_SELECT}, {condition, site.input(1), site.input(2)});
+  // Among single elements of any ranks, LiteRT keeps the declared shape.
+  const Tensor& declared = site.output_tensor();
+  bool keeps_declared = is_declared_single(declared) && declared.dims.size() != rank;
+  for (size_t i = 0; i < operands.size(); ++i) keeps_declared = keeps_declared && element_count(site.shape(i)) == 1;
+  if (!keeps_declared) {
+    site.finish({.op = WEFT_OP_SELECT}, operands);
+    return;
+  }
+  const weft_id chosen = site.intermediate(site.output_encoding());
+  site.add({.op = WEFT_OP_SELECT}, operands, {chosen});
+  site.finish({.op = WEFT_OP_RESHAPE, .dims = to_list(Integers(declared.dims.size(), 1))}, {chosen});
+}
+
+void map_cast(Site& site) { site.finish({.op = WEFT_OP_CAST, .wrap = true}, {site.input(0)}); }
+
+// Elsewhere a scale on INT32 only repeats what a bias's layer implies, but here it counts.
+void map_quantize(Site& site) {
+  weft_id x = site.input(0);
+  const Scales& scales = site.input_tensor(0).scales;
+  if (site.type_of(x) == WEFT_I32 && scales.values.size() == 1) {
+    const auto real = [&](float value) { return site.constant<float>(WEFT_F32, {}, {&value, 1}); };
+    const auto zero_point = static_cast<float>(scales.zero_points.empty() ? 0 : scales.zero_points[0]);
+    x = site.step({.op = WEFT_OP_CAST}, {x}, WEFT_F32);
+    x = site.step({.op = WEFT_OP_SUBTRACT}, {x, real(zero_point)});
+    x = site.step({.op = WEFT_OP_MULTIPLY}, {x, real(scales.values[0])});
+  } else if (site.type_of(x) == WEFT_I32) {
+    refuse("its input needs one scale");
+  }
+  if (site.output_tensor().type == Type::INT32) refuse("it cannot give INT32");
+  site.finish({.op = WEFT_OP_CONVERT}, {x});
 }
 
 // TFLite lets an axis be named twice, and reduces nothing when there are none, where Weft would reduce all. Adding an
@@ -108,9 +142,9 @@ constexpr Rule kArithmeticRules[] = {
     {Builtin::ELU, 1, map_directly, WEFT_OP_ELU},
     {Builtin::HARD_SWISH, 1, map_directly, WEFT_OP_HARD_SWISH},
     {Builtin::LOGICAL_NOT, 1, map_directly, WEFT_OP_LOGICAL_NOT},
-    {Builtin::QUANTIZE, 6, map_directly, WEFT_OP_CONVERT},
-    {Builtin::DEQUANTIZE, 9, map_directly, WEFT_OP_CONVERT},
-    {Builtin::CAST, 9, map_directly, WEFT_OP_CAST},
+    {Builtin::QUANTIZE, 6, map_quantize},
+    {Builtin::DEQUANTIZE, 10, map_directly, WEFT_OP_CONVERT},
+    {Builtin::CAST, 10, map_cast},
     {Builtin::RELU, 3, map_relu},
     {Builtin::RELU6, 3, map_relu},
     {Builtin::RELU_0_TO_1, 1, map_relu},
@@ -132,12 +166,12 @@ constexpr Rule kArithmeticRules[] = {
     {Builtin::NOT_EQUAL, 4, map_directly, WEFT_OP_NOT_EQUAL},
     {Builtin::LESS, 3, map_directly, WEFT_OP_LESS},
     {Builtin::LESS_EQUAL, 2, map_directly, WEFT_OP_LESS_EQUAL},
-    {Builtin::GREATER, 2, map_directly, WEFT_OP_GREATER},
+    {Builtin::GREATER, 3, map_directly, WEFT_OP_GREATER},
     {Builtin::GREATER_EQUAL, 3, map_directly, WEFT_OP_GREATER_EQUAL},
     {Builtin::LOGICAL_AND, 1, map_directly, WEFT_OP_LOGICAL_AND},
     {Builtin::LOGICAL_OR, 1, map_directly, WEFT_OP_LOGICAL_OR},
-    {Builtin::SELECT_V2, 2, map_directly, WEFT_OP_SELECT},
-    {Builtin::SELECT, 4, map_select_rows},
+    {Builtin::SELECT_V2, 2, map_select},
+    {Builtin::SELECT, 4, map_select},
     {Builtin::ADD_N, 1, map_add_n},
     {Builtin::FLOOR_MOD, 2, map_floor_mod},
 

@@ -16,6 +16,21 @@ size_t vector_length(Site& site, size_t i, const char* what) {
   return shape.dims[0];
 }
 
+// Converters spell "all of this axis" as the size that they saw. Taken as a number, it would crop a larger input.
+bool is_whole_axis(Site& site, size_t axis, int64_t begin, int64_t end) {
+  return begin == 0 && declared_size(site.input_tensor(0), site.rank(0), axis) == end;
+}
+
+// Weft clips a slice that leaves its input, but SLICE must fail. A reshape to the size asked for sees to that.
+void finish_exact_slice(Site& site, weft_node node, Ids inputs, const Integers& sizes) {
+  for (size_t axis = 0; axis < sizes.size(); ++axis) {
+    if (sizes[axis] < 0) continue;
+    inputs = {site.step(node, inputs)};
+    node = {.op = WEFT_OP_RESHAPE, .axes = axis_run(axis, axis + 1), .dims = {1, {sizes[axis]}}};
+  }
+  site.finish(node, inputs);
+}
+
 void map_slice(Site& site) {
   weft_slice slice{.count = site.rank(0)};
   if (vector_length(site, 1, "begin") != slice.count || vector_length(site, 2, "size") != slice.count) {
@@ -23,13 +38,15 @@ void map_slice(Site& site) {
   }
   // A size of -1 means the rest of the axis.
   if (site.input_tensor(1).constant && site.input_tensor(2).constant) {
-    const Integers begin = site.integers(1, "begin"), size = site.integers(2, "size");
+    const Integers begin = site.integers(1, "begin");
+    Integers size = site.integers(2, "size");
     for (size_t i = 0; i < slice.count; ++i) {
       if (begin[i] < 0 || size[i] < -1) refuse("a begin or a size is negative");
+      if (is_whole_axis(site, i, begin[i], size[i])) size[i] = -1;
       slice.begin[i] = begin[i];
       slice.end[i] = size[i] == -1 ? INT64_MAX : begin[i] + size[i];
     }
-    site.finish({.op = WEFT_OP_SLICE, .slice = slice}, {site.input(0)});
+    finish_exact_slice(site, {.op = WEFT_OP_SLICE, .slice = slice}, {site.input(0)}, size);
     return;
   }
   const weft_id begin = site.input(1), size = site.input(2);
@@ -100,6 +117,7 @@ SlicePlan plan_strided_slice(Site& site) {
       // An end that passes the edge must not be taken to count from the other one.
       if ((*first < 0) != (*last < 0)) last = *first < 0 ? INT64_MAX : INT64_MIN;
     }
+    if (first && last && stride > 0 && is_whole_axis(site, axis, *first, *last)) last = INT64_MAX;
     if (has(masks.end, i)) last = stride > 0 ? INT64_MAX : INT64_MIN;
     plan.add_axis(first, last, stride);
   }
@@ -199,7 +217,8 @@ void map_one_hot(Site& site) {
   const weft_id along_axis =
       site.step({.op = WEFT_OP_RESHAPE, .dims = to_list(dims)}, {site.integer_vector(site.type_of(indices), classes)});
   const weft_id hot = site.step({.op = WEFT_OP_EQUAL}, {indices, along_axis}, WEFT_BOOL);
-  site.finish({.op = WEFT_OP_SELECT}, {hot, site.input(2), site.input(3)});
+  const auto scalar = [&](size_t i) { return site.step({.op = WEFT_OP_RESHAPE}, {site.input(i)}); };
+  site.finish({.op = WEFT_OP_SELECT}, {hot, scalar(2), scalar(3)});
 }
 
 void map_suppression(Site& site) {
@@ -220,7 +239,7 @@ constexpr Rule kIndexingRules[] = {
     {Builtin::DYNAMIC_UPDATE_SLICE, 6, map_update_slice},
     {Builtin::GATHER, 8, map_gather},
     {Builtin::GATHER_ND, 6, map_directly, WEFT_OP_GATHER_ND},
-    {Builtin::EMBEDDING_LOOKUP, 5, map_embedding_lookup},
+    {Builtin::EMBEDDING_LOOKUP, 6, map_embedding_lookup},
     {Builtin::ONE_HOT, 1, map_one_hot},
     {Builtin::NON_MAX_SUPPRESSION_V4, 1, map_suppression},
 };

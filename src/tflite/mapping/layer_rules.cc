@@ -38,17 +38,30 @@ void map_convolution(Site& site) {
   site.finish(node, {x, filter, site.weights(2)});
 }
 
-// A size that follows from the input is left out, so that it follows a reshape too.
-weft_id fixed_size(Site& site, const weft_window& window, weft_id x, weft_id filter, const Integers& dims) {
-  if (dims.size() != 4) refuse("the output's shape must have 4 dimensions");
+// A file freezes the output's size for the input that it declares. Each cell that the real input has beyond that adds a
+// stride, so that nothing is cropped. Returns no size where the window implies it.
+weft_id size_following_input(Site& site, const weft_window& window, size_t x, weft_id filter, const Integers& frozen) {
+  if (frozen.size() != 4) refuse("the output's shape must have 4 dimensions");
+  const bool same = window.padding == WEFT_PADDING_SAME;
+  Integers strides;
+  Integers offsets;
+  bool implied = true;
   for (size_t i = 0; i < 2; ++i) {
-    const auto input = static_cast<int64_t>(site.shape_of(x).dims[1 + i]);
-    const auto taps = static_cast<int64_t>(site.shape_of(filter).dims[1 + i]);
+    const int64_t size = positive(frozen[1 + i], "output's size");
     const int64_t stride = window.stride[i];
-    const int64_t natural = window.padding == WEFT_PADDING_SAME ? input * stride : (input - 1) * stride + taps;
-    if (dims[1 + i] != natural) return site.integer_vector(WEFT_I32, {dims[1], dims[2]});
+    const int64_t overhang = same ? 0 : static_cast<int64_t>(site.shape_of(filter).dims[1 + i]) - stride;
+    // What the forward convolution makes of that size, for a file that declares no input.
+    const int64_t convolved = same ? (size + stride - 1) / stride : (size - overhang) / stride;
+    const int64_t input = declared_size(site.input_tensor(x), 4, 1 + i).value_or(convolved);
+    strides.push_back(stride);
+    offsets.push_back(size - input * stride);
+    implied = implied && offsets.back() == overhang;
   }
-  return WEFT_NO_ID;
+  if (implied) return WEFT_NO_ID;
+  const weft_id dims = site.step({.op = WEFT_OP_SHAPE}, {site.input(x)}, WEFT_I64);
+  const weft_id sides = site.step({.op = WEFT_OP_SLICE, .slice = {1, {1}, {3}}}, {dims});
+  const weft_id spread = site.step({.op = WEFT_OP_MULTIPLY}, {sides, site.integer_vector(WEFT_I64, strides)});
+  return site.step({.op = WEFT_OP_ADD}, {spread, site.integer_vector(WEFT_I64, offsets)});
 }
 
 void map_transposed_convolution(Site& site) {
@@ -56,7 +69,7 @@ void map_transposed_convolution(Site& site) {
   const weft_window window = sliding_window(site.options());
   const weft_id x = site.input(2), filter = site.wide_weights(1);
   const weft_id size = site.input_tensor(0).constant
-                           ? fixed_size(site, window, x, filter, site.integers(0, "output's shape"))
+                           ? size_following_input(site, window, 2, filter, site.integers(0, "output's shape"))
                            : site.step({.op = WEFT_OP_SLICE, .slice = {1, {1}, {3}}}, {site.input(0)});
   site.finish({.op = WEFT_OP_TRANSPOSED_CONVOLUTION_2D, .window = window}, {x, filter, site.weights(3), size});
 }
@@ -64,6 +77,7 @@ void map_transposed_convolution(Site& site) {
 void map_fully_connected(Site& site) {
   check_filter_type(site, 0);
   if (site.options().shuffled_weights) refuse("its weights are shuffled");
+  if (site.options().has_quant_spec) refuse("its quant_spec asks for a rounding of the input that Weft does not have");
   weft_id x = site.input(0);
   const weft_id filter = site.weights(1);
   const size_t depth = site.shape_of(filter).dims[1];
@@ -118,12 +132,9 @@ Options mediapipe_options(const Site& site, size_t field_count) {
 void map_mediapipe_transposed_convolution(Site& site) {
   const weft_window window = sliding_window(mediapipe_options(site, 3));
   const weft_id x = site.input(0), filter = site.wide_weights(1);
-  const std::vector<int32_t>& declared_y = site.output_tensor().dims;
-  const weft_shape declared_x = to_shape(site.input_tensor(0).dims);
-  // The declared output says something only as long as the input is as declared.
-  const bool as_declared = declared_y.size() == 4 && std::ranges::equal(declared_x.dims, site.shape(0).dims);
-  const weft_id size =
-      as_declared ? fixed_size(site, window, x, filter, {declared_y.begin(), declared_y.end()}) : WEFT_NO_ID;
+  const Tensor& y = site.output_tensor();
+  const bool frozen = declared_size(y, 4, 1) && declared_size(y, 4, 2);
+  const weft_id size = frozen ? size_following_input(site, window, 0, filter, {y.dims.begin(), y.dims.end()}) : WEFT_NO_ID;
   site.finish({.op = WEFT_OP_TRANSPOSED_CONVOLUTION_2D, .window = window}, {x, filter, site.weights(2), size});
 }
 
@@ -146,8 +157,8 @@ constexpr Rule kLayerRules[] = {
     {Builtin::CONV_2D, 8, map_convolution, WEFT_OP_CONVOLUTION_2D},
     {Builtin::DEPTHWISE_CONV_2D, 7, map_convolution, WEFT_OP_DEPTHWISE_CONVOLUTION_2D},
     {Builtin::TRANSPOSE_CONV, 5, map_transposed_convolution},
-    {Builtin::FULLY_CONNECTED, 14, map_fully_connected},
-    {Builtin::BATCH_MATMUL, 4, map_matrix_multiply},
+    {Builtin::FULLY_CONNECTED, 17, map_fully_connected},
+    {Builtin::BATCH_MATMUL, 5, map_matrix_multiply},
     {Builtin::MAX_POOL_2D, 3, map_pooling, WEFT_OP_MAX_POOLING_2D},
     {Builtin::AVERAGE_POOL_2D, 3, map_pooling, WEFT_OP_AVERAGE_POOLING_2D},
     {Builtin::L2_POOL_2D, 1, map_l2_pooling},

@@ -1,5 +1,7 @@
 #include "tflite/mapping/network.h"
 
+#include <algorithm>
+
 #include "tflite/mapping/refusal.h"
 
 namespace weft::tflite {
@@ -22,6 +24,19 @@ std::string operator_name(const Operator& op) {
   if (op.code == Builtin::CUSTOM && !op.custom_name.empty()) return op.custom_name;
   const char* name = schema::EnumNameBuiltin(op.code);
   return *name ? name : sentence("BUILTIN_", static_cast<int>(op.code));
+}
+
+uint32_t open_axes_of(std::span<const int32_t> signature) {
+  uint32_t axes = 0;
+  for (size_t axis = 0; axis < std::min<size_t>(signature.size(), WEFT_MAX_RANK); ++axis) {
+    if (signature[axis] < 0) axes |= 1U << axis;
+  }
+  return axes;
+}
+
+std::optional<int64_t> declared_size(const Tensor& tensor, size_t rank, size_t axis) {
+  if (tensor.dims.size() != rank || (tensor.open_axes >> axis & 1) != 0) return std::nullopt;
+  return tensor.dims[axis];
 }
 
 std::string short_name(const Tensor& tensor) {

@@ -24,8 +24,9 @@ struct Scales {
   std::vector<float> values;  // One for the tensor, or one for each index of `axis`.
   std::vector<int64_t> zero_points;
   int32_t axis = 0;
-  int block_tensor = kAbsent;  // Holds the scales instead, one for each block.
-  int32_t block_size = 0;
+  // In their place, tensors may hold a scale and a zero point for each block of elements.
+  int scale_tensor = kAbsent, zero_point_tensor = kAbsent;
+  std::vector<int32_t> block_shape;  // Aligned with the last axes. Before them a block's sides are 1.
 };
 
 // The stored values are the leaves of a tree, with a level for each axis and then for each axis of a block.
@@ -47,7 +48,8 @@ constexpr const char* kForeignQuantization = "has an unsupported kind of quantis
 struct Tensor {
   std::string name;
   Type type = Type::FLOAT32;
-  std::vector<int32_t> dims;
+  std::vector<int32_t> dims;  // As the file declares them.
+  uint32_t open_axes = 0;     // As bits: the dimensions that are only placeholders.
   bool constant = false;
   std::span<const uint8_t> data;  // Not yet checked against the shape, and perhaps not aligned.
   Scales scales;
@@ -70,7 +72,7 @@ struct Options {
   int32_t axis = 0, batch_dims = 0, block_size = 0;
   std::vector<int32_t> dims;
   float alpha = 0, beta = 0;
-  bool keep_dims = false, shuffled_weights = false, transpose_a = false, transpose_b = false;
+  bool keep_dims = false, shuffled_weights = false, has_quant_spec = false, transpose_a = false, transpose_b = false;
   bool align_corners = false, half_pixel = false, symmetric = false, approximate = false;
   SliceMasks masks;
 };
@@ -93,6 +95,12 @@ struct Network {
 
 const char* type_name(Type type);
 std::string operator_name(const Operator& op);
+
+// The dimensions that a shape's signature marks with -1, as bits.
+uint32_t open_axes_of(std::span<const int32_t> signature);
+
+// The file's size for an axis, unless the tensor is declared with another rank or the size is a placeholder.
+std::optional<int64_t> declared_size(const Tensor& tensor, size_t rank, size_t axis);
 
 // Such as `tensor 3 ("name")`.
 std::string tensor_label(const Network& network, int index);

@@ -160,7 +160,7 @@ constexpr Rule kShapeRules[] = {
     {Builtin::UNPACK, 6, map_along_axis, WEFT_OP_UNSTACK},
     {Builtin::SPLIT, 5, map_split},
     {Builtin::SPLIT_V, 3, map_split_by_sizes},
-    {Builtin::BROADCAST_TO, 4, map_directly, WEFT_OP_BROADCAST},
+    {Builtin::BROADCAST_TO, 5, map_directly, WEFT_OP_BROADCAST},
     {Builtin::FILL, 5, map_fill},
     {Builtin::ZEROS_LIKE, 1, map_zeros_like},
     {Builtin::TILE, 3, map_tile},

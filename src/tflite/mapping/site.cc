@@ -78,7 +78,8 @@ weft_id Site::weights(size_t i) {
 
 weft_id Site::wide_weights(size_t i) {
   if (!input_tensor(i).constant || input_tensor(i).type != Type::INT4) return weights(i);
-  return translator_.define(translator_.tensors_.widen_nibbles(stored_constant(i, "filter")));
+  const weft_tensor filter = stored_constant(i, "filter");
+  return translator_.define(filter.type == WEFT_QI4 ? translator_.tensors_.widen_nibbles(filter) : filter);
 }
 
 weft_tensor Site::stored_constant(size_t i, const char* what) {

@@ -12,6 +12,8 @@ namespace {
 // A small file must not be able to ask for a huge allocation.
 constexpr uint64_t kExpansionFactor = 100, kExpansionAllowance = 16 << 20;
 
+constexpr size_t kBlockStep = 32;
+
 std::optional<weft_type> element_type(Type type, bool quantized) {
   switch (type) {
     case Type::FLOAT32: return WEFT_F32;
@@ -64,10 +66,11 @@ weft_tensor Tensors::encoding(int index) const {
   const Tensor& tensor = network_.tensors[index];
   const Scales& scales = tensor.scales;
   if (tensor.obstacle) refuse(tensor_label(network_, index), " ", tensor.obstacle);
-  const auto type = element_type(tensor.type, !scales.values.empty() || scales.block_tensor != kAbsent);
+  const auto type = element_type(tensor.type, !scales.values.empty() || scales.scale_tensor != kAbsent);
   if (!type) refuse(tensor_label(network_, index), " has the unsupported type ", type_name(tensor.type));
   weft_tensor described{.type = *type};
   if (!has_scales(*type)) return described;
+  if (scales.scale_tensor != kAbsent && !tensor.constant) refuse(tensor_label(network_, index), " ", kForeignQuantization);
 
   const int64_t zero_point = scales.zero_points.empty() ? 0 : scales.zero_points[0];
   if (std::ranges::any_of(scales.zero_points, [&](int64_t other) { return other != zero_point; })) {
@@ -86,26 +89,63 @@ weft_tensor Tensors::encoding(int index) const {
 }
 
 weft_tensor Tensors::constant(int index) {
+  if (network_.tensors[index].scales.scale_tensor != kAbsent) return constant_in_blocks(index);
   weft_tensor tensor = encoding(index);
   tensor.role = WEFT_CONSTANT;
   tensor.shape = to_shape(network_.tensors[index].dims);
   tensor.data = elements(index, tensor);
-  if (network_.tensors[index].scales.block_tensor != kAbsent) attach_block_scales(index, tensor.quantization);
   return tensor;
 }
 
-void Tensors::attach_block_scales(int index, weft_quantization& quantization) {
+Numbers Tensors::numbers(int index) const {
+  if (index == kAbsent) return {};
+  const Tensor& tensor = network_.tensors[index];
+  const size_t bits = bit_width(tensor.type);
+  if (!tensor.constant || tensor.sparse || bits == 0) refuse(tensor_label(network_, index), " must be constant numbers");
+  const size_t count = element_count(to_shape(tensor.dims));
+  if (count > tensor.data.size() * 8 / bits) damaged(tensor_label(network_, index), " has too few bytes for its shape");
+  return {tensor.type, tensor.data.data(), count};
+}
+
+CodedArray Tensors::blocks(int index) const {
   const Scales& scales = network_.tensors[index].scales;
-  const Tensor& holder = network_.tensors[scales.block_tensor];
-  if (!holder.constant || scales.block_size <= 0) {
-    refuse(tensor_label(network_, index), " needs constant scales and a positive block size");
+  CodedArray array{numbers(index), numbers(scales.scale_tensor), numbers(scales.zero_point_tensor)};
+  array.shape = to_shape(network_.tensors[index].dims);
+  std::vector<int32_t> block = scales.block_shape;
+  if (block.size() > array.shape.rank || std::ranges::any_of(block, [](int32_t side) { return side <= 0; })) {
+    refuse(tensor_label(network_, index), " needs blocks with positive sides and no more axes than itself");
   }
-  const weft_tensor values{.type = encoding(scales.block_tensor).type, .shape = to_shape(holder.dims)};
-  quantization = {.scale_count = element_count(values.shape),
-                  .scales = elements(scales.block_tensor, values),
-                  .scale_type = values.type,
-                  .block_size = size_t(scales.block_size)};
-  charge(quantization.scale_count * sizeof(float));  // The subgraph copies them for each tensor that shares them.
+  block.insert(block.begin(), array.shape.rank - block.size(), 1);
+  array.block = to_shape(block);
+  const size_t count = array.block_count();
+  if (array.scales.count != count || (array.zero_points.count > 1 && array.zero_points.count != count)) {
+    refuse(tensor_label(network_, index), " has ", count, " blocks and ", array.scales.count, " scales");
+  }
+  return array;
+}
+
+// Weft has kernels for signed 4-bit blocks that lie within rows. Any others are expanded to floats.
+weft_tensor Tensors::constant_in_blocks(int index) {
+  const CodedArray array = blocks(index);
+  const size_t length = array.block.dims[1];
+  const bool within_rows = array.shape.rank == 2 && array.block.dims[0] == 1 && array.shape.dims[1] % length == 0;
+  weft_tensor tensor{.type = WEFT_F32, .shape = array.shape, .role = WEFT_CONSTANT};
+  if (array.codes.type != Type::INT4 || array.zero_points.count != 0 || !within_rows || length % kBlockStep != 0) {
+    auto* values = reinterpret_cast<float*>(allocate(byte_size(WEFT_F32, array.shape)));
+    array.write_real_values(values);
+    tensor.data = values;
+    return tensor;
+  }
+  const int holder = network_.tensors[index].scales.scale_tensor;
+  const weft_tensor scales{.type = encoding(holder).type, .shape = to_shape(network_.tensors[holder].dims)};
+  tensor.type = WEFT_QI4;
+  tensor.data = elements(index, tensor);
+  tensor.quantization = {.scale_count = array.scales.count,
+                         .scales = elements(holder, scales),
+                         .scale_type = scales.type,
+                         .block_size = length};
+  charge(array.scales.count * sizeof(float));  // The subgraph copies them for each tensor that shares them.
+  return tensor;
 }
 
 const void* Tensors::elements(int index, const weft_tensor& tensor) {

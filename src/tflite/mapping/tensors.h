@@ -2,8 +2,7 @@
 
 #include <map>
 
-#include "tflite/mapping/network.h"
-#include "weft.h"
+#include "tflite/mapping/numbers.h"
 
 namespace weft::tflite {
 
@@ -33,7 +32,9 @@ class Tensors {
   void charge(size_t bytes);
   const void* elements(int index, const weft_tensor& tensor);
   const void* pad_nibble_rows(const uint8_t* packed, const weft_shape& shape);
-  void attach_block_scales(int index, weft_quantization& quantization);
+  Numbers numbers(int index) const;
+  CodedArray blocks(int index) const;
+  weft_tensor constant_in_blocks(int index);
 
   const Network& network_;
   std::map<int, const void*> elements_;

@@ -97,10 +97,13 @@ class Parser {
   }
 
   void read_scales(const schema::Quantization& quantization, Tensor& tensor) {
-    const schema::Blockwise* blocks = quantization.details_as_Blockwise();
-    if (blocks && blocks->zero_point_tensor() == kAbsent) {
+    if (const schema::Blockwise* blocks = quantization.details_as_Blockwise()) {
       check_index(blocks->scale_tensor(), 0);
-      tensor.scales = {.block_tensor = blocks->scale_tensor(), .block_size = blocks->block_size()};
+      check_index(blocks->zero_point_tensor(), kAbsent);
+      tensor.scales = {.scale_tensor = blocks->scale_tensor(),
+                       .zero_point_tensor = blocks->zero_point_tensor(),
+                       .block_shape = copy(blocks->block_shape())};
+      if (tensor.scales.block_shape.empty()) tensor.scales.block_shape = {blocks->block_size()};
     } else if (quantization.details_type() == schema::QuantizationDetails::NONE) {
       tensor.scales = {copy(quantization.scales()), copy(quantization.zero_points()), quantization.axis()};
     } else {
@@ -112,10 +115,12 @@ class Parser {
     const schema::Tensor& stored = *graph_.tensors()->Get(index);
     charge(sizeof(Tensor));
     Tensor tensor{.name = string(stored.name()), .type = stored.type(), .dims = copy(stored.dims())};
+    tensor.open_axes = open_axes_of(copy(stored.signature()));
     tensor.data = buffer(stored.buffer());
     if (stored.quantization()) read_scales(*stored.quantization(), tensor);
     if (stored.sparsity()) tensor.sparse = sparse_layout(*stored.sparsity());
     if (stored.variable()) tensor.obstacle = kVariable;
+    if (stored.external_buffer() != 0) tensor.obstacle = "has its value in another file";
     return tensor;
   }
 
