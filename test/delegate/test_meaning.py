@@ -10,7 +10,9 @@ from models import SAME, VALID, Model, blocks, codes, floats, ints, options, pac
 def transposed_convolution(x, size, padding):
     model = Model()
     inputs = [ints(len(x), *size, 3), floats(3, 3, 3, 2), model.input(x)]
-    model.add("TRANSPOSE_CONV", inputs, options("TransposeConv", padding=padding, strideH=2, strideW=2), [model.tensor()])
+    model.add(
+        "TRANSPOSE_CONV", inputs, options("TransposeConv", padding=padding, strideH=2, strideW=2), [model.tensor()]
+    )
     return model
 
 
@@ -75,7 +77,9 @@ class Numbers(Comparison):
         query, key, value = (model.input(floats(2, rows, 8, high=2.0 + i)) for i, rows in enumerate((4, 6, 6)))
         mask = np.zeros((4, 6), np.float32)
         mask[1] = -np.inf
-        scores = model.add("ADD", [model.add("BATCH_MATMUL", [query, key], options("BatchMatMul", adjY=True)), mask], options("Add"))
+        scores = model.add(
+            "ADD", [model.add("BATCH_MATMUL", [query, key], options("BatchMatMul", adjY=True)), mask], options("Add")
+        )
         weights = model.add("SOFTMAX", [scores], options("Softmax", beta=1.0))
         model.add("BATCH_MATMUL", [weights, value], options("BatchMatMul"))
         for (got,) in (Delegated(model).run(model.values), run_program(model, model.values)):
@@ -100,11 +104,14 @@ class Fields(Comparison):
         for block in ((32, 1), (1, 32), (2, 16), (64, 64)):
             block_scales = np.float16(floats(64 // block[0], 64 // block[1], low=0.002, high=0.01))
             model, plain = Model(), Model()
-            packed = model.constant(pack_nibbles(weights), blocks(model.constant(block_scales), block), "int4", (64, 64))
+            packed = model.constant(
+                pack_nibbles(weights), blocks(model.constant(block_scales), block), "int4", (64, 64)
+            )
             model.add("FULLY_CONNECTED", [model.input(x), packed, -1], options("FullyConnected"))
             real = weights * np.kron(np.float32(block_scales), np.ones(block, np.float32))
             plain.add("FULLY_CONNECTED", [plain.input(x), real, -1], options("FullyConnected"))
-            self.compare(model, reference=plain, tolerance=0.01)
+            assert_same(run_program(model, model.values), self.by_litert(plain), 0.01)
+            self.assertEqual(Delegated(model).claimed, 0)  # The host describes these in a form of its own.
 
     def test_a_quant_spec_is_refused(self):
         model = Model()
@@ -116,6 +123,9 @@ class Fields(Comparison):
         model = Model()
         model.add("ADD", [model.input(floats(4)), floats(4)], options("Add"))
         model.graph.tensors[1].externalBuffer = 1
-        model.file.externalBuffers, model.file.externalBufferGroups = [schema.ExternalBufferT()], [schema.ExternalBufferGroupT()]
+        model.file.externalBuffers, model.file.externalBufferGroups = (
+            [schema.ExternalBufferT()],
+            [schema.ExternalBufferGroupT()],
+        )
         model.file.externalBuffers[0].id, model.file.externalBufferGroups[0].name = 1, "missing.bin"
         self.assertRaises(RuntimeError, run_program, model, model.values)

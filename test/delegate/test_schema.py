@@ -31,7 +31,32 @@ RENAMED = {
 # Tables that are never read, with their number of fields.
 REPEAT_A_TENSOR = {"ArgMax": 1, "ArgMin": 1, "Cast": 2, "Shape": 1, "Split": 1, "SplitV": 1, "Unique": 1}
 WITHOUT_EFFECT = {"SparseToDense": 1}
-OF_WHAT_IS_REFUSED = {'Call': 1, 'ConcatEmbeddings': 3, 'CustomQuantization': 1, 'EmbeddingLookupSparse': 1, 'Hashtable': 3, 'LSHProjection': 1, 'Random': 2, 'ReduceWindow': 1, 'SkipGram': 3, 'StablehloBroadcastInDim': 1, 'StablehloCompare': 2, 'StablehloConcatenate': 1, 'StablehloConvolution': 17, 'StablehloCustomCall': 6, 'StablehloDotGeneral': 5, 'StablehloDynamicSlice': 1, 'StablehloIota': 1, 'StablehloReduce': 2, 'StablehloRngBitGenerator': 1, 'StablehloSlice': 3, 'StablehloSort': 3, 'StablehloTranspose': 1, 'StablehloWhile': 2, 'VariantSubType': 3}
+OF_WHAT_IS_REFUSED = {
+    "Call": 1,
+    "ConcatEmbeddings": 3,
+    "CustomQuantization": 1,
+    "EmbeddingLookupSparse": 1,
+    "Hashtable": 3,
+    "LSHProjection": 1,
+    "Random": 2,
+    "ReduceWindow": 1,
+    "SkipGram": 3,
+    "StablehloBroadcastInDim": 1,
+    "StablehloCompare": 2,
+    "StablehloConcatenate": 1,
+    "StablehloConvolution": 17,
+    "StablehloCustomCall": 6,
+    "StablehloDotGeneral": 5,
+    "StablehloDynamicSlice": 1,
+    "StablehloIota": 1,
+    "StablehloReduce": 2,
+    "StablehloRngBitGenerator": 1,
+    "StablehloSlice": 3,
+    "StablehloSort": 3,
+    "StablehloTranspose": 1,
+    "StablehloWhile": 2,
+    "VariantSubType": 3,
+}
 UNREAD = REPEAT_A_TENSOR | WITHOUT_EFFECT | OF_WHAT_IS_REFUSED
 
 
@@ -43,7 +68,9 @@ def their_tables():
 
 def our_tables():
     unions = re.findall(r"union (\w+)", OURS)
-    tables = {name: re.findall(r":(\[?\w+)", body) for name, body in re.findall(r"table (\w+) \{(.*?)\}", OURS, re.DOTALL)}
+    tables = {
+        name: re.findall(r":(\[?\w+)", body) for name, body in re.findall(r"table (\w+) \{(.*?)\}", OURS, re.DOTALL)
+    }
     return {name: sum(2 if kind in unions else 1 for kind in kinds) for name, kinds in tables.items()}
 
 
@@ -93,4 +120,6 @@ class Schema(unittest.TestCase):
         self.assertFalse(litert_has("ADD", 99))
         rules = re.findall(r"\{Builtin::(\w+), (\d+),", RULES)
         self.assertGreater(len(rules), 100)
-        self.assertEqual([name for name, version in rules if name != "CUSTOM" and litert_has(name, int(version) + 1)], [])
+        self.assertEqual(
+            [name for name, version in rules if name != "CUSTOM" and litert_has(name, int(version) + 1)], []
+        )

@@ -18,18 +18,6 @@ std::vector<Element> to_vector(const host::Array<T>* array) {
   return {values.begin(), values.end()};
 }
 
-// Hosts differ in whether their struct has a block's shape, so it is read off the shape of the scales. Empty if that
-// does not settle it.
-std::vector<int32_t> block_shape_from_grid(std::span<const int32_t> dims, std::span<const int> grid) {
-  if (grid.size() != dims.size()) return {};
-  std::vector<int32_t> block;
-  for (size_t axis = 0; axis < dims.size(); ++axis) {
-    if (grid[axis] <= 0 || dims[axis] % grid[axis] != 0) return {};
-    block.push_back(dims[axis] / grid[axis]);
-  }
-  return block;
-}
-
 void describe_scales(const host::Context& context, const host::Tensor& source, Tensor& tensor) {
   if (source.quantization_type == 0 || !source.quantization) return;
   if (source.quantization_type == host::kAffineQuantization) {
@@ -41,11 +29,10 @@ void describe_scales(const host::Context& context, const host::Tensor& source, T
     const auto& blocks = *static_cast<const host::BlockwiseQuantization*>(source.quantization);
     const auto exists = [&](int index) { return static_cast<size_t>(index) < context.tensor_count; };
     if (exists(blocks.scale_tensor) && (blocks.zero_point_tensor == kAbsent || exists(blocks.zero_point_tensor))) {
-      const std::span<const int> grid = host::elements(context.tensors[blocks.scale_tensor].dims);
       tensor.scales = {.scale_tensor = blocks.scale_tensor,
                        .zero_point_tensor = blocks.zero_point_tensor,
-                       .block_shape = block_shape_from_grid(tensor.dims, grid)};
-      if (!tensor.scales.block_shape.empty()) return;
+                       .block_shape = {blocks.block_size}};
+      return;
     }
   }
   tensor.obstacle = kForeignQuantization;

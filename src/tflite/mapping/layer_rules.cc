@@ -134,7 +134,8 @@ void map_mediapipe_transposed_convolution(Site& site) {
   const weft_id x = site.input(0), filter = site.wide_weights(1);
   const Tensor& y = site.output_tensor();
   const bool frozen = declared_size(y, 4, 1) && declared_size(y, 4, 2);
-  const weft_id size = frozen ? size_following_input(site, window, 0, filter, {y.dims.begin(), y.dims.end()}) : WEFT_NO_ID;
+  const weft_id size =
+      frozen ? size_following_input(site, window, 0, filter, {y.dims.begin(), y.dims.end()}) : WEFT_NO_ID;
   site.finish({.op = WEFT_OP_TRANSPOSED_CONVOLUTION_2D, .window = window}, {x, filter, site.weights(2), size});
 }
 

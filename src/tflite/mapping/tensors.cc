@@ -70,7 +70,8 @@ weft_tensor Tensors::encoding(int index) const {
   if (!type) refuse(tensor_label(network_, index), " has the unsupported type ", type_name(tensor.type));
   weft_tensor described{.type = *type};
   if (!has_scales(*type)) return described;
-  if (scales.scale_tensor != kAbsent && !tensor.constant) refuse(tensor_label(network_, index), " ", kForeignQuantization);
+  if (scales.scale_tensor != kAbsent && !tensor.constant)
+    refuse(tensor_label(network_, index), " ", kForeignQuantization);
 
   const int64_t zero_point = scales.zero_points.empty() ? 0 : scales.zero_points[0];
   if (std::ranges::any_of(scales.zero_points, [&](int64_t other) { return other != zero_point; })) {
@@ -101,7 +102,8 @@ Numbers Tensors::numbers(int index) const {
   if (index == kAbsent) return {};
   const Tensor& tensor = network_.tensors[index];
   const size_t bits = bit_width(tensor.type);
-  if (!tensor.constant || tensor.sparse || bits == 0) refuse(tensor_label(network_, index), " must be constant numbers");
+  if (!tensor.constant || tensor.sparse || bits == 0)
+    refuse(tensor_label(network_, index), " must be constant numbers");
   const size_t count = element_count(to_shape(tensor.dims));
   if (count > tensor.data.size() * 8 / bits) damaged(tensor_label(network_, index), " has too few bytes for its shape");
   return {tensor.type, tensor.data.data(), count};

@@ -59,7 +59,10 @@ Options parse_options(const schema::Operator& op) {
     return {.transpose_a = t->transpose_a(), .transpose_b = t->transpose_b()};
   }
   if (const auto* t = op.options_as_FullyConnected()) {
-    return {.activation = t->activation(), .keep_dims = t->keep_dims(), .shuffled_weights = t->weights_format() != 0, .has_quant_spec = t->quant_spec() && t->quant_spec()->size() != 0};
+    return {.activation = t->activation(),
+            .keep_dims = t->keep_dims(),
+            .shuffled_weights = t->weights_format() != 0,
+            .has_quant_spec = t->quant_spec() && t->quant_spec()->size() != 0};
   }
   if (const auto* t = op.options_as_StridedSlice()) {
     return {.masks = {t->begin_mask(), t->end_mask(), t->ellipsis_mask(), t->new_axis_mask(), t->shrink_mask(),
