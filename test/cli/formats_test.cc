@@ -161,6 +161,16 @@ TEST(Images, ResizeInterpolatesUpAndAveragesDown) {
   EXPECT_EQ(resized({4, 1, 1, {80, 0, 0, 160}}, 2, 1, Resize::kStretch).values, (Pixels{40, 80}));
 }
 
+TEST(Images, AnEvenGreyStaysSoAtEverySize) {
+  constexpr uint16_t kGrey = 1000;
+  for (size_t from = 1; from <= 40; ++from) {
+    for (size_t to = 1; to <= 40; ++to) {
+      const Image image = resized({from, to, 1, Pixels(from * to, kGrey)}, to, from, Resize::kStretch);
+      ASSERT_EQ(image.values, Pixels(from * to, kGrey)) << from << " and " << to;
+    }
+  }
+}
+
 TEST(Images, CropAndPadKeepProportions) {
   const Image wide{2, 4, 1, {1, 2, 3, 4, 5, 6, 7, 8}};
   EXPECT_EQ(resized(wide, 2, 2, Resize::kCrop).values, (Pixels{2, 3, 6, 7}));
