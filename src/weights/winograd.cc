@@ -1,7 +1,9 @@
 #include "weights/winograd.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
+#include <numeric>
 
 namespace weft {
 namespace {
@@ -10,6 +12,8 @@ constexpr size_t kFilterTaps = 9;
 // Transformed weights are 16 / 9 or 4 times as large, so a small gain is not worth having.
 constexpr double kLeastWinogradGain = 1.15;
 constexpr size_t kMaxLargeTileBytes = size_t{16} << 20;
+// Past this many channels the large tile's rounding alone would send float tiles to the guard's plain sums.
+constexpr size_t kMaxLargeTileDepth = 1024;
 
 const WinogradFilterTransform& filter_transform(const WinogradKernel& transforms) {
   return transforms.tile == 2 ? kWinogradFilter2 : kWinogradFilter4;
@@ -65,6 +69,13 @@ void transform_panel(const WinogradFilterTransform& transform, size_t cells, con
   }
 }
 
+// Adds the squares of a plain panel's nine runs of `count` weights.
+void add_squares(const float* __restrict taps, size_t count, float* __restrict squares) {
+  for (size_t tap = 0; tap < kFilterTaps; ++tap, taps += count) {
+    for (size_t i = 0; i < count / 4 * 4; ++i) squares[i] += taps[i] * taps[i];
+  }
+}
+
 }  // namespace
 
 PackedWinograd::PackedWinograd(const Kernels& kernels, const WinogradKernel& transforms, const Filter& filter,
@@ -73,12 +84,18 @@ PackedWinograd::PackedWinograd(const Kernels& kernels, const WinogradKernel& tra
       transforms(transforms),
       layout(winograd_layout(kernels, transforms, filter)),
       data(allocator.allocate(layout.groups * layout.group_bytes())),
-      bias(layout.group_panels() * layout.kernel->columns),
-      scales(layout.is_integer() ? bias.size() : 0) {
+      bias(layout.is_integer() ? layout.group_panels() * layout.kernel->columns : 0),
+      scales(bias.size()),
+      gains(layout.is_integer() ? 0 : round_up(layout.depth, kernels.lanes)) {
   for (size_t column = 0; column < filter.columns; ++column) {
-    bias[column] = filter.bias(column);
-    if (layout.is_integer()) scales[column] = filter.sum_scale(column);
+    if (layout.is_integer()) {
+      bias[column] = filter.bias(column);
+      scales[column] = filter.sum_scale(column);
+    } else {
+      bias_energy += filter.bias(column) * filter.bias(column) / static_cast<float>(filter.columns);
+    }
   }
+  std::vector<float> squares(layout.is_integer() ? 0 : layout.depth * layout.kernel->columns);
   const PanelLayout plain{layout.kernel, 1, filter.columns, filter.depth};
   std::vector<std::byte> panel(plain.panel_bytes()), scratch(packing_scratch_bytes(plain));
   const size_t count = layout.depth * layout.kernel->columns, cells = transforms.tile + 2,
@@ -93,6 +110,15 @@ PackedWinograd::PackedWinograd(const Kernels& kernels, const WinogradKernel& tra
     };
     layout.is_integer() ? transform(reinterpret_cast<const int16_t*>(&panel[header]))
                         : transform(reinterpret_cast<const float*>(&panel[header]));
+    if (layout.is_integer()) continue;
+    const size_t bias_cell = transforms.tile == 2 ? kWinogradBiasCell<2> : kWinogradBiasCell<4>;
+    std::memcpy(first_cell + bias_cell * layout.group_bytes(), panel.data(), header);
+    add_squares(reinterpret_cast<const float*>(&panel[header]), count, squares.data());
+  }
+  for (size_t k = 0; k * layout.kernel->columns < squares.size(); ++k) {
+    const float* row = &squares[k * layout.kernel->columns];
+    const float sum = std::accumulate(row, row + layout.kernel->columns, 0.0F);
+    gains[k] = std::bit_cast<uint32_t>(sum / static_cast<float>(kFilterTaps * filter.columns)) >> 16;
   }
 }
 
@@ -136,6 +162,7 @@ const WinogradKernel* choose_winograd(const Kernels& kernels, const Filter& filt
     const PanelLayout layout = winograd_layout(kernels, transforms, filter);
     if (largest >= filter_transform(transforms).exact_below) continue;
     if (transforms.tile > 2 && layout.groups * layout.group_bytes() > kMaxLargeTileBytes) continue;
+    if (transforms.tile > 2 && !quantized && layout.depth > kMaxLargeTileDepth) continue;
     const double cycles = WinogradCost(kernels, transforms, layout, tiles).total();
     if (cycles < least) {
       least = cycles;

@@ -10,13 +10,17 @@ namespace weft {
 struct PackedWinograd final : PackedWeights {
   PackedWinograd(const Kernels& kernels, const WinogradKernel& transforms, const Filter& filter,
                  const Allocator& allocator);
-  size_t bytes() const override { return data.size() + (bias.size() + scales.size()) * sizeof(float); }
+  size_t bytes() const override {
+    return data.size() + (bias.size() + scales.size()) * sizeof(float) + gains.size() * 2;
+  }
 
   const Kernels& kernels;
   const WinogradKernel& transforms;
   PanelLayout layout;  // Its groups are the cells.
   Buffer data;
-  std::vector<float> bias, scales;  // Padded to whole panels.
+  std::vector<float> bias, scales;  // For 8 bits, padded to whole panels.
+  std::vector<uint16_t> gains;      // For floats, as WinogradInput takes them.
+  float bias_energy = 0;            // For floats: the mean square of the bias.
 };
 
 // The level to transform with. The products may take shorter vectors, but a transform's must not straddle their panels.

@@ -29,9 +29,17 @@ class WinogradKernelTest : public LevelTest {
       pointers.push_back(pixels.emplace_back(guarded(elements)).data());
     }
     const GuardedBuffer points(n * n * points_stride * sizeof(Point), any_side());
-    const WinogradInput input{
-        pointers.data(), channels, points.data(), points_stride * sizeof(Point), random_.pick<uint8_t>({0, 0x80}),
-        code(-128, 127)};
+    const GuardedBuffer gains = guarded(std::vector<uint16_t>(padded));
+    WinogradEnergies energies{};
+    const WinogradInput input{pointers.data(),
+                              channels,
+                              points.data(),
+                              points_stride * sizeof(Point),
+                              random_.pick<uint8_t>({0, 0x80}),
+                              code(-128, 127),
+                              0,
+                              gains.data<uint16_t>(),
+                              &energies};
     kernel.transform_input(input);
 
     std::vector<Product> products(n * n * padded);
@@ -74,7 +82,7 @@ class WinogradKernelTest : public LevelTest {
 
     for (size_t pixel = 0; pixel < rows * columns; ++pixel) {
       for (size_t c = 0, i = pixel * stride; c < channels; ++c, ++i) {
-        float sum = bias[c] + (tile.residual ? addends[i] : 0);
+        float sum = (kCodes ? bias[c] : 0) + (tile.residual ? addends[i] : 0);
         for (size_t tap = 0; tap < 9; ++tap) {
           const auto given =
               static_cast<int>(pixels[(pixel / columns + tap / 3) * n + pixel % columns + tap % 3].data<Element>()[c]);

@@ -4,12 +4,12 @@
 #include <cstring>
 
 #include "base/cpu.h"
+#include "operators/convolution/winograd_guard.h"
 #include "operators/scratch.h"
 
 namespace weft {
 namespace {
 
-constexpr size_t kMaxCells = 36;
 constexpr size_t kMaxWinogradScratch = 980000;
 
 // An odd number of cache lines, so that rows or planes this far apart spread over all the sets of a cache.
@@ -29,11 +29,13 @@ class Winograd final : public Operator {
         tile_(weights_->transforms.tile),
         tiles_down_(divide_up(window.y.output, tile_)),
         tiles_across_(divide_up(window.x.output, tile_)),
-        cost_(weights_->kernels, weights_->transforms, layout_, tile_count()) {
+        cost_(weights_->kernels, weights_->transforms, layout_, tile_count()),
+        guard_(weights_->transforms, layout_.depth, weights_->bias_energy) {
     epilogue_.move_residual_to_kernel();
     requantization_ = epilogue_.requantization();
     choose_blocks();
     scratch_.add(table_, block_tiles_);
+    scratch_.add(refused_, block_tiles_);
     scratch_.add(padding_, layout_.depth * element_size(input_.type));
     scratch_.add(inputs_, layout_.groups * input_plane_bytes_);
     scratch_.add(products_, layout_.groups * product_plane_bytes_);
@@ -85,6 +87,9 @@ class Winograd final : public Operator {
     return {tile / tiles_across_ / tiles_down_, tile / tiles_across_ % tiles_down_ * tile_,
             tile % tiles_across_ * tile_};
   }
+  // The part of a tile that lies inside the output.
+  size_t rows_at(const Place& place) const { return std::min(tile_, window_.y.output - place.y); }
+  size_t columns_at(const Place& place) const { return std::min(tile_, window_.x.output - place.x); }
 
   // Weights that fit the cache beside a small block are best left there. Larger ones pass through once for each block,
   // which must then be tall enough to hide that.
@@ -100,30 +105,49 @@ class Winograd final : public Operator {
     product_plane_bytes_ = odd_lines(block_tiles_ * product_row_bytes_);
   }
 
-  void transform_inputs(Range tiles, const Call& call) const {
-    const void* pixels[kMaxCells];
-    const size_t cells = tile_ + 2, pixel_bytes = input_.pixel_bytes(), height = window_.y.input,
-                 width = window_.x.input;
-    WinogradInput input{pixels,
-                        layout_.depth,
-                        nullptr,
-                        input_plane_bytes_,
-                        sign_flip(input_.type),
-                        signed_zero_point(input_),
-                        2 * tile_ * pixel_bytes};
+  void point_to_pixels(const Place& place, const Call& call, const void** pixels) const {
+    const size_t side = tile_ + 2, pixel_bytes = input_.pixel_bytes();
+    const size_t height = window_.y.input, width = window_.x.input;
     const std::byte *data = call.input(kDataInput), *padding = padding_.in(call.scratch);
-    for (size_t tile = tiles.begin; tile < tiles.end; ++tile) {
-      const Place place = place_of(tile);
-      // Places before the image wrap around, and so fail the same test as those after it.
-      const size_t top = window_.y.origin(place.y), left = window_.x.origin(place.x);
-      for (size_t y = 0; y < cells; ++y) {
-        const size_t row = (place.image * height + top + y) * width + left, inside = top + y < height ? width : 0;
-        for (size_t x = 0; x < cells; ++x)
-          pixels[y * cells + x] = left + x < inside ? data + (row + x) * pixel_bytes : padding;
-      }
-      input.planes = inputs_.in(call.scratch) + (tile - tiles.begin) * input_row_bytes_;
-      weights_->transforms.transform_input(input);
+    // Places before the image wrap around, and so fail the same test as those after it.
+    const size_t top = window_.y.origin(place.y), left = window_.x.origin(place.x);
+    for (size_t y = 0; y < side; ++y) {
+      const size_t row = (place.image * height + top + y) * width + left;
+      const size_t inside = top + y < height ? width : 0;
+      for (size_t x = 0; x < side; ++x) *pixels++ = left + x < inside ? data + (row + x) * pixel_bytes : padding;
     }
+  }
+
+  void transform_inputs(Range tiles, const Call& call) const {
+    const void* pixels[kMaxWinogradCells];
+    WinogradEnergies energies{};
+    WinogradInput input{.pixels = pixels,
+                        .channels = layout_.depth,
+                        .plane_stride = input_plane_bytes_,
+                        .flip = sign_flip(input_.type),
+                        .zero_point = signed_zero_point(input_),
+                        .lookahead = 2 * tile_ * input_.pixel_bytes(),
+                        .gains = weights_->gains.data(),
+                        .energies = &energies};
+    const bool exact = layout_.is_integer();
+    for (size_t i = 0; i < tiles.size(); ++i) {
+      const Place place = place_of(tiles.begin + i);
+      point_to_pixels(place, call, pixels);
+      input.planes = inputs_.in(call.scratch) + i * input_row_bytes_;
+      weights_->transforms.transform_input(input);
+      refused_.in(call.scratch)[i] = !exact && !guard_.accepts(input, rows_at(place), columns_at(place));
+    }
+  }
+
+  void convolve_directly(const Place& place, Range channels, const WinogradOutput& output, const Call& call) const {
+    const void* pixels[kMaxWinogradCells];
+    point_to_pixels(place, call, pixels);
+    const size_t width = layout_.kernel->columns;
+    const WinogradPanels panels{.first = weights_->data.data() + channels.begin / width * layout_.panel_bytes(),
+                                .columns = width,
+                                .panel_bytes = layout_.panel_bytes(),
+                                .cell_bytes = layout_.group_bytes()};
+    weights_->transforms.convolve_directly({.pixels = pixels, .channels = layout_.depth}, panels, output);
   }
 
   void multiply(size_t tiles, Range panels, Range next_panels, std::byte* scratch) const {
@@ -155,7 +179,7 @@ class Winograd final : public Operator {
     const size_t width = window_.x.output, pixel_bytes = epilogue_.result().pixel_bytes();
     WinogradOutput output{.plane_stride = product_plane_bytes_,
                           .channels = channels.size(),
-                          .bias = &weights_->bias[channels.begin],
+                          .bias = layout_.is_integer() ? &weights_->bias[channels.begin] : nullptr,
                           .scales = layout_.is_integer() ? &weights_->scales[channels.begin] : nullptr,
                           .row_stride = width * pixel_bytes,
                           .pixel_stride = pixel_bytes,
@@ -171,9 +195,13 @@ class Winograd final : public Operator {
       output.planes = products_.in(call.scratch) + (tile - tiles.begin) * product_row_bytes_;
       output.output = call.output() + pixel * pixel_bytes + channels.begin * element_size(input_.type);
       output.residual = epilogue_.residual(call, pixel, channels.begin);
-      output.rows = std::min(tile_, window_.y.output - place.y);
-      output.columns = std::min(tile_, width - place.x);
-      weights_->transforms.transform_output(output);
+      output.rows = rows_at(place);
+      output.columns = columns_at(place);
+      if (refused_.in(call.scratch)[tile - tiles.begin]) {
+        convolve_directly(place, channels, output, call);
+      } else {
+        weights_->transforms.transform_output(output);
+      }
       if (tile + 1 < tiles.end && place.x + tile_ < width) {
         ++run_tiles;
         continue;
@@ -192,12 +220,14 @@ class Winograd final : public Operator {
   Epilogue epilogue_;
   size_t lanes_, tile_, tiles_down_, tiles_across_;
   WinogradCost cost_;
+  WinogradGuard guard_;
   Requantization requantization_{};
   size_t block_tiles_ = 0, block_panels_ = 0;
   size_t input_row_bytes_ = 0, product_row_bytes_ = 0, input_plane_bytes_ = 0, product_plane_bytes_ = 0;
 
   ScratchLayout scratch_;
   ScratchPart<const void*> table_;
+  ScratchPart<bool> refused_;  // For each tile of a block: whether the guard wants plain sums.
   ScratchPart<std::byte> padding_, inputs_, products_;
 };
 

@@ -1,6 +1,8 @@
+// Winograd's transforms for floats and 8-bit codes, and the plain sums for float tiles that they would spoil.
 #include "ukernels/winograd.h"
 
 #include "ukernels/families/requantize.h"
+#include "ukernels/families/tile.h"
 
 namespace weft {
 namespace {
@@ -74,40 +76,95 @@ WEFT_INLINE void transform_tile(Load load_cell, Transform transform, StoreRow st
   }
 }
 
-template <size_t kTile, bool kQuantized>
-void transform_input(const WinogradInput& given) {
-  constexpr size_t kCells = kTile + 2, kStep = kQuantized ? 2 * kLanes : kLanes;
+template <size_t kCells, class Vector>
+WEFT_INLINE void store_cells(const WinogradInput& input, size_t y, size_t offset, const Vector (&row)[kCells]) {
+  char* to = advance<char>(input.planes, y * kCells * input.plane_stride + offset);
+  WEFT_UNROLL
+  for (size_t x = 0; x < kCells; ++x) store(to + x * input.plane_stride, row[x]);
+}
+
+// For F(4, 3): the square of a point's weight in the filter transform times its largest one in the output transform.
+constexpr float kPointMagnification[6] = {1.0F / 12, 1.0F / 12, 1.0F / 12, 7.0F / 3, 7.0F / 3, 1};
+
+WEFT_INLINE Floats add_row_energy(Floats total, size_t y, const Floats (&row)[6]) {
+  const Floats near = multiply_add(row[0], row[0], multiply_add(row[1], row[1], row[2] * row[2]));
+  const Floats far = multiply_add(row[3], row[3], row[4] * row[4]);
+  const Floats finite_points = multiply_add(near, splat(kPointMagnification[0]), far * kPointMagnification[3]);
+  return multiply_add(multiply_add(row[5], row[5], finite_points), splat(kPointMagnification[y]), total);
+}
+
+// The small tile magnifies nothing.
+WEFT_INLINE Floats add_row_energy(Floats total, size_t /*y*/, const Floats (&row)[4]) {
+  return total + multiply_add(row[0], row[0], multiply_add(row[1], row[1], row[3] * row[3]));
+}
+
+template <size_t kTile>
+void transform_float_input(const WinogradInput& given) {
+  constexpr size_t kCells = kTile + 2, kCentre = kTile / 2 * (kCells + 1);
+  constexpr size_t kCentralPixels[] = {kCentre, kCentre + 1, kCentre + kCells, kCentre + kCells + 1};
   const WinogradInput input = given;  // A copy, which stores cannot alias.
-  const auto to_unsigned = static_cast<int16_t>(input.flip ^ 0x80),
-             offset = static_cast<int16_t>(input.zero_point + 128);
-  for_each_vector<kStep>(input.channels, [&](size_t c, size_t count) WEFT_INLINE_LAMBDA {
-    const auto load_cell = [&](size_t i) WEFT_INLINE_LAMBDA {
-      prefetch_beyond(input.pixels[i], c * (kQuantized ? 1 : 4) + input.lookahead);
-      if constexpr (kQuantized) {
-        const uint8_t* from = advance<uint8_t>(input.pixels[i], c);
-        if (count == kStep) return (load_shorts(from) ^ to_unsigned) - offset;
-        const auto few = load_bytes<Bytes>(from, count);
-        return (load_shorts(advance<uint8_t>(&few, 0)) ^ to_unsigned) - offset;
-      } else {
-        return load(advance<float>(input.pixels[i], 4 * c), count);
-      }
-    };
-    using Vector = decltype(load_cell(0));
-    transform_tile<kCells, kCells, Vector>(
-        load_cell, [](Vector(&cells)[kCells]) WEFT_INLINE_LAMBDA { to_points(cells); },
-        [&](size_t y, Vector(&row)[kCells]) WEFT_INLINE_LAMBDA {
-          char* to = advance<char>(input.planes, y * kCells * input.plane_stride + c * (kVectorBytes / kStep));
-          WEFT_UNROLL
-          for (size_t x = 0; x < kCells; ++x) store(to + x * input.plane_stride, row[x]);
+  Floats cells{}, central[4] = {};
+  for_each_vector(input.channels, [&](size_t c, size_t count) WEFT_INLINE_LAMBDA {
+    const auto load_pixel = [&](size_t i)
+                                WEFT_INLINE_LAMBDA { return load(advance<float>(input.pixels[i], 4 * c), count); };
+    Floats energy{};
+    transform_tile<kCells, kCells, Floats>(
+        [&](size_t i) WEFT_INLINE_LAMBDA {
+          prefetch_beyond(input.pixels[i], 4 * c + input.lookahead);
+          return load_pixel(i);
+        },
+        [](Floats(&line)[kCells]) WEFT_INLINE_LAMBDA { to_points(line); },
+        [&](size_t y, Floats(&row)[kCells]) WEFT_INLINE_LAMBDA {
+          store_cells(input, y, 4 * c, row);
+          energy = add_row_energy(energy, y, row);
         });
+    const Floats gains = load_bf16(input.gains + c);
+    cells = multiply_add(energy, gains, cells);
+    WEFT_UNROLL
+    for (size_t i = 0; i < 4; ++i) {
+      const Floats pixel = load_pixel(kCentralPixels[i]);
+      central[i] = multiply_add(pixel * pixel, gains, central[i]);
+    }
   });
+  const float upper = smaller(sum_lanes(central[0]), sum_lanes(central[1]));
+  const float lower = smaller(sum_lanes(central[2]), sum_lanes(central[3]));
+  *input.energies = {sum_lanes(cells), smaller(upper, lower)};
+}
+
+template <size_t kTile>
+void transform_quantized_input(const WinogradInput& given) {
+  constexpr size_t kCells = kTile + 2, kStep = 2 * kLanes;
+  const WinogradInput input = given;
+  const auto to_unsigned = static_cast<int16_t>(input.flip ^ 0x80);
+  const auto offset = static_cast<int16_t>(input.zero_point + 128);
+  for_each_vector<kStep>(input.channels, [&](size_t c, size_t count) WEFT_INLINE_LAMBDA {
+    transform_tile<kCells, kCells, Shorts>(
+        [&](size_t i) WEFT_INLINE_LAMBDA {
+          prefetch_beyond(input.pixels[i], c + input.lookahead);
+          const uint8_t* from = advance<uint8_t>(input.pixels[i], c);
+          if (count == kStep) return (load_shorts(from) ^ to_unsigned) - offset;
+          const auto few = load_bytes<Bytes>(from, count);
+          return (load_shorts(advance<uint8_t>(&few, 0)) ^ to_unsigned) - offset;
+        },
+        [](Shorts(&line)[kCells]) WEFT_INLINE_LAMBDA { to_points(line); },
+        [&](size_t y, Shorts(&row)[kCells]) WEFT_INLINE_LAMBDA { store_cells(input, y, 2 * c, row); });
+  });
+}
+
+// Finishes `count` channels from `c` on of output (y, x).
+WEFT_INLINE void store_output(const WinogradOutput& tile, size_t y, size_t x, size_t c, size_t count, Floats value) {
+  if (tile.residual) {
+    const size_t offset = y * tile.residual_row_stride + x * tile.residual_pixel_stride;
+    value += load(advance<float>(tile.residual, offset) + c, count);
+  }
+  float* pixel = advance<float>(tile.output, y * tile.row_stride + x * tile.pixel_stride);
+  store(pixel + c, clamp(value, splat(tile.min), splat(tile.max)), count);
 }
 
 template <size_t kTile>
 void transform_float_output(const WinogradOutput& given) {
   constexpr size_t kCells = kTile + 2;
   const WinogradOutput tile = given;
-  const Floats min = splat(tile.min), max = splat(tile.max);
   for_each_vector(tile.channels, [&](size_t c, size_t count) WEFT_INLINE_LAMBDA {
     transform_tile<kCells, kTile, Floats>(
         [&](size_t i) WEFT_INLINE_LAMBDA { return load(advance<float>(tile.planes, i * tile.plane_stride) + c); },
@@ -116,18 +173,74 @@ void transform_float_output(const WinogradOutput& given) {
           WEFT_UNROLL
           for (size_t x = 0; x < kTile; ++x) {
             if (y >= tile.rows || x >= tile.columns) break;
-            Floats value = row[x] + load(tile.bias + c);
             prefetch_beyond(tile.output, y * tile.row_stride + (x + 2 * kTile) * tile.pixel_stride + 4 * c);
-            if (tile.residual) {
-              value +=
-                  load(advance<float>(tile.residual, y * tile.residual_row_stride + x * tile.residual_pixel_stride) + c,
-                       count);
-            }
-            store(advance<float>(tile.output, y * tile.row_stride + x * tile.pixel_stride) + c, clamp(value, min, max),
-                  count);
+            store_output(tile, y, x, c, count, row[x]);
           }
         });
   });
+}
+
+template <size_t kTile>
+void measure_pixels(const WinogradInput& input, float* energies) {
+  for (size_t i = 0; i < (kTile + 2) * (kTile + 2); ++i) {
+    Floats energy{};
+    for_each_vector(input.channels, [&](size_t c, size_t count) WEFT_INLINE_LAMBDA {
+      const Floats pixel = load(advance<float>(input.pixels[i], 4 * c), count);
+      energy = multiply_add(pixel * pixel, load_bf16(input.gains + c), energy);
+    });
+    energies[i] = sum_lanes(energy);
+  }
+}
+
+// Undoes the filter transform along one axis: tap = scale * (points[first] + sign * points[second]).
+struct TapRecovery {
+  size_t first, second;
+  float sign, scale;
+};
+constexpr TapRecovery kTapsOfTile2[3] = {{0, 0, 0, 1}, {1, 2, -1, 1}, {3, 3, 0, 1}};
+constexpr TapRecovery kTapsOfTile4[3] = {{0, 0, 0, 4}, {2, 1, -1, 3}, {5, 5, 0, 1}};
+
+// Adds one tap's products to two rows of outputs. `pixels` starts at the first output's pixel under that tap, and
+// `weights` at one vector of columns in cell 0.
+template <size_t kTile>
+WEFT_INLINE void add_tap(const void* const* pixels, size_t channels, const float* weights, const WinogradPanels& panels,
+                         size_t tap, Floats (&sums)[2][kTile]) {
+  constexpr size_t kCells = kTile + 2;
+  const TapRecovery* recoveries = kTile == 2 ? kTapsOfTile2 : kTapsOfTile4;
+  const TapRecovery down = recoveries[tap / 3], across = recoveries[tap % 3];
+  for (size_t k = 0; k < channels; ++k, weights += panels.columns) {
+    const auto along_row = [&](size_t y) WEFT_INLINE_LAMBDA {
+      const Floats first = load(advance<float>(weights, (y * kCells + across.first) * panels.cell_bytes));
+      const Floats second = load(advance<float>(weights, (y * kCells + across.second) * panels.cell_bytes));
+      return multiply_add(splat(across.sign), second, first);
+    };
+    const Floats unscaled = multiply_add(splat(down.sign), along_row(down.second), along_row(down.first));
+    const Floats weight = unscaled * (down.scale * across.scale);
+    for_tile<2, kTile>([&](size_t y, size_t x) WEFT_INLINE_LAMBDA {
+      sums[y][x] = multiply_add(splat(*advance<float>(pixels[y * kCells + x], 4 * k)), weight, sums[y][x]);
+    });
+  }
+}
+
+template <size_t kTile>
+void convolve_directly(const WinogradInput& input, const WinogradPanels& panels, const WinogradOutput& tile) {
+  constexpr size_t kCells = kTile + 2;
+  for (size_t c = 0; c < tile.channels; c += kLanes) {
+    const float* header = advance<float>(panels.first, c / panels.columns * panels.panel_bytes) + c % panels.columns;
+    const Floats bias = load(advance<float>(header, kWinogradBiasCell<kTile> * panels.cell_bytes));
+    for (size_t top = 0; top < tile.rows; top += 2) {
+      Floats sums[2][kTile];
+      for_tile<2, kTile>([&](size_t y, size_t x) WEFT_INLINE_LAMBDA { sums[y][x] = bias; });
+#pragma GCC unroll 1
+      for (size_t tap = 0; tap < 9; ++tap) {
+        const void* const* pixels = input.pixels + (top + tap / 3) * kCells + tap % 3;
+        add_tap<kTile>(pixels, input.channels, header + panels.columns, panels, tap, sums);
+      }
+      for_tile<2, kTile>([&](size_t y, size_t x) WEFT_INLINE_LAMBDA {
+        if (top + y < tile.rows && x < tile.columns) store_output(tile, top + y, x, c, tile.channels - c, sums[y][x]);
+      });
+    }
+  }
 }
 
 template <size_t kTile>
@@ -160,12 +273,16 @@ void transform_quantized_output(const WinogradOutput& given) {
   });
 }
 
+template <size_t kTile>
+constexpr WinogradKernel kFloatKernel = {kTile, transform_float_input<kTile>, transform_float_output<kTile>,
+                                         measure_pixels<kTile>, convolve_directly<kTile>};
+template <size_t kTile>
+constexpr WinogradKernel kQuantizedKernel = {kTile, transform_quantized_input<kTile>,
+                                             transform_quantized_output<kTile>};
+
 }  // namespace
 
-extern const WinogradKernels WEFT_EXPORTED(winograd) = {
-    .f32 = {{2, transform_input<2, false>, transform_float_output<2>},
-            {4, transform_input<4, false>, transform_float_output<4>}},
-    .quantized = {{2, transform_input<2, true>, transform_quantized_output<2>},
-                  {4, transform_input<4, true>, transform_quantized_output<4>}}};
+extern const WinogradKernels WEFT_EXPORTED(winograd) = {.f32 = {kFloatKernel<2>, kFloatKernel<4>},
+                                                        .quantized = {kQuantizedKernel<2>, kQuantizedKernel<4>}};
 
 }  // namespace weft
