@@ -95,27 +95,34 @@ typedef enum WEFT_INT_ENUM {
   WEFT_BOOL = 7, /* One byte; any value but 0 is true. */
   WEFT_QI8 = 8,  /* The quantised types: real value = scale * (code - zero point). */
   WEFT_QU8 = 9,
-  /* Constant filters of fully connected nodes only. Two codes to a byte, the even one in the low nibble; each run of
-   * the last dimension is padded to a whole byte. */
-  WEFT_QI4 = 10, /* Two's complement, zero point 0. */
-  WEFT_QU4 = 11, /* Unsigned, zero point 8. */
+  /* Constants only; see weft_quantization. Two codes to a byte, the even one in the low nibble; each run of the last
+   * dimension is padded to a whole byte. */
+  WEFT_QI4 = 10, /* Two's complement. */
+  WEFT_QU4 = 11, /* Unsigned. */
   WEFT_I16 = 12,
   /* Wide codes, with one scale. They can be converted, cast and moved; arithmetic on them is done in floats. */
   WEFT_QI16 = 13,
-  WEFT_QI32 = 14
+  WEFT_QI32 = 14,
+  WEFT_QI2 = 15, /* As the 4-bit types, with four codes to a byte, from the lowest bits up. */
+  WEFT_QU2 = 16
 } weft_type;
 
-/* For the quantised types. Every scale is positive and finite. */
+/* For the quantised types. Every scale is finite, and every zero point is one of the type's codes.
+ *
+ * Only a constant may have under 8 bits, several scales, or a scale that is not positive. It can then be a filter, the
+ * table of a gather or the input of a conversion. It can also be transposed or reshaped, into an internal tensor that
+ * is declared with its type and inherits the rest. */
 typedef struct weft_quantization {
-  float scale; /* For the whole tensor, when `scales` is null. */
-  int32_t zero_point;
-  /* Constants only: one scale for each index of `axis`. With a block size, one for each block of each row of a
-   * [rows, columns] matrix, in row-major order. */
+  float scale;        /* For the whole tensor, when `scales` is null. */
+  int32_t zero_point; /* Likewise, when `zero_points` is null. */
   size_t scale_count;
-  const void* scales;
+  const void* scales;   /* One for each index of `axis`. */
   weft_type scale_type; /* Of `scales`: WEFT_F32, WEFT_F16 or WEFT_BF16. */
   size_t axis;
-  size_t block_size; /* 4-bit types: a multiple of 32 that divides the columns. */
+  /* Matrices only: cuts the other axis into blocks, of which the last may be short. The scales are then a row-major
+   * matrix too, with one entry for each block. Products are fast for multiples of 16. */
+  size_t block_size;
+  const int32_t* zero_points; /* Optional: one for each of `scales`. */
 } weft_quantization;
 
 typedef enum WEFT_INT_ENUM {
@@ -144,8 +151,10 @@ typedef struct weft_tensor {
   weft_quantization quantization;
   const char* name; /* Optional, for messages. */
   /* Promises that `data` stays valid and unchanged until every runtime made from it is deleted. A constant that is used
-   * unpacked is then not copied. */
+   * unpacked is then not copied, and a filter can be packed again for a later shape. */
   bool persistent;
+  /* Promises that `data` lies in a read-only mapping of a file. Its pages leave the process once they are packed. */
+  bool mapped;
   weft_loader loader; /* In place of `data`, except for a "known" input. */
   /* Stand-alone operators only, and not their constants: the elements from one run of the last dimension to the next.
    * 0 means dense. The elements in between are not touched. */
@@ -284,16 +293,17 @@ typedef enum WEFT_INT_ENUM {
    * all axes but the first. Scale and shift are [channels]. `epsilon`. */
   WEFT_OP_GROUP_NORM,
 
-  /* (x, filter [out, height, width, in / groups], bias [out]?). Filter and bias are constant. The bias is a float, or
-   * for a quantised x WEFT_I32 in units of x's scale times the filter's. `window`, `groups`, `bounds`,
+  /* (x, filter [out, height, width, in / groups], bias [out]?). A filter and bias that are not constant are packed in
+   * each invoke. The bias is a float, or for a quantised x WEFT_I32 in units of x's scale times the filter's. A
+   * quantised x gives codes, floats, or WEFT_I32 sums in those units. `window`, `groups`, `bounds`,
    * `dequantize_filter`. */
   WEFT_OP_CONVOLUTION_2D = 500,
   WEFT_OP_DEPTHWISE_CONVOLUTION_2D, /* The same, with filter [1, height, width, in * multiplier]. See `groups`. */
   /* (x, filter, bias?, known size [height, width]?), laid out as for a convolution. Explicit padding crops the result
    * and `window.adjustment` extends it; SAME gives the input's size times the stride. A size sets it outright. */
   WEFT_OP_TRANSPOSED_CONVOLUTION_2D,
-  /* (x [..., in], filter [out, in], bias [out]?) -> [..., out]. With `transpose_b` the filter is [in, out]. A float
-   * filter and bias need not be constant. `bounds`, `dequantize_filter`. */
+  /* (x [..., in], filter [out, in], bias [out]?) -> [..., out]. With `transpose_b` the filter is [in, out]. Types
+   * are as for a convolution. `bounds`, `dequantize_filter`. */
   WEFT_OP_FULLY_CONNECTED,
   /* (a [..., m, k], b [..., k, n]) -> [..., m, n], leading dimensions broadcast. `transpose_a`, `transpose_b`,
    * `bounds`, `dequantize_filter`. */
@@ -336,7 +346,7 @@ typedef enum WEFT_INT_ENUM {
   WEFT_OP_RESIZE_BILINEAR_2D,
   WEFT_OP_RESIZE_NEAREST_2D,
 
-  /* Data movement, on tensors of any type. */
+  /* Data movement, on tensors of any type. GATHER and GATHER_ND may also turn codes or 16-bit floats into floats. */
   WEFT_OP_COPY = 700,      /* (x) */
   WEFT_OP_RESHAPE,         /* (x, known dims?). `dims` may hold one -1; it replaces the run of `axes`, or all. */
   WEFT_OP_SQUEEZE,         /* (x). Drops `axes`, or with none given every dimension of 1. */
@@ -502,7 +512,7 @@ typedef struct weft_node {
   weft_window window;
   uint32_t groups; /* 0 means 1. Depthwise: x's channels, needed only for a multiplier above 1 and an unknown shape. */
   bool transpose_a, transpose_b;
-  /* A float x that meets a quantised filter is quantised to 8 bits at run time, by row or by image. With this flag the
+  /* A float x that meets a quantised filter is quantised at run time; see docs/quantization.md. With this flag the
    * filter is expanded to floats at create instead, which is more precise, larger and slower. */
   bool dequantize_filter;
   int32_t axis;
@@ -695,7 +705,7 @@ WEFT_API void weft_delete_runtime(weft_runtime* runtime) WEFT_NOEXCEPT;
  * one, setup and invoke are refused until then, and state starts afresh. */
 WEFT_API weft_status weft_reshape_input(weft_runtime* runtime, weft_id id, const weft_shape* shape) WEFT_NOEXCEPT;
 
-/* Plans for the new input shapes, with the weights as packed at create. If no shape changed, it does nothing.
+/* Plans for the new input shapes. A persistent filter may be packed for them. If no shape changed, it does nothing.
  * Otherwise every external tensor must be bound again. After a failure the new shapes stay pending, and giving the old
  * ones again restores the runtime with its bindings. */
 WEFT_API weft_status weft_reshape_runtime(weft_runtime* runtime) WEFT_NOEXCEPT;

@@ -49,6 +49,20 @@ void free_block(void* /*context*/, void* block, size_t bytes) {
 
 }  // namespace
 
+Buffer Buffer::borrowed(const std::shared_ptr<void>& owner, const std::byte* data, size_t size) {
+  Buffer buffer;
+  buffer.block_ = {owner, const_cast<std::byte*>(data)};
+  buffer.size_ = size;
+  return buffer;
+}
+
+void drop_mapped_pages(const void* data, size_t bytes) {
+  const auto page = static_cast<size_t>(getpagesize());
+  const auto start = reinterpret_cast<uintptr_t>(data);
+  const Range whole{round_up(start, page), round_down(start + bytes, page)};
+  if (!whole.empty()) madvise(reinterpret_cast<void*>(whole.begin), whole.size(), MADV_DONTNEED);
+}
+
 Buffer Allocator::allocate(size_t bytes) const {
   const weft_allocator source = host_.allocate ? host_ : weft_allocator{allocate_block, free_block};
   const size_t asked = std::max<size_t>(bytes, 1);

@@ -1,3 +1,4 @@
+// Large blocks of memory, and where they come from.
 #pragma once
 
 #include <atomic>
@@ -15,7 +16,10 @@ constexpr size_t kAlignment = WEFT_ALIGNMENT;
 class Buffer {
  public:
   Buffer() = default;
+  // Memory that is only ever read, and that lasts as long as `owner`.
+  static Buffer borrowed(const std::shared_ptr<void>& owner, const std::byte* data, size_t size);
 
+  bool is_shared() const { return block_.use_count() > 1; }
   std::byte* data() const { return block_.get(); }
   size_t size() const { return size_; }
   template <class T>
@@ -47,5 +51,9 @@ class Allocator {
   weft_allocator host_{};
   std::shared_ptr<std::atomic<size_t>> held_;
 };
+
+// Takes the whole pages of a part of a read-only file mapping out of this process's resident memory. They come back
+// from the system's cache if they are read again.
+void drop_mapped_pages(const void* data, size_t bytes);
 
 }  // namespace weft

@@ -1,6 +1,7 @@
 # What all formats share. It is linked into each reader and plug-in, and uses the core through its public headers.
+weft_find_dependency(xxhash xxhash.h libxxhash-dev HEADER_ONLY)
 weft_sources(model_sources *.cc)
 add_library(weft_model_base STATIC ${model_sources})
 weft_configure(weft_model_base)
-target_link_libraries(weft_model_base PUBLIC weft)
+target_link_libraries(weft_model_base PUBLIC weft PRIVATE $<BUILD_INTERFACE:weft::xxhash>)
 target_compile_options(weft_model_base PRIVATE $<$<CONFIG:Release>:-O1>)

@@ -1,9 +1,11 @@
 #include "operators/movement/gather.h"
 
 #include <algorithm>
+#include <span>
 
 #include "operators/movement/indices.h"
 #include "ukernels/movement.h"
+#include "weights/codes.h"
 
 namespace weft {
 namespace {
@@ -41,17 +43,28 @@ class GatherOperator final : public Operator {
         }
         offsets[i] = slice * slice_bytes + region.columns.begin;
       }
-      kernels_.gather({.from = call.input(0),
-                       .to = call.output() + rows.begin * slice_bytes + region.columns.begin,
-                       .bytes = region.columns.size(),
-                       .inner = {.count = count, .to = static_cast<ptrdiff_t>(slice_bytes)}},
-                      offsets);
+      std::byte* to = call.output() + rows.begin * slice_bytes + region.columns.begin;
+      copy_slices(call.input(0), {offsets, count}, region.columns.size(), to);
       rows.begin += count;
     }
     return {};
   }
 
  private:
+  void copy_slices(const std::byte* table, std::span<const size_t> offsets, size_t bytes, std::byte* to) const {
+    if (!layout_.decoded_table) {
+      const auto stride = static_cast<ptrdiff_t>(layout_.slice_bytes);
+      kernels_.gather({.from = table, .to = to, .bytes = bytes, .inner = {.count = offsets.size(), .to = stride}},
+                      offsets.data());
+      return;
+    }
+    for (const size_t offset : offsets) {
+      read_reals(*layout_.decoded_table, table, offset / sizeof(float), bytes / sizeof(float),
+                 reinterpret_cast<float*>(to));
+      to += layout_.slice_bytes;
+    }
+  }
+
   GatherLayout layout_;
   const MovementKernels& kernels_;
 };

@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "base/tensor.h"
 #include "operators/operator.h"
 #include "ukernels/kernels.h"
 
@@ -14,6 +15,8 @@ struct GatherLayout {
   std::vector<size_t> indexed;
   size_t slice_bytes;
   weft_type index_type;
+  // Set to turn what is gathered into fp32. `slice_bytes` are then those of the output.
+  std::optional<TensorInfo> decoded_table;
 };
 
 std::unique_ptr<Operator> make_gather(GatherLayout layout, const Kernels& kernels);

@@ -30,7 +30,8 @@ struct Value : TensorInfo {
   size_t offset = 0;
 
   weft_loader loader{};     // Gives a constant its `data` at create. Until then `check` and `infer` see none.
-  bool persistent = false;  // The caller's `data` outlives the model.
+  bool persistent = false;  // The caller's `data` outlives the runtimes.
+  bool mapped = false;      // It lies in a read-only mapping of a file.
   bool hinted = false;      // Its shape at define follows from an open dimension, so it is only a hint.
   uint64_t key = 0;         // The caller's name for a constant, if it gave one.
 

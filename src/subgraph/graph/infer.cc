@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "subgraph/graph/evaluate.h"
+#include "subgraph/graph/moved_filter.h"
 #include "ukernels/levels.h"
 
 namespace weft {
@@ -15,16 +16,27 @@ Status check_count(size_t given, NodeKind::Count wanted, const char* what) {
   return {};
 }
 
+bool takes_filter_encoding(const NodeView& node, size_t input) {
+  if (input != 0) return input == 1 && node.node.kind->pack;
+  const weft_op op = node.params.op;
+  return op == WEFT_OP_CONVERT || op == WEFT_OP_GATHER || op == WEFT_OP_GATHER_ND || moves_filter(node);
+}
+
 Status check_operands(const NodeView& node, const NodeKind& kind) {
   WEFT_TRY(check_count(node.input_count(), kind.inputs, "inputs"));
   WEFT_TRY(check_count(node.output_count(), kind.outputs, "outputs"));
   for (size_t i = 0; i < node.input_count(); ++i) {
     if (!node.has_input(i)) {
       if (i < kind.inputs.min || kind.inputs.max == kAnyCount) return invalid("input ", i, " cannot be left out");
-    } else if ((is_quantized4(node.input(i).type) || node.input(i).quantization.scales) && !(kind.pack && i == 1) &&
-               !(node.params.op == WEFT_OP_CONVERT && node.input(i).constant)) {
-      return unsupported("input ", i, " has 4 bits or several scales, which only a filter may have");
+    } else if (has_filter_encoding(node.input(i)) && !takes_filter_encoding(node, i)) {
+      return unsupported("input ", i,
+                         " has under 8 bits, several scales or a scale that is not positive, which only a ",
+                         "filter or a table may have");
     }
+  }
+  for (size_t i = 0; i < node.output_count() && !moves_filter(node); ++i) {
+    if (is_sub_byte(node.output(i).type)) return unsupported("output ", i, " has under 8 bits, as only a constant may");
+    if (has_filter_encoding(node.output(i))) return invalid("the scale of output ", i, " is not positive");
   }
   return {};
 }
@@ -58,6 +70,10 @@ Status infer_outputs(Graph& graph, const Node& node) {
     output.shape = shapes[i];
     output.data = nullptr;
   }
+  if (const NodeView view(graph, node); known && moves_filter(view)) {
+    WEFT_TRY_LET(quantization, moved_quantization(view));
+    graph.values[node.outputs[0]].quantization = std::move(quantization);
+  }
   return {};
 }
 
@@ -67,7 +83,7 @@ Status check_node(const Graph& graph, const Node& node) {
   const NodeView view(graph, node);
   Status status = check_operands(view, *node.kind);
   if (status.ok()) status = check_common_parameters(node.params, *node.kind);
-  if (status.ok()) status = node.kind->check(view);
+  if (status.ok()) status = moves_filter(view) ? check_moved_filter(view) : node.kind->check(view);
   return status.ok() ? status : status.about(node.label());
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "operators/elementwise/elementwise.h"
+#include "subgraph/graph/moved_filter.h"
 
 namespace weft {
 
@@ -87,6 +88,9 @@ ValueId Lowering::stand_in(const Node& node, ValueId id) {
 
 void Lowering::lower_node(const Node& node) {
   if (std::ranges::all_of(node.outputs, [&](ValueId id) { return value(id).shape.elements() == 0; })) return;
+  if (is_sub_byte(value(node.outputs[0]).type)) {
+    return add(make_code_move(NodeView(graph_, node)), {node.inputs[0]}, node.outputs);
+  }
   Node adapted = node;
   std::vector<uint32_t> externals_read;
   for (size_t i = 0; i < node.inputs.size(); ++i) {

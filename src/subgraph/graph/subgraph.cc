@@ -27,8 +27,10 @@ Result<Value> declare_value(const weft_tensor& tensor) {
   if (value.constant || value.shape.known()) WEFT_TRY(check_limits(value.shape));
   if (!value.constant) {
     if (tensor.data || tensor.loader.load) return invalid("it has data, but its role is not WEFT_CONSTANT");
-    if (is_quantized4(tensor.type) || (is_quantized(tensor.type) && tensor.quantization.scales)) {
-      return unsupported("only a constant may have 4 bits or several scales");
+    // An internal tensor may turn out to be a moved constant, whose quantisation it then inherits.
+    const bool is_narrow = is_sub_byte(tensor.type) && tensor.role != WEFT_INTERNAL;
+    if (is_narrow || (is_quantized(tensor.type) && tensor.quantization.scales)) {
+      return unsupported("only a constant may have under 8 bits or several scales");
     }
   } else if (tensor.data && tensor.loader.load) {
     return invalid("the constant has both data and a loader");
@@ -38,10 +40,14 @@ Result<Value> declare_value(const weft_tensor& tensor) {
     return invalid("its data is not aligned for ", tensor.type);
   }
   WEFT_TRY_LET(quantization, make_quantization(tensor.type, value.shape, tensor.quantization));
+  if (quantization.scale <= 0 && tensor.role != WEFT_INTERNAL && !value.constant) {
+    return invalid("the scale ", quantization.scale, " is not positive, as only a constant's may be");
+  }
   value.quantization = std::move(quantization);
   value.data = tensor.data;
   value.loader = tensor.loader;
   value.persistent = tensor.persistent;
+  value.mapped = tensor.mapped && tensor.data;
   value.key = value.constant ? tensor.key : 0;
   value.hinted = tensor.role == WEFT_INPUT && tensor.open_axes != 0;
   return value;

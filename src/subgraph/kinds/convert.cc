@@ -7,8 +7,6 @@
 namespace weft {
 namespace {
 
-bool has_filter_encoding(const TensorInfo& tensor) { return is_quantized4(tensor.type) || tensor.quantization.scales; }
-
 Status check_convert(const NodeView& node) {
   const weft_type x = node.input(0).type, y = node.output().type;
   if (node.params.op == WEFT_OP_CONVERT && y == WEFT_BOOL && x != WEFT_BOOL) {

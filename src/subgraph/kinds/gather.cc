@@ -30,9 +30,15 @@ Result<GatherAxes> gather_axes(const NodeView& node) {
   return GatherAxes{{axis, axis + 1}, {batch_dims, indices.rank}};
 }
 
+// Whether it gives the real values of codes or of 16-bit floats. A large table then stays as it is stored.
+bool decodes_table(const NodeView& node) {
+  const weft_type table = node.input(0).type, result = node.output().type;
+  return is_float(result) && result != table && (is_quantized(table) || is_half(table));
+}
+
 Status check_gather(const NodeView& node) {
   WEFT_TRY(check_index_input(node, 1, "indices"));
-  return check_moved(node);
+  return decodes_table(node) ? Status() : check_moved(node);
 }
 
 Status infer_gather(const NodeView& node, std::span<Shape> outputs) {
@@ -57,7 +63,14 @@ void lower_gather(const NodeView& node, Lowering& lowering) {
                       .indexed = {x.dims + indexed.begin, x.dims + indexed.end},
                       .slice_bytes = x.product(indexed.end, x.rank) * element_size(node.input(0).type),
                       .index_type = node.input(1).type};
-  lowering.add(make_gather(std::move(layout), lowering.kernels()), node);
+  if (!decodes_table(node)) return lowering.add(make_gather(std::move(layout), lowering.kernels()), node);
+
+  layout.slice_bytes = x.product(indexed.end, x.rank) * sizeof(float);
+  layout.decoded_table = node.input(0);
+  const bool direct = node.output().type == WEFT_F32;
+  const ValueId floats = direct ? node.output_id() : lowering.temporary({WEFT_F32, node.output().shape});
+  lowering.add(make_gather(std::move(layout), lowering.kernels()), node.node.inputs, {floats});
+  if (!direct) lowering.lower_as({.op = WEFT_OP_CONVERT}, {floats}, {node.output_id()});
 }
 
 }  // namespace

@@ -45,6 +45,14 @@ Status check_weighted_types(const NodeView& node) {
     return invalid("the bias is ", node.input(2).type, ", but an input of ", x, " takes ",
                    is_float(x) ? "a float" : "i32");
   }
+  const Quantization& quantization = node.input(1).quantization;
+  const bool centred = quantization.zero_point == (filter == WEFT_QU4 ? 8 : 0);
+  const bool plain_blocks = is_quantized4(filter) && quantization.axis == 0 && quantization.block_size % 32 == 0 &&
+                            node.input(1).shape.channels() % std::max<size_t>(quantization.block_size, 1) == 0;
+  if (is_quantized2(filter) || quantization.zero_points || (is_quantized4(filter) && !centred) ||
+      (quantization.block_size && !plain_blocks)) {
+    return unsupported("it does not take this filter's quantisation");
+  }
   if (is_quantized4(filter) && node.params.op != WEFT_OP_FULLY_CONNECTED) {
     return unsupported("only a fully connected node takes a 4-bit filter");
   }
