@@ -272,7 +272,7 @@ typedef enum WEFT_INT_ENUM {
   /* (x), along `axis`: each element with all before it, or with `reverse` after it. `exclusive` leaves itself out. */
   WEFT_OP_CUMULATIVE_SUM,
   WEFT_OP_CUMULATIVE_PRODUCT,
-  /* (x) -> values, WEFT_I32 or WEFT_I64 positions: the `count` largest along `axis` in falling order, or with `reverse`
+  /* (x, known count?) -> values, WEFT_I32 or WEFT_I64 positions: the `count` largest along `axis` in falling order, or with `reverse`
    * the smallest in rising order. The first of equals comes first, and NaN counts as the largest number. */
   WEFT_OP_TOP_K,
   /* (x) -> WEFT_I32 or WEFT_I64 coordinates [x's elements, x's rank] of the elements that are not 0, in row-major
@@ -359,7 +359,9 @@ typedef enum WEFT_INT_ENUM {
   WEFT_OP_SPLIT,           /* (x, known sizes?) -> parts along `axis`: equal, or of those sizes with at most one -1. */
   WEFT_OP_STACK,           /* (x, ...) along the new `axis`. */
   WEFT_OP_UNSTACK,         /* (x) -> one output for each index of `axis`, which is dropped. */
-  WEFT_OP_PAD,             /* (x, value?). `pad`. A value is one element of x's type, and replaces the field. */
+  /* (x, value?, known margins?). `pad`. A value is one element of x's type. Margins are one before each axis, then one
+   * after each; a negative one crops first. Both replace their fields. */
+  WEFT_OP_PAD,
   WEFT_OP_GATHER,          /* (x, indices) along `axis`. `batch_dims`, `negative_indices`. */
   WEFT_OP_GATHER_ND,       /* (x, indices [..., depth]): a row addresses x's first axes. The same fields. */
   WEFT_OP_UPDATE_SLICE,    /* (x, update, start [rank]): x with the update at that offset. In place if x is output. */
@@ -374,6 +376,7 @@ typedef enum WEFT_INT_ENUM {
   WEFT_OP_SCATTER_ELEMENTS,
   WEFT_OP_SCATTER_ND,
   WEFT_OP_BITCAST, /* (x): its bytes as the output's type. Between sizes, a last axis of their ratio comes or goes. */
+  WEFT_OP_RANGE, /* (known start, known limit, known step), one number each -> start, start + step, ... before limit. */
 
   /* (boxes [..., n, 4] as two opposite corners, scores [..., n]) -> WEFT_I32 indices [..., max_boxes] by falling score,
    * WEFT_I32 counts [...], and optionally their scores. The boxes' leading axes broadcast to the scores'. Unused

@@ -29,10 +29,19 @@ struct NormParams {
   const float *scale, *shift;  // By column, or null.
 };
 
+// Each has an entry for every column of a block.
+struct ColumnScaling {
+  const float *mean, *factor, *shift;
+};
+
 struct NormalizeKernels {
   void (*softmax_rows)(const NormalizeBlock&, const SoftmaxParams&);
   void (*softmax_columns)(const NormalizeBlock&, const SoftmaxParams&);
   void (*norm_rows)(const NormalizeBlock&, const NormParams&);
+  // For each column, the sum of its elements less the first, and of their squares. The block's output is not used.
+  void (*sum_deviations)(const NormalizeBlock&, float* sums, float* squares);
+  // y = (x - mean) * factor + shift
+  void (*scale_columns)(const NormalizeBlock&, const ColumnScaling&);
 };
 
 }  // namespace weft

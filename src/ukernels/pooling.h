@@ -22,9 +22,10 @@ struct PoolingRun {
 };
 
 // Output pixels in a row. Each takes the input's value where its position matches, and zero elsewhere. The input
-// advances by a pixel whenever a window ends. All tensors are dense.
+// advances by a pixel whenever a window ends.
 struct UnpoolingRun {
   size_t pixels, channels;
+  size_t pixel_stride;  // Of all three tensors, in elements.
   const void* values;
   const int32_t* positions;
   void* output;

@@ -1,3 +1,4 @@
+// Kernels for models of sequences: attention, rotary embeddings and recurrent layers.
 #pragma once
 
 #include <cstddef>
@@ -20,6 +21,23 @@ struct AttentionScores {
   size_t mixture_size;
 };
 
+// A run of pairs of channels to turn. The output may coincide with x.
+struct Rotation {
+  const float *x, *cosines, *sines;
+  float* y;
+  size_t pairs;
+  size_t half;       // For rotate_halves: from a channel to its partner.
+  bool full_width;  // Each channel has a cosine and a sine, laid out as x is. Otherwise each pair has.
+};
+
+// sums[r][c] += the dot product of states[r] and filter[c], whose order does not depend on the other rows.
+struct RecurrentProduct {
+  size_t rows, columns, depth;
+  const float *states, *filter;  // Dense.
+  float* sums;
+  size_t sums_stride;  // In elements.
+};
+
 struct TransformerKernels {
   // scores[i] = scores[i] * scale + mask[i * mask_step], where a bool stands for 0 if true and -inf if false.
   void (*add_float_mask)(float* scores, size_t count, float scale, const float* mask, size_t mask_step);
@@ -29,9 +47,10 @@ struct TransformerKernels {
   void (*weigh_scores)(const AttentionScores&);
   void (*scale_row)(float* row, size_t count, float factor);
 
-  // Turns `pairs` pairs of channels by the angles whose cosines, and then sines, are in `table`.
-  void (*rotate_halves)(const float* x, const float* table, size_t pairs, float* y);
-  void (*rotate_neighbours)(const float* x, const float* table, size_t pairs, float* y);
+  void (*rotate_halves)(const Rotation&);
+  void (*rotate_neighbours)(const Rotation&);
+
+  void (*add_products)(const RecurrentProduct&);
 };
 
 }  // namespace weft

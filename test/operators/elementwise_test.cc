@@ -7,6 +7,8 @@
 namespace weft::test {
 namespace {
 
+constexpr weft_type kElementTypes[] = {WEFT_F32, WEFT_F16, WEFT_BF16, WEFT_I32, WEFT_I64, WEFT_I8, WEFT_U8, WEFT_BOOL, WEFT_QI8, WEFT_QU8, WEFT_I16, WEFT_QI16, WEFT_QI32};
+
 // Shapes that broadcast together. Some are long and narrow, and some are longer than a staged piece.
 std::vector<Dims> broadcasting_dims(size_t count, Random& random) {
   Dims whole = random.dims(random.between(0, 6), 3);
@@ -24,7 +26,7 @@ std::vector<Dims> broadcasting_dims(size_t count, Random& random) {
 
 TestGraph random_binary(weft_op op, weft_type type, Random& random, double spread = 2) {
   const std::vector<Dims> dims = broadcasting_dims(2, random);
-  const bool logical = op >= WEFT_OP_EQUAL;
+  const bool logical = op >= WEFT_OP_EQUAL && op <= WEFT_OP_LOGICAL_OR;
   return single_node({.op = op, .bounds = logical ? weft_bounds{} : random.bounds(spread)},
                      {random.tensor(dims[0], type, spread), random.tensor(dims[1], related_type(type, random), spread)},
                      random.encoding(logical ? WEFT_BOOL : related_type(type, random), 2 * spread));
@@ -89,7 +91,8 @@ TEST(Unary, TakesHugeAndSpecialValues) {
   expect_values(single_node({.op = WEFT_OP_SIGMOID}, {vector_of({5e29, -5e29, kInf, kNan})}), {1, 0, 1, kNan}, kExact);
   expect_values(single_node({.op = WEFT_OP_LOG}, {vector_of({0, -1, 1})}), {-kInf, kNan, 0}, kExact);
   const Tensor special = vector_of({0, -0.0, 1, -1, 0.5, -2.5, 3e38, -3e38, kInf, -kInf, kNan, -kNan});
-  for (int op = WEFT_OP_ABS; op <= WEFT_OP_CLAMP; ++op) {
+  for (int op = WEFT_OP_ABS; op <= WEFT_OP_ATANH; ++op) {
+    if (op > WEFT_OP_CLAMP && op < WEFT_OP_ERF) continue;
     SCOPED_TRACE(weft_op_name(weft_op(op)));
     expect_matches_reference(single_node({.op = weft_op(op), .alpha = 0.5F}, {special}));
   }
@@ -132,6 +135,37 @@ TEST(Binary, TakesEveryPairOfSpecialValues) {
   }
 }
 
+TEST(Binary, TakesRemaindersAnglesAndBitsOfSpecialValues) {
+  const Tensor floats = vector_of({0, -0.0, 1, -1, 2, -3, 0.5, 1e30, -1e30, kInf, -kInf, kNan});
+  for (const weft_op op : {WEFT_OP_FLOOR_MODULO, WEFT_OP_REMAINDER, WEFT_OP_ATAN2}) {
+    expect_matches_reference(single_node({.op = op}, all_pairs(floats)), {0, op == WEFT_OP_ATAN2 ? 3e-7 : 0});
+  }
+  for (int op = WEFT_OP_FLOOR_MODULO; op <= WEFT_OP_SHIFT_RIGHT; ++op) {
+    if (op == WEFT_OP_ATAN2) continue;
+    for (const weft_type type : {WEFT_I8, WEFT_U8, WEFT_I16, WEFT_I32, WEFT_I64}) {
+      SCOPED_TRACE(testing::Message() << weft_op_name(weft_op(op)) << " " << weft_type_name(type));
+      expect_matches_reference(single_node({.op = weft_op(op)}, all_pairs(extreme_integers(type)), {type}));
+    }
+  }
+}
+
+TEST(Binary, WrapsSmallIntegers) {
+  for_each_seed(150, [](Random& random) {
+    const weft_op op = op_between(WEFT_OP_ADD, WEFT_OP_GREATER_EQUAL, random);
+    if (op == WEFT_OP_COPY_SIGN || op == WEFT_OP_PRELU) return;
+    expect_matches_reference(random_binary(op, random.pick({WEFT_I8, WEFT_U8, WEFT_I16}), random, 300));
+  });
+}
+
+TEST(Binary, ChoosesBetweenLikeCodes) {
+  for_each_seed(60, [](Random& random) {
+    const Tensor codes = random.encoding(random.pick({WEFT_QI8, WEFT_QU8}));
+    const std::vector<Dims> dims = broadcasting_dims(2, random);
+    const weft_op op = random.pick({WEFT_OP_MINIMUM, WEFT_OP_MAXIMUM, WEFT_OP_SQUARED_DIFFERENCE});
+    expect_matches_reference(single_node({.op = op}, {random.fill(codes, dims[0]), random.fill(codes, dims[1])}, codes));
+  });
+}
+
 TEST(Binary, AddsCodesOfEveryShortLength) {
   Random random(1);
   for (size_t length = 1; length <= 65; ++length) {
@@ -161,7 +195,7 @@ TEST(Binary, PlansInPlaceAgainAfterAReshape) {
 
 TEST(Select, MatchesOnEveryType) {
   for_each_seed(150, [](Random& random) {
-    const weft_type type = random.pick({WEFT_F32, WEFT_F16, WEFT_I32, WEFT_I64, WEFT_U8, WEFT_BOOL, WEFT_QI8});
+    const weft_type type = random.pick({WEFT_F32, WEFT_F16, WEFT_I32, WEFT_I64, WEFT_U8, WEFT_BOOL, WEFT_QI8, WEFT_I16});
     const std::vector<Dims> dims = broadcasting_dims(3, random);
     const weft_node node{.op = WEFT_OP_SELECT, .bounds = type == WEFT_BOOL ? weft_bounds{} : random.bounds(50)};
     const std::vector<Tensor> inputs{random.tensor(dims[0], WEFT_BOOL), random.tensor(dims[1], type, 50),
@@ -174,20 +208,32 @@ TEST(Convert, MatchesBetweenAllTypes) {
   Random random(1);
   const Tensor special = vector_of({0.5, 1.5, -2.5, 65519, 65520, 1e-7, 0x1p31, -0x1p31, 0x1p63, kInf, -kInf, kNan});
   for (const weft_op op : {WEFT_OP_CONVERT, WEFT_OP_CAST}) {
-    for (int to = WEFT_F32; to <= WEFT_QU8; ++to) {
+    for (const weft_type to : kElementTypes) {
       if (op == WEFT_OP_CONVERT && to == WEFT_BOOL) continue;
       std::vector<Tensor> inputs{special, extreme_integers(WEFT_I32), extreme_integers(WEFT_I64)};
-      for (int from = WEFT_F32; from <= WEFT_QU8; ++from) {
-        inputs.push_back(random.tensor({random.between(1, 700)}, weft_type(from), 300));
-        inputs.push_back(random.tensor({random.between(1, 40)}, weft_type(from), 3));
+      for (const weft_type from : kElementTypes) {
+        inputs.push_back(random.tensor({random.between(1, 700)}, from, 300));
+        inputs.push_back(random.tensor({random.between(1, 40)}, from, 3));
       }
       for (const Tensor& x : inputs) {
         SCOPED_TRACE(testing::Message() << weft_op_name(op) << " " << x.type << " to " << to);
-        const weft_node node{.op = op, .bounds = to == WEFT_BOOL ? weft_bounds{} : random.bounds(100)};
-        expect_matches_reference(single_node(node, {x}, random.encoding(weft_type(to), 200)), kExact);
+        const weft_node node{.op = op, .bounds = to == WEFT_BOOL ? weft_bounds{} : random.bounds(100), .wrap = random.one_in(2)};
+        expect_matches_reference(single_node(node, {x}, random.encoding(to, 200)), kExact);
       }
     }
   }
+}
+
+TEST(Convert, WrapsIntegersOnlyWhenAsked) {
+  const Tensor x = vector_of({300, -1, 128}, {WEFT_I32});
+  expect_values(single_node({.op = WEFT_OP_CAST}, {x}, {WEFT_U8}), {255, 0, 128});
+  expect_values(single_node({.op = WEFT_OP_CAST, .wrap = true}, {x}, {WEFT_U8}), {44, 255, 128});
+  expect_values(single_node({.op = WEFT_OP_CAST, .wrap = true}, {x}, {WEFT_I8}), {44, -1, -128});
+}
+
+TEST(Convert, AppliesTheScaleOfWideCodes) {
+  const Tensor x = vector_of({1.5, -20, 1000}, {.type = WEFT_QI32, .scale = 0x1p-10F});
+  expect_values(single_node({.op = WEFT_OP_CONVERT}, {x}, {.type = WEFT_QI8, .scale = 0.5F}), {1.5, -20, 63.5});
 }
 
 TEST(Convert, RoundsTiesToEvenInBodyAndTail) {

@@ -1,5 +1,6 @@
 // Pooling, unpooling and resizing.
 #include <cmath>
+#include <numeric>
 
 #include "operators/layout_cases.h"
 
@@ -155,6 +156,15 @@ TEST(Resize, FollowsEachConvention) {
   expect_values(resized(WEFT_OP_RESIZE_NEAREST_2D, WEFT_SAMPLING_ALIGN_CORNERS, 3), {0, 10, 10});
   expect_values(resized(WEFT_OP_RESIZE_NEAREST_2D, WEFT_SAMPLING_HALF_PIXEL, 5), {0, 0, 10, 10, 10});
   expect_values(resized(WEFT_OP_RESIZE_NEAREST_2D, WEFT_SAMPLING_PLAIN, 5), {0, 0, 0, 10, 10});
+}
+
+// In exact fractions, cell 54 would come from cell 63.
+TEST(Resize, FindsTheNearestCellInFp32) {
+  std::vector<double> cells(224);
+  std::iota(cells.begin(), cells.end(), 0);
+  const weft_node node{.op = WEFT_OP_RESIZE_NEAREST_2D, .resize = {{1, 192}, WEFT_SAMPLING_PLAIN}};
+  const Tensor y = run(node_graph(node, {make_tensor({1, 1, 224, 1}, cells)}))[0];
+  EXPECT_EQ(y.get(54), 62);
 }
 
 TEST(Resampling, RefusesWhatDoesNotFit) {

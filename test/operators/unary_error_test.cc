@@ -72,6 +72,17 @@ TEST(UnaryError, IsWithinItsBound) {
       {WEFT_OP_GELU_TANH, 3e-7, 1},
       {WEFT_OP_SILU, 3e-7, 1},
       {WEFT_OP_HARD_SWISH, 3e-7, 1},
+      {WEFT_OP_ERF, 3e-7},
+      {WEFT_OP_SOFTPLUS, 5e-7},
+      {WEFT_OP_ATAN, 3e-7},
+      {WEFT_OP_TAN, 5e-7},
+      {WEFT_OP_ASIN, 0},
+      {WEFT_OP_ACOS, 0},
+      {WEFT_OP_SINH, 0},
+      {WEFT_OP_COSH, 0},
+      {WEFT_OP_ASINH, 0},
+      {WEFT_OP_ACOSH, 0},
+      {WEFT_OP_ATANH, 0},
   };
   for (const ErrorBound& bound : kBounds) expect_within(single_node({.op = bound.op, .alpha = 0.3F}, {x}), bound);
 }
@@ -86,6 +97,32 @@ TEST(UnaryError, OfPowerIsWithinItsBound) {
                 {WEFT_OP_POWER, 1.2e-7});
   expect_values(single_node({.op = WEFT_OP_POWER}, {vector_of({3, -3, 10, 81}), vector_of({2, 3, 7, 0.5})}),
                 {9, -27, 1e7, 9}, kExact);
+}
+
+TEST(UnaryError, OfAConstantPowerIsWithinItsBound) {
+  Tensor x = all_magnitudes();
+  for (size_t i = 0; const double special : {-0.0, 0.0, kInf, -kInf, kNan}) x.set(i++, special);
+  for (const double exponent : {0.5, 1.0, 2.0, 3.0, 16.0}) {
+    TestGraph graph = single_node({.op = WEFT_OP_POWER}, {x, make_tensor({}, {exponent})});
+    graph.tensors[1].role = WEFT_CONSTANT;
+    expect_within(graph, {WEFT_OP_POWER, 1.2e-7});
+  }
+}
+
+TEST(UnaryError, OfFunctionsOfTwoNumbersIsWithinItsBound) {
+  const Tensor x = all_magnitudes();
+  // Tenths make quotients that round to whole numbers.
+  Tensor tenths = x, divisors = Random(3).tensor(x.dims, WEFT_F32, 4);
+  for (size_t i = 0; i < x.size(); ++i) {
+    tenths.set(i, 0.1 * static_cast<double>(i % 1001) - 50);
+    if (i % 2) divisors.set(i, 0.1 * static_cast<double>(i % 7) - 0.3);
+  }
+  constexpr ErrorBound kBounds[] = {{WEFT_OP_FLOOR_DIVIDE, 0}, {WEFT_OP_REMAINDER, 0}, {WEFT_OP_FLOOR_MODULO, 0}, {WEFT_OP_ATAN2, 3e-7}};
+  for (const ErrorBound& bound : kBounds) {
+    expect_within(single_node({.op = bound.op}, {x, divisors}), bound);
+    expect_within(single_node({.op = bound.op}, {tenths, divisors}), bound);
+  }
+  expect_values(single_node({.op = WEFT_OP_FLOOR_DIVIDE}, {vector_of({1, 6}), vector_of({0.1, 2})}), {9, 3}, kExact);
 }
 
 }  // namespace

@@ -33,21 +33,45 @@ std::vector<Detection> surviving(std::vector<Detection> boxes, const weft_suppre
     boxes.erase(boxes.begin());
     std::erase_if(boxes,
                   [&](const Detection& box) { return overlap_of(kept.back(), box, extra) > rules.iou_threshold; });
+    if (rules.soft_sigma == 0) continue;
+    for (Detection& box : boxes) {
+      const double overlap = overlap_of(kept.back(), box, extra);
+      if (overlap > 0) box.score *= std::exp(-overlap * overlap / 2 / rules.soft_sigma);
+    }
+    std::erase_if(boxes, [&](const Detection& box) { return rules.has_score_threshold && box.score <= rules.score_threshold; });
+    std::sort(boxes.begin(), boxes.end(), [](const Detection& a, const Detection& b) {
+      return a.score > b.score || (a.score == b.score && a.index < b.index);
+    });
   }
   return kept;
 }
 
 void suppression_reference(const Evaluation& e) {
-  std::vector<Detection> boxes;
-  for (size_t i = 0; i < e.input(1).size(); ++i) {
-    const auto at = [&](size_t k) { return e.input(0).get(4 * i + k); };
-    boxes.push_back({std::min(at(0), at(2)), std::min(at(1), at(3)), std::max(at(0), at(2)), std::max(at(1), at(3)),
-                     e.input(1).get(i), i});
+  const Tensor &corners = e.input(0), &scores = e.input(1);
+  const size_t count = scores.dims.back(), most = e.node.suppression.max_boxes;
+  Dims dims(scores.dims.begin(), scores.dims.end() - 1);
+  Tensor& counts = e.output(1).resize(dims);
+  std::vector<double> kept_indices, kept_scores;
+  for (size_t list = 0; list < counts.size(); ++list) {
+    std::vector<Detection> boxes;
+    for (size_t i = 0; i < count; ++i) {
+      Dims index = counts.index(list);
+      index.insert(index.end(), {i, 0});
+      const auto at = [&](size_t k) { return corners.get(corners.broadcast_offset(index) + k); };
+      boxes.push_back({std::min(at(0), at(2)), std::min(at(1), at(3)), std::max(at(0), at(2)), std::max(at(1), at(3)),
+                       scores.get(list * count + i), i});
+    }
+    std::vector<Detection> kept = surviving(boxes, e.node.suppression, 0, 0);
+    counts.set_code(list, std::ssize(kept));
+    kept.resize(most);
+    for (const Detection& box : kept) {
+      kept_indices.push_back(static_cast<double>(box.index));
+      kept_scores.push_back(box.score);
+    }
   }
-  const std::vector<Detection> kept = surviving(boxes, e.node.suppression, 0, 0);
-  e.output(0).resize({e.node.suppression.max_boxes});
-  for (size_t i = 0; i < kept.size(); ++i) e.output(0).set_code(i, static_cast<int64_t>(kept[i].index));
-  e.output(1).resize({}).set_code(0, std::ssize(kept));
+  dims.push_back(most);
+  e.output(0) = make_tensor(dims, kept_indices, e.output(0));
+  if (e.outputs.size() > 2) e.output(2) = make_tensor(dims, kept_scores, e.output(2));
 }
 
 Detection proposed_box(const Evaluation& e, size_t n, size_t y, size_t x, size_t a) {

@@ -49,7 +49,21 @@ double real_function(const weft_node& node, double x, double y) {
     case WEFT_OP_SQUARED_DIFFERENCE: return std::pow(double{static_cast<float>(x - y)}, 2);
     case WEFT_OP_POWER: return std::pow(x, y);
     case WEFT_OP_COPY_SIGN: return std::copysign(x, y);
-    case WEFT_OP_FLOOR_DIVIDE: return std::floor(static_cast<float>(x / y));
+    case WEFT_OP_FLOOR_DIVIDE: return std::floor(x / y);
+    case WEFT_OP_REMAINDER: return std::fmod(x, y);
+    case WEFT_OP_FLOOR_MODULO: return std::fmod(x, y) * y < 0 ? std::fmod(x, y) + y : std::fmod(x, y);
+    case WEFT_OP_ATAN2: return std::atan2(x, y);
+    case WEFT_OP_SOFTPLUS: return x > 100 ? x : std::log1p(std::exp(x));
+    case WEFT_OP_ERF: return std::erf(x);
+    case WEFT_OP_TAN: return std::tan(x);
+    case WEFT_OP_ASIN: return std::asin(x);
+    case WEFT_OP_ACOS: return std::acos(x);
+    case WEFT_OP_ATAN: return std::atan(x);
+    case WEFT_OP_SINH: return std::sinh(x);
+    case WEFT_OP_COSH: return std::cosh(x);
+    case WEFT_OP_ASINH: return std::asinh(x);
+    case WEFT_OP_ACOSH: return std::acosh(x);
+    case WEFT_OP_ATANH: return std::atanh(x);
     case WEFT_OP_PRELU: return x < 0 ? x * y : x;
     case WEFT_OP_EQUAL: return x == y;
     case WEFT_OP_NOT_EQUAL: return x != y;
@@ -82,6 +96,18 @@ uint64_t whole_function(const weft_node& node, int64_t x, int64_t y) {
       if ((x < 0) == (y < 0)) return quotient;
       return -quotient - (node.op == WEFT_OP_FLOOR_DIVIDE && dividend % divisor != 0);
     }
+    case WEFT_OP_REMAINDER: return y == 0 ? 0 : p - whole_function({.op = WEFT_OP_DIVIDE}, x, y) * q;
+    case WEFT_OP_FLOOR_MODULO: return y == 0 ? 0 : p - whole_function({.op = WEFT_OP_FLOOR_DIVIDE}, x, y) * q;
+    case WEFT_OP_BITWISE_NOT: return ~p;
+    case WEFT_OP_BITWISE_AND: return p & q;
+    case WEFT_OP_BITWISE_OR: return p | q;
+    case WEFT_OP_BITWISE_XOR: return p ^ q;
+    case WEFT_OP_SHIFT_LEFT:
+    case WEFT_OP_SHIFT_RIGHT: {
+      const weft_node step{.op = node.op == WEFT_OP_SHIFT_LEFT ? WEFT_OP_MULTIPLY : WEFT_OP_FLOOR_DIVIDE};
+      for (uint64_t i = 0; i < std::min<uint64_t>(q, 64); ++i) x = static_cast<int64_t>(whole_function(step, x, 2));
+      return x;
+    }
     case WEFT_OP_MINIMUM: return std::min(x, y);
     case WEFT_OP_MAXIMUM: return std::max(x, y);
     case WEFT_OP_SQUARED_DIFFERENCE: return (p - q) * (p - q);
@@ -110,7 +136,7 @@ void elementwise_reference(const Evaluation& e) {
   for (size_t n = 0, size = y.size(); n < size; ++n) {
     const Dims index = a.dims == b.dims ? Dims{} : y.index(n);
     const size_t i = index.empty() ? n : a.broadcast_offset(index), k = index.empty() ? n : b.broadcast_offset(index);
-    if (holds_indices(a)) {
+    if (a.is_integer()) {
       set_whole_result(e, n, wrapped(whole_function(e.node, a.code(i), b.code(k)), a.type));
     } else if (e.inputs.size() == 1) {
       set_result(e, n, real_function(e.node, a.get(i), 0));
@@ -129,6 +155,9 @@ void convert_element(const Evaluation& e, const Tensor& x, size_t i, size_t n) {
   const double real = both_codes ? x.get(i) : static_cast<float>(x.get(i));
   if (y.is_float()) return set_result(e, n, real);
   if (y.is_quantized()) return set_result(e, n, both_codes ? real : float_steps(real, y) * y.scale);
+  if (x.is_integer() && y.is_integer() && e.node.op == WEFT_OP_CAST && e.node.wrap) {
+    return set_whole_result(e, n, wrapped(x.code(i), y.type));
+  }
   if (!x.is_float() && !x.is_quantized()) return set_whole_result(e, n, x.code(i));
   if (y.type == WEFT_BOOL) return set_whole_result(e, n, real != 0);
   set_whole_result(e, n, saturated(e.node.op == WEFT_OP_CAST ? std::trunc(real) : std::nearbyint(real)));
@@ -136,7 +165,9 @@ void convert_element(const Evaluation& e, const Tensor& x, size_t i, size_t n) {
 
 Tensor plain_codes(Tensor tensor) {
   if (!tensor.is_quantized()) return tensor;
-  return {.type = tensor.type == WEFT_QI8 ? WEFT_I8 : WEFT_U8, .dims = tensor.dims, .bytes = tensor.bytes};
+  const size_t size = tensor.element_bytes();
+  const weft_type type = size == 4 ? WEFT_I32 : size == 2 ? WEFT_I16 : tensor.type == WEFT_QI8 ? WEFT_I8 : WEFT_U8;
+  return {.type = type, .dims = tensor.dims, .bytes = tensor.bytes};
 }
 
 void convert_reference(const Evaluation& e) {
@@ -162,6 +193,8 @@ void select_reference(const Evaluation& e) {
 bool register_elementwise_references() {
   for (int op = WEFT_OP_ABS; op <= WEFT_OP_LOGICAL_NOT; ++op) (void)ReferenceFor({weft_op(op)}, elementwise_reference);
   for (int op = WEFT_OP_ADD; op <= WEFT_OP_LOGICAL_OR; ++op) (void)ReferenceFor({weft_op(op)}, elementwise_reference);
+  for (int op = WEFT_OP_ERF; op <= WEFT_OP_BITWISE_NOT; ++op) (void)ReferenceFor({weft_op(op)}, elementwise_reference);
+  for (int op = WEFT_OP_FLOOR_MODULO; op <= WEFT_OP_SHIFT_RIGHT; ++op) (void)ReferenceFor({weft_op(op)}, elementwise_reference);
   return true;
 }
 
@@ -188,7 +221,13 @@ void set_whole_result(const Evaluation& e, size_t i, int64_t whole) {
 }
 
 int64_t wrapped(uint64_t number, weft_type type) {
-  return type == WEFT_I32 ? static_cast<int32_t>(number) : static_cast<int64_t>(number);
+  switch (type) {
+    case WEFT_I8: return static_cast<int8_t>(number);
+    case WEFT_U8: return static_cast<uint8_t>(number);
+    case WEFT_I16: return static_cast<int16_t>(number);
+    case WEFT_I32: return static_cast<int32_t>(number);
+    default: return static_cast<int64_t>(number);
+  }
 }
 
 }  // namespace weft::test

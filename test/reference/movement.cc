@@ -156,23 +156,48 @@ void split_reference(const Evaluation& e) {
   }
 }
 
+// Where a cell outside [0, size) is copied from.
+int64_t padded_source(weft_pad_mode mode, int64_t cell, int64_t size) {
+  if (mode == WEFT_PAD_EDGE) return std::clamp<int64_t>(cell, 0, size - 1);
+  if (mode == WEFT_PAD_WRAP) return (cell + size) % size;
+  const int64_t repeat = mode == WEFT_PAD_SYMMETRIC;
+  return cell < 0 ? -cell - repeat : 2 * (size - 1) - cell + repeat;
+}
+
 void pad_reference(const Evaluation& e) {
   const Tensor& x = e.input(0);
   const weft_pad& pad = e.node.pad;
+  const size_t rank = x.dims.size();
+  const auto before = [&](size_t a) -> int64_t { return e.has_input(2) ? e.input(2).code(a) : pad.before[a]; };
+  const auto after = [&](size_t a) -> int64_t { return e.has_input(2) ? e.input(2).code(rank + a) : pad.after[a]; };
   Dims dims = x.dims;
-  for (size_t a = 0; a < dims.size(); ++a) dims[a] += pad.before[a] + pad.after[a];
+  for (size_t a = 0; a < rank; ++a) dims[a] += before(a) + after(a);
   Tensor& y = e.output().resize(dims);
   for (size_t i = 0, size = y.size(); i < size; ++i) {
     Dims at = y.index(i);
-    bool outside = false;
-    for (size_t a = 0; a < at.size(); ++a) {
-      const int64_t cell = static_cast<int64_t>(at[a]) - pad.before[a], last = static_cast<int64_t>(x.dims[a]) - 1;
-      const int64_t repeat = pad.mode == WEFT_PAD_SYMMETRIC;
-      outside |= cell < 0 || cell > last;
-      at[a] = cell < 0 ? -cell - repeat : cell > last ? 2 * last - cell + repeat : cell;
+    bool constant = false;
+    for (size_t a = 0; a < rank; ++a) {
+      const int64_t first = std::max<int64_t>(-before(a), 0);
+      const int64_t kept = static_cast<int64_t>(x.dims[a]) - first + std::min<int64_t>(after(a), 0);
+      const int64_t cell = static_cast<int64_t>(at[a]) - before(a) - first;
+      const bool outside = cell < 0 || cell >= kept;
+      constant |= outside && pad.mode == WEFT_PAD_CONSTANT;
+      at[a] = first + (outside ? padded_source(pad.mode, cell, kept) : cell);
     }
-    outside&& pad.mode == WEFT_PAD_CONSTANT ? y.set(i, pad.value) : copy_element(x, x.offset(at), y, i);
+    if (!constant) {
+      copy_element(x, x.offset(at), y, i);
+    } else if (e.has_input(1)) {
+      copy_element(e.input(1), 0, y, i);
+    } else {
+      y.set(i, pad.value);
+    }
   }
+}
+
+// Element i of the second input, as an index of x's axis.
+size_t index_into(const Evaluation& e, size_t i, size_t axis) {
+  const int64_t index = e.input(1).code(i);
+  return index < 0 ? e.input(0).dims[axis] + index : index;
 }
 
 void gather_reference(const Evaluation& e) {
@@ -183,22 +208,71 @@ void gather_reference(const Evaluation& e) {
                                  dims_between(x.dims, axis + 1, rank)});
   pick_elements(x, e.output(), dims, [&](const Dims& at) {
     const size_t index =
-        indices.code(indices.offset(joined_dims({dims_between(at, 0, batch), dims_between(at, axis, past)})));
+        index_into(e, indices.offset(joined_dims({dims_between(at, 0, batch), dims_between(at, axis, past)})), axis);
     return joined_dims({dims_between(at, 0, axis), {index}, dims_between(at, past, at.size())});
   });
 }
 
+// The index in x of an element of a gather_nd's output, or of a scatter_nd's updates.
+Dims addressed_by_row(const Evaluation& e, const Dims& at, size_t batch) {
+  const Tensor& indices = e.input(1);
+  const size_t leading = indices.dims.size() - 1;
+  Dims row(indices.dims.back());
+  for (size_t k = 0; k < row.size(); ++k) {
+    row[k] = index_into(e, indices.offset(with_dim(dims_between(at, 0, leading), leading, k)), batch + k);
+  }
+  return joined_dims({dims_between(at, 0, batch), row, dims_between(at, leading, at.size())});
+}
+
+// Likewise for the operations on elements.
+Dims addressed_by_element(const Evaluation& e, Dims at) {
+  const size_t axis = positive_axis(e.node.axis, at.size());
+  at[axis] = index_into(e, e.input(1).offset(at), axis);
+  return at;
+}
+
 void gather_nd_reference(const Evaluation& e) {
   const Tensor &x = e.input(0), &indices = e.input(1);
-  const size_t depth = indices.dims.back(), leading = indices.dims.size() - 1;
-  const Dims dims = joined_dims({dims_between(indices.dims, 0, leading), dims_between(x.dims, depth, x.dims.size())});
-  pick_elements(x, e.output(), dims, [&](const Dims& at) {
-    Dims row(depth);
-    for (size_t k = 0; k < depth; ++k) {
-      row[k] = indices.code(indices.offset(with_dim(dims_between(at, 0, leading), leading, k)));
-    }
-    return joined_dims({row, dims_between(at, leading, at.size())});
-  });
+  const size_t batch = e.node.batch_dims, depth = indices.dims.back(), leading = indices.dims.size() - 1;
+  const Dims dims = joined_dims({dims_between(indices.dims, 0, leading), dims_between(x.dims, batch + depth, x.dims.size())});
+  pick_elements(x, e.output(), dims, [&](const Dims& at) { return addressed_by_row(e, at, batch); });
+}
+
+void gather_elements_reference(const Evaluation& e) {
+  pick_elements(e.input(0), e.output(), e.input(1).dims, [&](const Dims& at) { return addressed_by_element(e, at); });
+}
+
+void scatter_reference(const Evaluation& e) {
+  constexpr weft_op kJoins[] = {WEFT_OP_COPY, WEFT_OP_ADD, WEFT_OP_MULTIPLY, WEFT_OP_MINIMUM, WEFT_OP_MAXIMUM};
+  const auto widened = [](const Tensor& x) { return x.is_float() ? make_tensor(x.dims, x.values()) : x; };
+  const Tensor updates = widened(e.input(2));
+  Tensor y = widened(e.input(0));
+  for (size_t i = 0; i < updates.size(); ++i) {
+    const Dims at = updates.index(i);
+    const size_t place = y.offset(e.node.op == WEFT_OP_SCATTER_ND ? addressed_by_row(e, at, 0) : addressed_by_element(e, at));
+    Tensor present = Tensor{y.type}.resize({}), update = present, joined = present;
+    copy_element(y, place, present, 0);
+    copy_element(updates, i, update, 0);
+    if (e.node.combine != WEFT_COMBINE_REPLACE) evaluate({{.op = kJoins[e.node.combine]}, {&present, &update}, {&joined}});
+    copy_element(e.node.combine == WEFT_COMBINE_REPLACE ? update : joined, 0, y, place);
+  }
+  e.output() = y.is_float() ? make_tensor(y.dims, y.values(), e.output()) : y;
+}
+
+void bitcast_reference(const Evaluation& e) {
+  const Tensor& x = e.input(0);
+  Tensor& y = e.output();
+  y.dims = x.dims;
+  if (x.element_bytes() > y.element_bytes()) y.dims.push_back(x.element_bytes() / y.element_bytes());
+  if (x.element_bytes() < y.element_bytes()) y.dims.pop_back();
+  y.bytes = x.bytes;
+}
+
+void range_reference(const Evaluation& e) {
+  const double limit = e.input(1).get(0), step = e.input(2).get(0);
+  std::vector<double> values;
+  for (double x = e.input(0).get(0); step > 0 ? x < limit : x > limit; x += step) values.push_back(x);
+  e.output() = make_tensor({values.size()}, values, e.output());
 }
 
 void update_slice_reference(const Evaluation& e) {
@@ -222,6 +296,10 @@ const ReferenceFor kMovementReferences[] = {
     {{WEFT_OP_PAD}, pad_reference},
     {{WEFT_OP_GATHER}, gather_reference},
     {{WEFT_OP_GATHER_ND}, gather_nd_reference},
+    {{WEFT_OP_GATHER_ELEMENTS}, gather_elements_reference},
+    {{WEFT_OP_SCATTER_ELEMENTS, WEFT_OP_SCATTER_ND}, scatter_reference},
+    {{WEFT_OP_BITCAST}, bitcast_reference},
+    {{WEFT_OP_RANGE}, range_reference},
     {{WEFT_OP_UPDATE_SLICE}, update_slice_reference},
 };
 

@@ -100,7 +100,9 @@ struct SampledCell {
     below = static_cast<size_t>(inside / denominator);
     weight = std::fmod(inside, denominator) / denominator;
     above = below + (weight > 0);
-    nearest = sampling != WEFT_SAMPLING_PLAIN && weight >= 0.5 ? above : below;
+    const auto ratio = static_cast<float>((sampling == WEFT_SAMPLING_ALIGN_CORNERS ? in - 1 : in) / denominator);
+    const auto position = static_cast<float>((sampling == WEFT_SAMPLING_HALF_PIXEL ? i + 0.5 : i) * ratio);
+    nearest = static_cast<size_t>(std::min(position + (sampling == WEFT_SAMPLING_ALIGN_CORNERS ? 0.5 : 0), in - 1));
   }
 
   size_t below, above, nearest;

@@ -10,9 +10,7 @@ void set_result(const Evaluation& e, size_t i, double real);
 // Stores a whole result with the node's bounds rounded to whole numbers, saturating.
 void set_whole_result(const Evaluation& e, size_t i, int64_t whole);
 
-// The low bits of a number that an index type keeps.
+// The low bits of a number that an integer type keeps.
 int64_t wrapped(uint64_t number, weft_type type);
-
-inline bool holds_indices(const Tensor& tensor) { return tensor.type == WEFT_I32 || tensor.type == WEFT_I64; }
 
 }  // namespace weft::test

@@ -51,7 +51,9 @@ size_t count_of(const Dims& dims) {
 }
 
 size_t Tensor::element_bytes() const {
-  return type == WEFT_I64 ? 8 : type == WEFT_F32 || type == WEFT_I32 ? 4 : is_float() ? 2 : 1;
+  if (type == WEFT_I64) return 8;
+  if (type == WEFT_F32 || type == WEFT_I32 || type == WEFT_QI32) return 4;
+  return is_float() || type == WEFT_I16 || type == WEFT_QI16 ? 2 : 1;
 }
 
 Tensor& Tensor::resize(Dims new_dims) {
@@ -68,7 +70,10 @@ int64_t Tensor::code(size_t i) const {
   }
   switch (type) {
     case WEFT_I64: return read_element<int64_t>(*this, i);
-    case WEFT_I32: return read_element<int32_t>(*this, i);
+    case WEFT_I32:
+    case WEFT_QI32: return read_element<int32_t>(*this, i);
+    case WEFT_I16:
+    case WEFT_QI16: return read_element<int16_t>(*this, i);
     case WEFT_I8:
     case WEFT_QI8: return read_element<int8_t>(*this, i);
     case WEFT_BOOL: return bytes.at(i) != 0;
@@ -85,7 +90,10 @@ void Tensor::set_code(size_t i, int64_t code) {
   }
   switch (type) {
     case WEFT_I64: return write_element(*this, i, code);
-    case WEFT_I32: return write_saturated<int32_t>(*this, i, code);
+    case WEFT_I32:
+    case WEFT_QI32: return write_saturated<int32_t>(*this, i, code);
+    case WEFT_I16:
+    case WEFT_QI16: return write_saturated<int16_t>(*this, i, code);
     case WEFT_I8:
     case WEFT_QI8: return write_saturated<int8_t>(*this, i, code);
     case WEFT_BOOL: return write_saturated<uint8_t>(*this, i, code != 0);

@@ -25,7 +25,8 @@ struct Tensor {
 
   size_t size() const { return count_of(dims); }
   bool is_float() const { return type == WEFT_F32 || type == WEFT_F16 || type == WEFT_BF16; }
-  bool is_quantized() const { return type >= WEFT_QI8; }
+  bool is_quantized() const { return type >= WEFT_QI8 && type != WEFT_I16; }
+  bool is_integer() const { return !is_float() && !is_quantized() && type != WEFT_BOOL; }
   size_t element_bytes() const;
 
   // Gives it this shape, filled with zero bytes.

@@ -30,10 +30,10 @@ void attention_reference(const Evaluation& e) {
       max = std::max(max, scores[j]);
     }
     for (double& score : scores) total += score = std::exp(score - max);
-    for (size_t c = 0; c < width && max > -INFINITY; ++c) {
+    for (size_t c = 0; c < width; ++c) {
       double sum = 0;
       for (size_t j = 0; j < length; ++j) sum += scores[j] * v[(first_key + j) * width + c];
-      y.set(row * width + c, sum / total);
+      y.set(row * width + c, max > -INFINITY ? sum / total : e.node.attention.nan_without_keys ? NAN : 0);
     }
   }
 }
@@ -53,6 +53,22 @@ void rotary_reference(const Evaluation& e) {
   }
 }
 
+void rotate_pairs_reference(const Evaluation& e) {
+  const Tensor &x = e.input(0), &cosines = e.input(1), &sines = e.input(2);
+  Tensor& y = e.output().resize(x.dims);
+  const size_t size = x.dims.back(), half = size / 2;
+  for (size_t i = 0; i < x.size(); ++i) {
+    Dims own = x.index(i), partner = own;
+    const size_t channel = own.back();
+    partner.back() = e.node.interleaved ? channel ^ 1 : (channel + half) % size;
+    const double sign = partner.back() > channel ? -1 : 1;
+    if (cosines.dims.empty() || cosines.dims.back() != size) own.back() = e.node.interleaved ? channel / 2 : channel % half;
+    const size_t angle = cosines.broadcast_offset(own);
+    y.set(i, x.get(i) * cosines.get(angle) + sign * x.get(x.offset(partner)) * sines.get(angle));
+  }
+}
+
+const ReferenceFor kRotatePairsReference({WEFT_OP_ROTATE_PAIRS}, rotate_pairs_reference);
 const ReferenceFor kAttentionReference({WEFT_OP_ATTENTION}, attention_reference);
 const ReferenceFor kRotaryReference({WEFT_OP_ROTARY_EMBEDDING}, rotary_reference);
 

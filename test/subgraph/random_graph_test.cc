@@ -59,6 +59,7 @@ std::optional<Tolerance> tolerance_for(const Evaluation& e, size_t results) {
   const Tensor& x = e.input(0);
   // A long product leaves the range of fp32 on the way.
   if (e.node.op == WEFT_OP_REDUCE_PRODUCT && x.is_float() && x.size() > 16 * results) return std::nullopt;
+  if (e.node.op == WEFT_OP_TAN && x.is_float()) return Tolerance{1e-5, 1e-3};  // Steep near its poles.
   if (x.size() == 0 && e.node.op == WEFT_OP_TRANSPOSED_CONVOLUTION_2D) return std::nullopt;
   if (x.size() == 0 && x.is_quantized() && is_among(e.node.op, {WEFT_OP_REDUCE_MIN, WEFT_OP_REDUCE_MAX}))
     return std::nullopt;

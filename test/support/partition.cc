@@ -1,6 +1,7 @@
 #include "support/partition.h"
 
 #include <algorithm>
+#include <functional>
 #include <stdexcept>
 
 #include "base/float_mode.h"
@@ -43,9 +44,9 @@ void run_step_in_pieces(const Plan& plan, const Step& step, std::byte* const* ba
   }
 }
 
-}  // namespace
+using StepRunner = std::function<void(const Plan&, const Step&, std::byte* const* bases)>;
 
-std::vector<Tensor> run_in_random_pieces(const TestGraph& graph, const weft_runtime_options& options, Random& random) {
+std::vector<Tensor> run_steps(const TestGraph& graph, const weft_runtime_options& options, const StepRunner& run_step) {
   const DefinedGraph defined(graph, Guard::kBefore);
   require_ok(defined.status);
   const Target target =
@@ -64,7 +65,7 @@ std::vector<Tensor> run_in_random_pieces(const TestGraph& graph, const weft_runt
                                           : GuardedBuffer(tensor.bytes, Guard::kBefore));
     bases.push_back(buffers.back().data<std::byte>());
   }
-  for (const Step& step : plan.steps) run_step_in_pieces(plan, step, bases.data(), random);
+  for (const Step& step : plan.steps) run_step(plan, step, bases.data());
 
   std::vector<Tensor> outputs;
   for (size_t i = 0; i < shapes.size(); ++i) {
@@ -73,6 +74,34 @@ std::vector<Tensor> run_in_random_pieces(const TestGraph& graph, const weft_runt
     outputs.emplace_back(tensor).resize(to_dims(plan.externals[i].tensor.shape)).bytes = buffers[i + 1].contents();
   }
   return outputs;
+}
+
+struct RaisedStop final : StopSignal {
+  bool raised() const noexcept override { return asked = true; }
+  mutable bool asked = false;
+};
+
+}  // namespace
+
+std::vector<Tensor> run_in_random_pieces(const TestGraph& graph, const weft_runtime_options& options, Random& random) {
+  return run_steps(graph, options, [&](const Plan& plan, const Step& step, std::byte* const* bases) {
+    run_step_in_pieces(plan, step, bases, random);
+  });
+}
+
+double longest_unstoppable_cycles(const TestGraph& graph) {
+  double longest = 0;
+  run_steps(graph, {}, [&](const Plan& plan, const Step& step, std::byte* const* bases) {
+    const Work& work = step.work;
+    const Region least{{0, std::min(work.rows, work.row_granule)}, {0, std::min(work.columns, work.column_granule)}};
+    const RaisedStop stop;
+    Call call = plan.prepare_call(step, bases, 0);
+    call.stop = &stop;
+    if (const Fault fault = step.op->run(least, call)) throw std::runtime_error(fault.cause);
+    const size_t pieces = divide_up(work.rows, work.row_granule) * divide_up(work.columns, work.column_granule);
+    if (!stop.asked) longest = std::max(longest, work.cycles / static_cast<double>(pieces));
+  });
+  return longest;
 }
 
 }  // namespace weft::test

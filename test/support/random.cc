@@ -23,6 +23,10 @@ Tensor Random::encoding(weft_type type, double spread) {
     tensor.zero_point =
         static_cast<int32_t>(one_in(4) ? pick({0U, 255U}) : between(64, 192)) - (type == WEFT_QI8 ? 128 : 0);
   }
+  if (type == WEFT_QI16 || type == WEFT_QI32) {
+    tensor.scale *= type == WEFT_QI16 ? 0x1p-12F : 0x1p-28F;
+    tensor.zero_point = pick({0, 0, -300});
+  }
   if (type == WEFT_QU4) tensor.zero_point = 8;
   return tensor;
 }

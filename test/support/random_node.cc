@@ -46,11 +46,11 @@ class NodeMaker {
     switch (op_ / 100) {
       case 1: unary(); break;
       case 2: binary(); break;
-      case 3: reduction(); break;
+      case 3: op_ <= WEFT_OP_ARG_MAX ? reduction() : scan(); break;
       case 4: normalization(); break;
-      case 5: op_ <= WEFT_OP_FULLY_CONNECTED ? weighted() : product(); break;
+      case 5: op_ <= WEFT_OP_FULLY_CONNECTED ? weighted() : op_ >= WEFT_OP_RNN ? recurrent() : product(); break;
       case 6: resampling(); break;
-      case 7: op_ < WEFT_OP_CONCATENATE || op_ >= WEFT_OP_DEPTH_TO_SPACE ? rearrangement() : assembly(); break;
+      case 7: movement(); break;
       case 8: detection(); break;
       default: node_.custom = {infer_reversal, run_reversal};
     }
@@ -99,7 +99,8 @@ class NodeMaker {
     node_.alpha = random_.pick({0.0F, 0.2F, 1.7F});
     weft_type to = any_type(random_);
     if (op_ == WEFT_OP_CONVERT && to == WEFT_BOOL) to = WEFT_F32;
-    bounded_output(op_ >= WEFT_OP_CONVERT ? random_.encoding(to, 4) : related_encoding());
+    node_.wrap = random_.one_in(2);
+    bounded_output(is_among(op_, {WEFT_OP_CONVERT, WEFT_OP_CAST}) ? random_.encoding(to, 4) : related_encoding());
     if (op_ == WEFT_OP_CLAMP) node_.bounds = {true, random_.pick({0.0F, -1.0F}), random_.pick({1.0F, 6.0F})};
   }
 
@@ -108,7 +109,7 @@ class NodeMaker {
     if (op_ == WEFT_OP_SELECT) std::swap(inputs_[0], inputs_[1]);
     operand(related(broadcasting_to(widened(dims_))));
     if (random_.one_in(3)) std::swap(inputs_.back(), inputs_[inputs_.size() - 2]);
-    bounded_output(op_ >= WEFT_OP_EQUAL && op_ != WEFT_OP_SELECT ? Tensor{WEFT_BOOL} : related_encoding());
+    bounded_output(op_ >= WEFT_OP_EQUAL && op_ < WEFT_OP_SELECT ? Tensor{WEFT_BOOL} : related_encoding());
   }
 
   void reduction() {
@@ -117,11 +118,94 @@ class NodeMaker {
     outputs_ = {{random_.pick({WEFT_I32, WEFT_I64})}};
   }
 
+  void scan() {
+    node_.reverse = random_.one_in(2);
+    node_.exclusive = random_.one_in(2);
+    const Tensor indices{random_.pick({WEFT_I32, WEFT_I64})};
+    if (op_ == WEFT_OP_NONZERO) {
+      outputs_ = {indices, {WEFT_I32}};
+      return;
+    }
+    const size_t axis = op_ == WEFT_OP_FOURIER_TRANSFORM ? rank_ - 2 : any_axis();
+    node_.axis = signed_axis(random_, axis, rank_);
+    node_.count = random_.between(0, dims_[axis]);
+    if (op_ != WEFT_OP_TOP_K) return;
+    if (random_.one_in(3)) known({1});
+    outputs_ = {x_, indices};
+  }
+
+  // x is the hidden state.
+  void recurrent() {
+    const size_t batch = dims_[0], units = dims_[1], steps = random_.between(1, 5);
+    const size_t width = units * (op_ == WEFT_OP_LSTM ? 4 : op_ == WEFT_OP_GRU ? 3 : 1);
+    node_.reverse = random_.one_in(2);
+    node_.reset_first = random_.one_in(2);
+    if (op_ != WEFT_OP_GRU) node_.bounds = random_.bounds();
+    inputs_.clear();
+    operand(related({steps, batch, width}));
+    operand(related({width, units}, 0.2));
+    inputs_.push_back(0);
+    if (op_ == WEFT_OP_LSTM) {
+      operand(related(dims_));
+    } else if (op_ == WEFT_OP_GRU && !node_.reset_first) {
+      operand_or_none(related({units}));
+    } else {
+      inputs_.push_back(WEFT_NO_ID);
+    }
+    const Tensor lengths = indices_below(random_, {batch}, {steps + 1});
+    operand_or_none(make_tensor({batch}, lengths.values(), {WEFT_I32}));
+    outputs_.assign(op_ == WEFT_OP_LSTM ? 3 : 2, x_);
+  }
+
+  void movement() {
+    if (op_ == WEFT_OP_RANGE) {
+      inputs_.clear();
+      for (const double number : {random_.pick({-3.0, 7.0}), random_.pick({-9.0, 7.0, 90.0}), random_.pick({-2.0, 1.0, 3.0})}) known({number});
+      outputs_ = {{random_.pick({WEFT_I32, WEFT_I64})}};
+    } else if (op_ == WEFT_OP_BITCAST) {
+      outputs_ = {{x_.element_bytes() >= 4 && random_.one_in(2) ? WEFT_I32 : WEFT_U8}};
+    } else if (op_ >= WEFT_OP_GATHER_ELEMENTS) {
+      addressing();
+    } else {
+      op_ < WEFT_OP_CONCATENATE || op_ >= WEFT_OP_DEPTH_TO_SPACE ? rearrangement() : assembly();
+    }
+  }
+
+  // Element i is within limits[i % limits.size()], and may count from the end if the node allows that.
+  Tensor indices_within(const Dims& dims, const Dims& limits) {
+    Tensor indices = indices_below(random_, dims, limits);
+    node_.negative_indices = random_.one_in(2);
+    for (size_t i = 0; i < indices.size() && node_.negative_indices; ++i) {
+      if (random_.one_in(2)) indices.set_code(i, indices.code(i) - static_cast<int64_t>(limits[i % limits.size()]));
+    }
+    return indices;
+  }
+
+  void addressing() {
+    Dims updates = dims_;
+    if (op_ == WEFT_OP_SCATTER_ND) {
+      const size_t depth = random_.between(1, rank_), count = random_.between(1, 6);
+      operand(indices_within({count, depth}, {dims_.data(), dims_.data() + depth}));
+      updates.erase(updates.begin() + 1, updates.begin() + static_cast<ptrdiff_t>(depth));
+      updates[0] = count;
+    } else {
+      const size_t axis = any_axis();
+      node_.axis = signed_axis(random_, axis, rank_);
+      for (size_t& size : updates) size = random_.one_in(2) ? size : random_.between(1, size);
+      updates[axis] = random_.between(1, 5);
+      operand(indices_within(updates, {dims_[axis]}));
+    }
+    if (op_ == WEFT_OP_GATHER_ELEMENTS) return;
+    if (x_.is_float() || x_.is_integer()) node_.combine = static_cast<weft_combine>(random_.between(0, WEFT_COMBINE_MAXIMUM));
+    operand(random_.fill(x_, updates));
+  }
+
   void normalization() {
+    if (op_ == WEFT_OP_GROUP_NORM) node_.groups = random_.one_in(4) ? dims_.back() : divisor_of(dims_.back());
     node_.beta = random_.pick({0.0F, 0.3F, -1.5F});
     node_.epsilon = random_.pick({1e-2F, 3.0F});
     if (random_.one_in(2)) node_.axes = {1, {signed_axis(random_, any_axis(), rank_)}};
-    for (int i = 0; i < 2 && is_among(op_, {WEFT_OP_LAYER_NORM, WEFT_OP_RMS_NORM}); ++i) {
+    for (int i = 0; i < 2 && is_among(op_, {WEFT_OP_LAYER_NORM, WEFT_OP_RMS_NORM, WEFT_OP_GROUP_NORM}); ++i) {
       operand_or_none(random_.tensor({dims_.back()}, random_.pick({WEFT_F32, WEFT_F16, WEFT_QI8})));
     }
     outputs_ = {related_encoding()};
@@ -168,12 +252,18 @@ class NodeMaker {
       right.insert(right.end(), {dims_[last - node_.transpose_a], random_.between(1, 20)});
       if (node_.transpose_b) std::swap(right.back(), right[right.size() - 2]);
       operand(random_.tensor(right, filter_type(), 0.3));
+    } else if (op_ == WEFT_OP_ROTATE_PAIRS) {
+      node_.interleaved = random_.one_in(2);
+      Dims angles = broadcasting_to({dims_.begin(), dims_.end() - 1});
+      angles.push_back(dims_[last] / random_.pick({1, 2}));
+      operand(related(angles, 1));
+      operand(related(angles, 1));
     } else if (op_ == WEFT_OP_ROTARY_EMBEDDING) {
       node_.interleaved = random_.one_in(2);
       operand(related({dims_[last - 2] + 3, dims_[last]}, 1));
       operand_or_none(one_index(3));
     } else {
-      node_.attention = {random_.pick({0.0F, 0.4F}), random_.one_in(2)};
+      node_.attention = {random_.pick({0.0F, 0.4F}), random_.one_in(2), random_.one_in(2)};
       Dims keys = dims_, scores = dims_;
       keys[last - 2] /= divisor_of(keys[last - 2]);
       scores[last] = keys[last - 1] = random_.between(1, 14);
@@ -236,6 +326,7 @@ class NodeMaker {
       node_ = random_pad(random_, dims_);
       // As before a convolution.
       if (rank_ == 4 && random_.one_in(2)) node_.pad = {{0, random_.between(0, 2), 1}, {0, 1, random_.between(0, 2)}};
+      if (random_.one_in(4)) operand(random_.fill(x_, {}));
     } else if (op_ <= WEFT_OP_UNSTACK) {
       is_among(op_, {WEFT_OP_CONCATENATE, WEFT_OP_STACK}) ? join() : divide();
     } else {
@@ -272,10 +363,12 @@ class NodeMaker {
       node_.batch_dims = random_.between(0, axis);
       Dims dims(dims_.begin(), dims_.begin() + node_.batch_dims);
       if (!random_.one_in(4)) dims.push_back(random_.between(1, 5));
-      operand(indices_below(random_, dims, {dims_[axis]}));
+      operand(indices_within(dims, {dims_[axis]}));
     } else if (op_ == WEFT_OP_GATHER_ND) {
-      const size_t depth = random_.between(rank_ > 0, rank_);
-      operand(indices_below(random_, {random_.between(1, 4), depth}, {dims_.data(), dims_.data() + depth}));
+      const size_t batch = node_.batch_dims = rank_ > 1 && random_.one_in(3), depth = random_.between(rank_ > 0, rank_ - batch);
+      Dims dims(dims_.data(), dims_.data() + batch);
+      dims.insert(dims.end(), {random_.between(1, 4), depth});
+      operand(indices_within(dims, {dims_.data() + batch, dims_.data() + batch + depth}));
     } else {
       Dims update = dims_, starts;
       for (size_t& size : update) {

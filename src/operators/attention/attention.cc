@@ -158,14 +158,18 @@ class Attention final : public Operator {
       }
     }
     for (size_t query = queries.begin; query < queries.end && keys_seen(head, query) == 0; ++query)
-      std::fill_n(head.output + query * problem_.output.token_stride(), width_, 0.0F);
+      std::fill_n(head.output + query * problem_.output.token_stride(), width_, problem_.without_keys);
   }
 
   void finish_strip(const Head& head, Range queries, const RunningSoftmax* softmaxes) const {
     for (size_t query = queries.begin; query < queries.end; ++query) {
       float* output = head.output + query * problem_.output.token_stride();
       const float sum = softmaxes[query - queries.begin].sum;
-      sum == 0 ? void(std::fill_n(output, width_, 0.0F)) : kernels_.scale_row(output, width_, 1 / sum);
+      if (sum == 0) {
+        std::fill_n(output, width_, problem_.without_keys);
+      } else {
+        kernels_.scale_row(output, width_, 1 / sum);
+      }
     }
   }
 

@@ -33,6 +33,7 @@ struct AttentionProblem {
   weft_type mask_type;
   float scale;
   bool causal;
+  float without_keys = 0;  // The result for a query whose scores are all -inf.
 };
 
 // Computes attention a block of keys at a time, so that no score matrix is ever stored.

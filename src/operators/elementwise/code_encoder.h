@@ -1,3 +1,4 @@
+// How 8-bit codes are stored, and the rounding of real values to them.
 #pragma once
 
 #include <algorithm>
@@ -9,6 +10,8 @@
 namespace weft {
 
 constexpr bool is_unsigned_byte(weft_type type) { return type == WEFT_QU8 || type == WEFT_U8 || type == WEFT_BOOL; }
+
+constexpr bool holds_byte_codes(weft_type type) { return element_size(type) == 1 && type != WEFT_BOOL; }
 
 // The code that a byte of an 8-bit type holds.
 constexpr int32_t code_of(uint8_t byte, weft_type type) { return is_unsigned_byte(type) ? byte : (byte ^ 128) - 128; }

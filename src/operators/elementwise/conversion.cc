@@ -2,19 +2,35 @@
 
 #include "operators/elementwise/code_encoder.h"
 #include "operators/elementwise/integer.h"
+#include "operators/elementwise/portable.h"
 #include "ukernels/convert.h"
 #include "ukernels/unary.h"
 
 namespace weft {
 namespace {
 
-bool is_unbounded(Bounds bounds) { return bounds.min == Bounds{}.min && bounds.max == Bounds{}.max; }
-bool holds_byte_codes(weft_type type) { return element_size(type) == 1 && type != WEFT_BOOL; }
-
-// A plain 8-bit integer is a quantised one with a scale of 1.
+// A small integer is a quantised one with a scale of 1.
 TensorInfo as_quantized(TensorInfo tensor) {
   if (holds_byte_codes(tensor.type)) tensor.type = is_unsigned_byte(tensor.type) ? WEFT_QU8 : WEFT_QI8;
+  if (tensor.type == WEFT_I16) tensor.type = WEFT_QI16;
   return tensor;
+}
+
+// As the kernels for narrower codes, in double precision.
+void dequantize_i32(const ElementwiseBlock& block, const ElementwiseParams& params) {
+  fill_block<float>(block, [&](size_t row, size_t column) {
+    const double code = element_at<int32_t>(block.inputs[0], row, column);
+    return (code - params.zero_points[0]) * params.factors[0];
+  });
+}
+
+// Its bounds are real values.
+void quantize_i32(const ElementwiseBlock& block, const ElementwiseParams& params) {
+  const TensorInfo encoding{WEFT_QI32, {}, {.scale = params.factors[0], .zero_point = params.output_zero_point}};
+  const CodeRange codes = Bounds{params.min, params.max}.codes(encoding);
+  fill_block<int32_t>(block, [&](size_t row, size_t column) {
+    return std::clamp(quantize(element_at<float>(block.inputs[0], row, column), encoding), codes.min, codes.max);
+  });
 }
 
 ElementwiseFunction float_step(ElementwiseKernel kernel, const char* name, Bounds bounds = {}) {
@@ -29,15 +45,33 @@ ElementwiseStage join_stages(const ElementwiseStage& first, const ElementwiseSta
 }
 
 ElementwiseStage truncating_stage(const TensorInfo& output, Bounds bounds, const Kernels& kernels) {
-  if (is_index(output.type)) {
-    const bool wide = output.type == WEFT_I64;
-    return {float_step(wide ? integer_cast_kernel(WEFT_F32, WEFT_I64) : kernels.convert.truncate_to_i32, "truncate",
-                       {std::nearbyint(bounds.min), std::nearbyint(bounds.max)}),
-            element_size(output.type)};
+  const size_t size = element_size(output.type);
+  const Bounds whole{std::nearbyint(bounds.min), std::nearbyint(bounds.max)};
+  if (output.type == WEFT_I64) return {integer_cast(WEFT_F32, WEFT_I64, Overflow::kSaturate, whole, kernels), size};
+  if (output.type == WEFT_I32 || output.type == WEFT_QI32) {
+    return {float_step(kernels.convert.truncate_to_i32, "truncate", whole), size};
   }
   ElementwiseStage narrow = narrowing_stage(output, bounds, kernels);
-  if (!holds_byte_codes(output.type)) return narrow;
-  return join_stages({float_step(kernels.unary.truncate, "truncate")}, narrow, 1);
+  if (is_float(output.type) || output.type == WEFT_BOOL) return narrow;
+  return join_stages({float_step(kernels.unary.truncate, "truncate")}, narrow, size);
+}
+
+ElementwiseKernel dequantizing_kernel(weft_type type, const ConvertKernels& kernels) {
+  if (type == WEFT_QI32) return dequantize_i32;
+  return element_size(type) == 2 ? kernels.dequantize_i16 : kernel_for(kernels.dequantize, type);
+}
+
+ElementwiseFunction quantizing_function(const TensorInfo& output, Bounds bounds, const ConvertKernels& kernels) {
+  const Quantization& quantization = output.quantization;
+  if (output.type == WEFT_QI32) {
+    const ElementwiseParams params{
+        .min = bounds.min, .max = bounds.max, .factors = {quantization.scale}, .output_zero_point = quantization.zero_point};
+    return {quantize_i32, params, "quantize", 10};
+  }
+  ElementwiseParams params = CodeEncoder(as_quantized(output), bounds).params();
+  params.factors[0] = quantization.scale;
+  const bool wide = element_size(output.type) == 2;
+  return {wide ? kernels.quantize_i16 : kernel_for(kernels.quantize, output.type), params, "quantize", 0.5};
 }
 
 }  // namespace
@@ -60,12 +94,12 @@ ElementwiseStage widening_stage(const TensorInfo& input, const Kernels& kernels)
     case WEFT_F16: return {float_step(kernels.convert.from_f16, "from f16"), size};
     case WEFT_BF16: return {float_step(kernels.convert.from_bf16, "from bf16"), size};
     case WEFT_I32: return {float_step(kernels.convert.from_i32, "from i32"), size};
-    case WEFT_I64: return {float_step(integer_cast_kernel(WEFT_I64, WEFT_F32), "from i64"), size};
+    case WEFT_I64: return {integer_cast(WEFT_I64, WEFT_F32, Overflow::kSaturate, {}, kernels), size};
     case WEFT_BOOL: return {float_step(kernels.convert.from_bool, "from bool"), size};
     default:
       const ElementwiseParams params{.factors = {input.quantization.scale},
                                      .zero_points = {input.quantization.zero_point}};
-      return {{kernel_for(kernels.convert.dequantize, input.type), params, "dequantize", 0.25}, size};
+      return {{dequantizing_kernel(input.type, kernels.convert), params, "dequantize", 0.25}, size};
   }
 }
 
@@ -80,10 +114,7 @@ ElementwiseStage narrowing_stage(const TensorInfo& output, Bounds bounds, const 
     case WEFT_I32:
     case WEFT_I64:
       return join_stages({float_step(kernels.unary.round, "round")}, truncating_stage(output, bounds, kernels), size);
-    default:
-      ElementwiseParams params = CodeEncoder(as_quantized(output), bounds).params();
-      params.factors[0] = output.quantization.scale;
-      return {{kernel_for(kernels.convert.quantize, output.type), params, "quantize", 0.5}, size};
+    default: return {quantizing_function(output, bounds, kernels.convert), size};
   }
 }
 
@@ -97,9 +128,7 @@ ElementwiseFunction conversion_function(weft_op op, TensorInfo input, TensorInfo
     return table_function(table, "requantize", kernels);
   }
   const auto whole = [](const TensorInfo& x) { return !is_float(x.type) && x.quantization == Quantization{}; };
-  if (whole(input) && whole(output) && (is_index(input.type) || is_index(output.type))) {
-    return {integer_cast_kernel(input.type, output.type), {bounds.min, bounds.max}, "integer cast", 1.5};
-  }
+  if (whole(input) && whole(output)) return integer_cast(input.type, output.type, Overflow::kSaturate, bounds, kernels);
   const auto narrowing = op == WEFT_OP_CAST ? truncating_stage : narrowing_stage;
   return join_stages(widening_stage(input, kernels), narrowing(output, bounds, kernels), size).function;
 }

@@ -1,3 +1,4 @@
+// Elementwise functions that change how numbers are stored.
 #pragma once
 
 #include <functional>

@@ -1,3 +1,4 @@
+// Elementwise functions as values: a kernel with its parameters, and ways to build one from others.
 #pragma once
 
 #include <array>
@@ -5,10 +6,15 @@
 #include <string>
 #include <vector>
 
+#include "base/tensor.h"
 #include "ukernels/elementwise.h"
 #include "ukernels/kernels.h"
 
 namespace weft {
+
+constexpr bool is_binary(weft_op op) { return op >= WEFT_OP_ADD && op < WEFT_OP_REDUCE_SUM && op != WEFT_OP_SELECT; }
+constexpr bool is_comparison(weft_op op) { return op >= WEFT_OP_EQUAL && op <= WEFT_OP_GREATER_EQUAL; }
+constexpr bool is_unbounded(Bounds bounds) { return bounds.min == Bounds{}.min && bounds.max == Bounds{}.max; }
 
 // A kernel with its parameters. It serves as an operator of its own or as part of another's epilogue, with the same
 // bits either way.
@@ -31,7 +37,7 @@ ElementwiseFunction table_function(const ByteTable& table, std::string name, con
 // Moves elements of 1, 2, 4 or 8 bytes.
 ElementwiseFunction copy_function(size_t element_bytes);
 
-// A function of one input between floats and elements of some size. With no kernel it leaves the operand as it is.
+// A function of one input between 32-bit numbers and elements of some size. With no kernel it leaves the operand as it is.
 struct ElementwiseStage {
   ElementwiseFunction function;
   size_t element_bytes = sizeof(float);

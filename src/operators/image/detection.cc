@@ -3,6 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <utility>
+
+#include "operators/pacing.h"
+#include "operators/walk.h"
 
 namespace weft {
 namespace {
@@ -15,6 +19,10 @@ struct ScoredBox {
   uint32_t index;
 };
 
+bool takes_part(const weft_suppression& rules, float score) {
+  return rules.has_score_threshold ? score > rules.score_threshold : !std::isnan(score);
+}
+
 // Greedy suppression, in scratch memory. Boxes leave a heap best first, so those that are never reached are never
 // sorted or decoded.
 class Suppressor {
@@ -25,17 +33,17 @@ class Suppressor {
 
   // `extra` is added to the length of every side. `score_of(i)` is the score of box i.
   template <class ScoreOf>
-  Suppressor(const weft_suppression& rules, float extra, size_t boxes, std::byte* scratch, ScoreOf score_of)
+  Suppressor(const weft_suppression& rules, float extra, size_t boxes, const Call& call, ScoreOf score_of)
       : rules_(rules),
         extra_(extra),
-        groups_(reinterpret_cast<Group*>(scratch)),
+        groups_(reinterpret_cast<Group*>(call.scratch)),
         heap_(reinterpret_cast<ScoredBox*>(groups_ + group_count(rules, boxes))) {
-    for (uint32_t i = 0; i < boxes; ++i) {
+    Pacer(call).for_each(boxes, [&](size_t i) {
       const float score = score_of(i);
-      if (rules.has_score_threshold ? score > rules.score_threshold : !std::isnan(score))
-        heap_[waiting_++] = {score, i};
-    }
-    std::make_heap(heap_, heap_ + waiting_, kWorse);
+      if (!takes_part(rules, score)) return;
+      heap_[waiting_++] = {score, static_cast<uint32_t>(i)};
+      std::push_heap(heap_, heap_ + waiting_, kWorse);
+    });
   }
 
   size_t kept() const { return kept_; }
@@ -104,35 +112,117 @@ double suppression_cycles(const weft_suppression& rules, size_t boxes) {
   return 15 * static_cast<double>(boxes) + kept * (400 + 2 * kept);
 }
 
-// One piece of work, since each box depends on all those before it.
+// From any two opposite corners.
+Corners ordered_corners(const float* given) {
+  Corners box{given[0], given[1], given[2], given[3]};
+  for (size_t axis = 0; axis < 2; ++axis) {
+    if (box[axis] > box[axis + 2]) std::swap(box[axis], box[axis + 2]);
+  }
+  return box;
+}
+
+// 0 where it would not be a number.
+float overlap_between(const Corners& a, const Corners& b) {
+  const auto shared = [&](size_t axis) {
+    return std::max(std::min(a[axis + 2], b[axis + 2]) - std::max(a[axis], b[axis]), 0.0F);
+  };
+  const auto area = [](const Corners& box) { return (box[2] - box[0]) * (box[3] - box[1]); };
+  const float intersection = shared(0) * shared(1), overlap = intersection / (area(a) + area(b) - intersection);
+  return std::isnan(overlap) ? 0 : overlap;
+}
+
+// Its rows are the lists of scores. A list is one piece of work, since each box depends on all those before it.
 class SuppressionOperator final : public Operator {
  public:
-  SuppressionOperator(const weft_suppression& rules, size_t boxes) : rules_(rules), boxes_(boxes) {}
+  SuppressionOperator(const weft_suppression& rules, const Shape& boxes, const Shape& scores, bool gives_scores)
+      : rules_(rules),
+        boxes_(scores.channels()),
+        lists_(leading_axes(scores, 1)),
+        box_strides_(Walk::broadcast_strides(boxes, scores.rank + 1)),
+        gives_scores_(gives_scores) {}
 
-  Work work() const override { return {.cycles = suppression_cycles(rules_, boxes_)}; }
+  Work work() const override {
+    const auto lists = static_cast<double>(lists_.elements());
+    return {.rows = lists_.elements(), .cycles = lists * suppression_cycles(rules_, boxes_)};
+  }
   std::string kernel_name() const override { return "suppression"; }
   size_t scratch_bytes() const override { return Suppressor::scratch_bytes(rules_, boxes_); }
 
-  Fault run(Region /*region*/, const Call& call) const noexcept override {
-    auto* indices = call.output<int32_t>(0);
-    Suppressor suppressor(rules_, 0, boxes_, call.scratch, [&](size_t i) { return call.input<float>(1)[i]; });
-    while (!suppressor.done() && !call.stopped()) {
-      const uint32_t index = suppressor.take_best().index;
-      const float* given = call.input<float>(0) + size_t{4} * index;
-      Corners box{given[0], given[1], given[2], given[3]};
-      for (size_t axis = 0; axis < 2; ++axis) {
-        if (box[axis] > box[axis + 2]) std::swap(box[axis], box[axis + 2]);
+  Fault run(Region region, const Call& call) const noexcept override {
+    const size_t most = rules_.max_boxes;
+    Walk walk(lists_, box_strides_, region.rows.begin);
+    for (size_t row = region.rows.begin; row < region.rows.end; ++row, walk.advance()) {
+      List list{.boxes = call.input<float>(0) + walk.offset(),
+                .scores = call.input<float>(1) + row * boxes_,
+                .kept_indices = call.output<int32_t>(0) + row * most,
+                .kept_scores = gives_scores_ ? call.output<float>(2) + row * most : nullptr};
+      if (rules_.soft_sigma > 0) {
+        suppress_softly(list, call);
+      } else {
+        suppress(list, call);
       }
-      if (suppressor.keep(box)) *indices++ = static_cast<int32_t>(index);
+      call.output<int32_t>(1)[row] = static_cast<int32_t>(list.kept);
+      Pacer(call).for_each(most - list.kept, [&](size_t /*unused*/) { list.keep({}); });
     }
-    std::fill_n(indices, rules_.max_boxes - suppressor.kept(), 0);
-    *call.output<int32_t>(1) = static_cast<int32_t>(suppressor.kept());
     return {};
   }
 
  private:
+  struct List {
+    const float *boxes, *scores;
+    int32_t* kept_indices;
+    float* kept_scores;  // May be null.
+    size_t kept = 0;
+
+    Corners corners(ScoredBox box) const { return ordered_corners(boxes + size_t{4} * box.index); }
+    void keep(ScoredBox box) {
+      if (kept_scores) kept_scores[kept] = box.score;
+      kept_indices[kept++] = static_cast<int32_t>(box.index);
+    }
+  };
+
+  void suppress(List& list, const Call& call) const {
+    Suppressor suppressor(rules_, 0, boxes_, call, [&](size_t i) { return list.scores[i]; });
+    Pacer pacer(call);
+    while (!suppressor.done() && !pacer.stops_after(kHeapSteps + list.kept)) {
+      const ScoredBox best = suppressor.take_best();
+      if (suppressor.keep(list.corners(best))) list.keep(best);
+    }
+  }
+
+  // Each kept box lowers the scores of all that still wait.
+  void suppress_softly(List& list, const Call& call) const {
+    auto* waiting = reinterpret_cast<ScoredBox*>(call.scratch);
+    size_t count = 0, best = 0;
+    const auto keep_waiting = [&](ScoredBox box) {
+      if (!takes_part(rules_, box.score)) return;
+      waiting[count] = box;
+      if (box.score > waiting[best].score) best = count;
+      ++count;
+    };
+    Pacer pacer(call);
+    pacer.for_each(boxes_, [&](size_t i) { keep_waiting({list.scores[i], static_cast<uint32_t>(i)}); });
+    while (count != 0 && list.kept < rules_.max_boxes && !pacer.stopped()) {
+      const size_t chosen = std::exchange(best, 0);
+      const Corners kept = list.corners(waiting[chosen]);
+      list.keep(waiting[chosen]);
+      pacer.for_each(std::exchange(count, 0), [&](size_t i) {
+        ScoredBox box = waiting[i];
+        const float overlap = overlap_between(kept, list.corners(box));
+        if (i == chosen || overlap > rules_.iou_threshold) return;
+        if (overlap > 0) box.score *= std::exp(-0.5F / rules_.soft_sigma * overlap * overlap);
+        keep_waiting(box);
+      });
+    }
+  }
+
+  static constexpr size_t kHeapSteps = 64;  // About what taking one box from the heap costs.
+
   weft_suppression rules_;
   size_t boxes_;
+  Shape lists_;
+  Walk::Strides box_strides_;
+  bool gives_scores_;
 };
 
 // Its rows are the images of the batch. Boxes are numbered as in NHWC, whatever the layout.
@@ -184,7 +274,7 @@ class ProposalsOperator final : public Operator {
   void propose(size_t image, const Call& call) const {
     float* boxes = call.output<float>(0) + image * rules_.max_boxes * 4;
     float* scores = call.output<float>(1) + image * rules_.max_boxes;
-    Suppressor suppressor(rules_, extra_, grid_.boxes_per_image(), call.scratch,
+    Suppressor suppressor(rules_, extra_, grid_.boxes_per_image(), call,
                           [&](size_t box) { return call.input<float>(0)[position(image, box, 0, 1)]; });
     size_t candidates = proposals_.candidates ? proposals_.candidates : SIZE_MAX;
     while (candidates > 0 && !suppressor.done() && !call.stopped()) {
@@ -210,8 +300,8 @@ class ProposalsOperator final : public Operator {
 
 }  // namespace
 
-std::unique_ptr<Operator> make_suppression(const weft_suppression& suppression, size_t boxes) {
-  return std::make_unique<SuppressionOperator>(suppression, boxes);
+std::unique_ptr<Operator> make_suppression(const weft_suppression& suppression, const Shape& boxes, const Shape& scores, bool gives_scores) {
+  return std::make_unique<SuppressionOperator>(suppression, boxes, scores, gives_scores);
 }
 
 std::unique_ptr<Operator> make_proposals(const weft_proposals& proposals, const weft_suppression& suppression,

@@ -1,8 +1,10 @@
 #include "operators/image/pooling.h"
 
+#include <cmath>
 #include <cstring>
 
 #include "operators/image/resampling.h"
+#include "operators/pacing.h"
 #include "ukernels/pooling.h"
 
 namespace weft {
@@ -11,6 +13,53 @@ namespace {
 const PoolingKernels::ForType& pooling_kernels_for(weft_type type, const Kernels& kernels) {
   return is_quantized8(type) ? kernels.pooling.codes : kernels.pooling.floats;
 }
+
+// A kernel takes a window in one go, so a larger one would hold up a stop.
+constexpr size_t kMostKernelCells = size_t{1} << 22;
+
+// Pools one channel of one window of any size, by the rules of the kernels.
+class VastWindow {
+ public:
+  VastWindow(weft_op op, bool codes, const Rescaling& rescaling) : op_(op), codes_(codes), rescaling_(rescaling) {}
+
+  void pool(const PoolingRun& run, size_t channel, Pacer& pacer) const {
+    double sum = 0, best = -INFINITY;
+    size_t position = run.first_position;
+    for (size_t column = 0; column < run.columns && !pacer.stopped(); ++column) {
+      pacer.for_each(run.rows, [&](size_t row) {
+        const double x = read(static_cast<const std::byte*>(run.input) + row * run.row_stride + column * run.column_stride, channel);
+        sum += x;
+        if (x <= best || std::isnan(best)) return;
+        best = x;
+        position = run.first_position + column * run.window_height + row;
+      });
+    }
+    const bool averages = op_ == WEFT_OP_AVERAGE_POOLING_2D;
+    write(averages ? sum : best, averages ? run.rows * run.columns : 1, run.output, channel);
+    if (run.positions) run.positions[channel] = static_cast<int32_t>(position);
+  }
+
+ private:
+  double read(const std::byte* cell, size_t channel) const {
+    if (!codes_) return reinterpret_cast<const float*>(cell)[channel];
+    return (static_cast<uint8_t>(cell[channel]) ^ rescaling_.flip) - rescaling_.input_zero;
+  }
+
+  void write(double total, size_t cells, void* pixel, size_t channel) const {
+    if (!codes_) {
+      const auto result = static_cast<float>(total / static_cast<double>(cells));
+      static_cast<float*>(pixel)[channel] = std::clamp(result, rescaling_.min, rescaling_.max);
+      return;
+    }
+    const float steps = std::nearbyint(static_cast<float>(total) * rescaling_.ratio / static_cast<float>(cells));
+    const float code = std::clamp<float>(steps + rescaling_.output_zero, rescaling_.min_code, rescaling_.max_code);
+    static_cast<uint8_t*>(pixel)[channel] = static_cast<uint8_t>(code) ^ rescaling_.flip;
+  }
+
+  weft_op op_;
+  bool codes_;
+  const Rescaling& rescaling_;
+};
 
 class PoolingOperator final : public Operator {
  public:
@@ -71,7 +120,8 @@ class PoolingOperator final : public Operator {
     for (size_t x = xs.begin; x < xs.end; x += run.pixels) {
       const bool interior = x >= interior_.begin && x < interior_.end;
       const Range columns = interior ? Range{0, horizontal.size} : horizontal.taps(x);
-      run.pixels = interior && !rows.empty() ? std::min(xs.end, interior_.end) - x : 1;
+      const bool vast = rows.size() * columns.size() > kMostKernelCells;
+      run.pixels = interior && !rows.empty() && !vast ? std::min(xs.end, interior_.end) - x : 1;
       run.output = call.output() + byte_offset(output_, image, y, x, channels.begin);
       if (op_ == WEFT_OP_ARGMAX_POOLING_2D) {
         run.positions = call.output<int32_t>(1) + byte_offset(positions_, image, y, x, channels.begin) / 4;
@@ -86,7 +136,13 @@ class PoolingOperator final : public Operator {
       run.input =
           call.input(0) + byte_offset(input_, image, vertical.origin(y) + rows.begin * vertical.dilation,
                                       horizontal.origin(x) + columns.begin * horizontal.dilation, channels.begin);
-      kernel_(run, rescaling_);
+      if (vast) {
+        const VastWindow window(op_, is_quantized8(input_.type), rescaling_);
+        Pacer pacer(call);
+        for (size_t c = 0; c < run.channels; ++c) window.pool(run, c, pacer);
+      } else {
+        kernel_(run, rescaling_);
+      }
     }
   }
 
@@ -115,7 +171,7 @@ class UnpoolingOperator final : public Operator {
         kernel_(pooling_kernels_for(output.type, kernels).unpool) {}
 
   Work work() const override {
-    return {.rows = output_.shape.pixels(), .cycles = 0.4 * static_cast<double>(output_.shape.elements())};
+    return {.rows = output_.shape.pixels(), .columns = output_.shape.channels(), .column_granule = kLongRun, .cycles = 0.4 * static_cast<double>(output_.shape.elements())};
   }
 
   std::string kernel_name() const override { return text("unpooling_2d_", output_.type); }
@@ -133,12 +189,13 @@ class UnpoolingOperator final : public Operator {
       const size_t height = window_.size[0], width = window_.size[1], column = patch.x.begin + window_.pad_before[1];
       for (size_t y = patch.y.begin; y < patch.y.end; ++y) {
         const size_t row = y + window_.pad_before[0];
-        const size_t source = byte_offset(values_, patch.image, row / height, column / width, 0);
+        const size_t source = byte_offset(values_, patch.image, row / height, column / width, region.columns.begin);
         in_range &= kernel_({.pixels = patch.x.size(),
-                             .channels = output_.shape.channels(),
+                             .channels = region.columns.size(),
+ .pixel_stride = output_.shape.channels(),
                              .values = call.input(0) + source,
                              .positions = call.input<int32_t>(1) + source / element_size(values_.type),
-                             .output = call.output() + byte_offset(output_, patch.image, y, patch.x.begin, 0),
+                             .output = call.output() + byte_offset(output_, patch.image, y, patch.x.begin, region.columns.begin),
                              .row = row % height,
                              .first_column = column % width,
                              .window_height = height,

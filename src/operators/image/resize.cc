@@ -1,8 +1,10 @@
 #include "operators/image/resize.h"
 
+#include <cmath>
 #include <cstring>
 
 #include "operators/image/resampling.h"
+#include "operators/pacing.h"
 #include "ukernels/movement.h"
 #include "ukernels/resize.h"
 
@@ -11,19 +13,35 @@ namespace {
 
 // Where each output cell of one axis samples the input. Positions are exact fractions, so that a cell that falls on an
 // input cell, or midway between two, does so at every size.
-Buffer place_samples(weft_sampling sampling, bool nearest, size_t input, size_t output, const Allocator& allocator) {
+Buffer place_between(weft_sampling sampling, size_t input, size_t output, const Allocator& allocator) {
   const auto in = static_cast<int64_t>(input), out = static_cast<int64_t>(output);
   const bool corners = sampling == WEFT_SAMPLING_ALIGN_CORNERS;
   const int64_t step = 2 * (corners ? in - 1 : in), denominator = 2 * (corners ? std::max<int64_t>(out - 1, 1) : out);
-  int64_t start = sampling == WEFT_SAMPLING_HALF_PIXEL ? in - out : 0;
-  if (nearest && sampling != WEFT_SAMPLING_PLAIN) start += denominator / 2;
+  const int64_t start = sampling == WEFT_SAMPLING_HALF_PIXEL ? in - out : 0;
   Buffer samples = allocator.allocate(output * sizeof(Sample));
   for (int64_t i = 0; i < out; ++i) {
     const int64_t numerator = std::clamp<int64_t>(start + i * step, 0, (in - 1) * denominator);
     const auto first = static_cast<uint32_t>(numerator / denominator);
-    const int64_t rest = nearest ? 0 : numerator % denominator;
+    const int64_t rest = numerator % denominator;
     const auto weight = static_cast<float>(static_cast<double>(rest) / static_cast<double>(denominator));
     samples.as<Sample>()[i] = {first, first + (rest != 0), weight};
+  }
+  return samples;
+}
+
+// The input cell that each output cell of one axis copies. Every step is in fp32, as in the frameworks that train
+// models, so a position that is exactly on a boundary may fall just before it.
+Buffer place_nearest(weft_sampling sampling, size_t input, size_t output, const Allocator& allocator) {
+  const bool corners = sampling == WEFT_SAMPLING_ALIGN_CORNERS;
+  const size_t ends = corners && output > 1 ? 1 : 0;
+  const float ratio = static_cast<float>(input - ends) / static_cast<float>(output - ends);
+  const float offset = sampling == WEFT_SAMPLING_HALF_PIXEL ? 0.5F : 0;
+  Buffer samples = allocator.allocate(output * sizeof(Sample));
+  for (size_t i = 0; i < output; ++i) {
+    const float position = (static_cast<float>(i) + offset) * ratio;
+    const auto cell = static_cast<size_t>(corners ? std::round(position) : position);
+    const auto inside = static_cast<uint32_t>(std::min(cell, input - 1));
+    samples.as<Sample>()[i] = {inside, inside, 0};
   }
   return samples;
 }
@@ -37,12 +55,14 @@ class ResizeOperator : public Operator {
   }
 
  protected:
-  ResizeOperator(weft_sampling sampling, bool nearest, const TensorInfo& input, const TensorInfo& output,
+  using Placement = Buffer (*)(weft_sampling, size_t input, size_t output, const Allocator&);
+
+  ResizeOperator(weft_sampling sampling, Placement place, const TensorInfo& input, const TensorInfo& output,
                  const Allocator& allocator)
       : input_(input),
         output_(output),
-        rows_(place_samples(sampling, nearest, input.shape[1], output.shape[1], allocator)),
-        columns_(place_samples(sampling, nearest, input.shape[2], output.shape[2], allocator)) {}
+        rows_(place(sampling, input.shape[1], output.shape[1], allocator)),
+        columns_(place(sampling, input.shape[2], output.shape[2], allocator)) {}
 
   const Sample& row_sample(size_t y) const { return rows_.as<Sample>()[y]; }
   const Sample& column_sample(size_t x) const { return columns_.as<Sample>()[x]; }
@@ -59,7 +79,7 @@ class BilinearResizeOperator final : public ResizeOperator {
  public:
   BilinearResizeOperator(weft_sampling sampling, Bounds bounds, const TensorInfo& input, const TensorInfo& output,
                          const Kernels& kernels, const Allocator& allocator)
-      : ResizeOperator(sampling, false, input, output, allocator),
+      : ResizeOperator(sampling, place_between, input, output, allocator),
         rescaling_(make_rescaling(input, output, bounds)),
         kernels_(is_quantized8(input.type) ? kernels.resize.codes : kernels.resize.floats) {}
 
@@ -79,7 +99,7 @@ class BilinearResizeOperator final : public ResizeOperator {
     for_each_patch(output_.shape, region.rows, [&](const Patch& patch) {
       const size_t width = even_block(patch.x.size(), kStripFloats / depth);
       for (size_t x = patch.x.begin; x < patch.x.end; x += width) {
-        for (size_t c = 0; c < channels; c += depth) {
+        for (size_t c = 0; c < channels && !(c > 0 && call.stopped()); c += depth) {
           resize_strip({patch.image, patch.y, {x, std::min(x + width, patch.x.end)}},
                        {c, std::min(c + depth, channels)}, call);
         }
@@ -132,7 +152,7 @@ class NearestResizeOperator final : public ResizeOperator {
  public:
   NearestResizeOperator(weft_sampling sampling, const TensorInfo& input, const TensorInfo& output,
                         const Kernels& kernels, const Allocator& allocator)
-      : ResizeOperator(sampling, true, input, output, allocator),
+      : ResizeOperator(sampling, place_nearest, input, output, allocator),
         kernels_(kernels.movement),
         offsets_(allocator.allocate(output.shape[2] * sizeof(size_t))) {
     for (size_t x = 0; x < output.shape[2]; ++x)
@@ -141,21 +161,21 @@ class NearestResizeOperator final : public ResizeOperator {
 
   Work work() const override {
     const size_t pixels = output_.shape.pixels();
-    return {.rows = pixels, .cycles = static_cast<double>(pixels) + static_cast<double>(output_.bytes()) / 16};
+    return {.rows = pixels, .columns = output_.shape.channels(), .column_granule = kLongRun, .cycles = static_cast<double>(pixels) + static_cast<double>(output_.bytes()) / 16};
   }
 
   std::string kernel_name() const override { return "gather"; }
 
   Fault run(Region region, const Call& call) const noexcept override {
-    const size_t bytes = output_.shape.channels() * element_size(output_.type);
+    const size_t channel = region.columns.begin, bytes = region.columns.size() * element_size(output_.type);
     for_each_patch(output_.shape, region.rows, [&](const Patch& patch) {
       const std::byte* above = nullptr;
       for (size_t y = patch.y.begin; y < patch.y.end; ++y) {
-        std::byte* to = call.output() + byte_offset(output_, patch.image, y, patch.x.begin, 0);
-        if (above && row_sample(y).first == row_sample(y - 1).first && output_.dense()) {
+        std::byte* to = call.output() + byte_offset(output_, patch.image, y, patch.x.begin, channel);
+        if (above && row_sample(y).first == row_sample(y - 1).first && bytes == output_.pixel_bytes()) {
           std::memcpy(to, above, patch.x.size() * bytes);
         } else {
-          kernels_.gather({.from = call.input(0) + byte_offset(input_, patch.image, row_sample(y).first, 0, 0),
+          kernels_.gather({.from = call.input(0) + byte_offset(input_, patch.image, row_sample(y).first, 0, channel),
                            .to = to,
                            .bytes = bytes,
                            .inner = {.count = patch.x.size(), .to = static_cast<ptrdiff_t>(output_.pixel_bytes())}},

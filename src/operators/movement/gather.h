@@ -15,6 +15,7 @@ struct GatherLayout {
   std::vector<size_t> indexed;
   size_t slice_bytes;
   weft_type index_type;
+  bool negative_indices = false;
   // Set to turn what is gathered into fp32. `slice_bytes` are then those of the output.
   std::optional<TensorInfo> decoded_table;
 };

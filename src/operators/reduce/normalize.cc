@@ -7,6 +7,7 @@
 #include <functional>
 
 #include "operators/elementwise/code_encoder.h"
+#include "operators/pacing.h"
 
 namespace weft {
 namespace {
@@ -97,23 +98,25 @@ class CodeSoftmax final : public LineOperator {
   }
 
   Fault run(Region region, const Call& call) const noexcept override {
+    Pacer pacer(call);
     for (size_t row = region.rows.begin; row < region.rows.end; ++row) {
       for (size_t column = region.columns.begin; column < region.columns.end; ++column) {
-        run_line(input_row<uint8_t>(call, row) + column, output_row<uint8_t>(call, row) + column);
+        run_line(input_row<uint8_t>(call, row) + column, output_row<uint8_t>(call, row) + column, pacer);
       }
     }
     return {};
   }
 
  private:
-  void run_line(const uint8_t* x, uint8_t* y) const {
+  void run_line(const uint8_t* x, uint8_t* y, Pacer& pacer) const {
     const size_t stride = inner_, end = length_ * stride;
     const int32_t flip = flip_;
     const CodeEncoder encode = encode_;
     int32_t top = 0;
-    for (size_t i = 0; i < end; i += stride) top = std::max(top, x[i] ^ flip);
+    pacer.for_each(length_, [&](size_t i) { top = std::max(top, x[i * stride] ^ flip); });
     double sum = 0;
-    for (size_t i = 0; i < end; i += stride) sum += weights_[top - (x[i] ^ flip)];
+    pacer.for_each(length_, [&](size_t i) { sum += weights_[top - (x[i * stride] ^ flip)]; });
+    if (pacer.stopped()) return;
     const double log_sum = logarithm_ ? std::log(sum) : 0;
     const auto result = [&](int32_t below) {
       return encode(logarithm_ ? below * step_ - log_sum : weights_[below] / sum);
@@ -124,7 +127,7 @@ class CodeSoftmax final : public LineOperator {
     }
     uint8_t table[256];
     for (int32_t rank = 0; rank <= top; ++rank) table[rank ^ flip] = result(top - rank);
-    for (size_t i = 0; i < end; i += stride) y[i] = table[x[i]];
+    pacer.for_each(length_, [&](size_t i) { y[i * stride] = table[x[i * stride]]; });
   }
 
   bool logarithm_;
@@ -145,23 +148,24 @@ class CodeNorm final : public LineOperator {
     const CodeEncoder encode = encode_;
     const size_t count = length_;
     const double length = static_cast<double>(count), unit = input_.quantization.scale;
+    Pacer pacer(call);
     for (size_t row = region.rows.begin; row < region.rows.end; ++row) {
       const auto* x = input_row<uint8_t>(call, row);
       auto* y = output_row<uint8_t>(call, row);
       int64_t sum = 0, squares = 0;
-      for (size_t i = 0; i < count; ++i) {
+      pacer.for_each(count, [&](size_t i) {
         const int64_t steps = (x[i] ^ flip) - zero;
         sum += steps;
         squares += steps * steps;
-      }
+      });
       const double mean = params_.form == NormForm::kLayer ? static_cast<double>(sum) / length : 0;
       const double spread = std::max(static_cast<double>(squares) - mean * static_cast<double>(sum), 0.0) * unit * unit;
       const double divisor = params_.form == NormForm::kLength ? std::max<double>(std::sqrt(spread), params_.epsilon)
                                                                : std::sqrt(spread / length + params_.epsilon);
       const double factor = divisor == 0 ? 0 : unit / divisor;
-      for (size_t i = 0; i < count; ++i) {
+      pacer.for_each(count, [=](size_t i) {
         y[i] = encode(((x[i] ^ flip) - zero - mean) * factor * (scale ? scale[i] : 1) + (shift ? shift[i] : 0));
-      }
+      });
     }
     return {};
   }

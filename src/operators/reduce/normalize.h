@@ -1,3 +1,4 @@
+// Softmax and norms, which treat each line along one axis by itself.
 #pragma once
 
 #include <memory>
@@ -8,6 +9,9 @@
 #include "ukernels/normalize.h"
 
 namespace weft {
+
+// No stop reaches into a line of floats. Kinds spell longer ones out in reductions and elementwise steps.
+constexpr size_t kLongestFloatLine = size_t{1} << 20;
 
 // The tensors are dense, and both fp32 or both 8-bit quantised.
 std::unique_ptr<Operator> make_softmax(SoftmaxParams params, size_t axis, const TensorInfo& input,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/memory.h"
+#include "operators/pacing.h"
 #include "operators/reduce/reducer.h"
 
 namespace weft {
@@ -69,12 +70,14 @@ class ReduceOperator final : public Operator {
   Fault run(Region region, const Call& call) const noexcept override {
     constexpr size_t kMostTotals = 512;
     alignas(kAlignment) std::byte totals[kMostTotals * kTotalBytes];
+    Pacer pacer(call);
     for (size_t row = region.rows.begin; row < region.rows.end; ++row) {
       const size_t offset = run_offset(outer_kept_, row);
       for (size_t column = region.columns.begin; column < region.columns.end; column += kMostTotals) {
         const size_t width = std::min(kMostTotals, region.columns.end - column);
         reducer_.start(totals, width);
-        if (count_ != 0) accumulate(call.input(0) + offset + column * kept_.stride, width, totals);
+        if (count_ != 0) accumulate(call.input(0) + offset + column * kept_.stride, width, totals, pacer);
+        if (pacer.stopped()) return {};
         reducer_.finish(totals, width, call.output() + (row * kept_.size + column) * result_bytes_);
       }
     }
@@ -89,8 +92,8 @@ class ReduceOperator final : public Operator {
     return innermost;
   }
 
-  void accumulate(const std::byte* input, size_t width, void* totals) const {
-    const size_t band = along_ ? reduced_.size : kMostReducedRows;
+  void accumulate(const std::byte* input, size_t width, void* totals, Pacer& pacer) const {
+    const size_t band = along_ ? kLongRun : kMostReducedRows;
     for (size_t outer = 0; outer * reduced_.size < count_; ++outer) {
       const std::byte* run = input + run_offset(outer_reduced_, outer);
       for (size_t first = 0; first < reduced_.size; first += band) {
@@ -102,6 +105,7 @@ class ReduceOperator final : public Operator {
         } else {
           reducer_.kernels.down({x, length, width, reduced_.stride, totals, position, reducer_.codes});
         }
+        if (pacer.stops_after(length * width)) return;
       }
     }
   }

@@ -64,7 +64,8 @@ void lower_attention(const NodeView& node, Lowering& lowering) {
       .mask = HeadLayout(mask.shape),
       .mask_type = mask.type,
       .scale = scale != 0 ? scale : 1 / std::sqrt(std::max(static_cast<float>(query.channels()), 1.0F)),
-      .causal = node.params.attention.causal};
+      .causal = node.params.attention.causal,
+      .without_keys = node.params.attention.nan_without_keys ? NAN : 0.0F};
   lowering.add(make_attention(lowering.kernels(), problem), node);
 }
 

@@ -1,6 +1,8 @@
+// Convert and cast.
 #include "operators/elementwise/conversion.h"
 #include "operators/elementwise/dequantize.h"
 #include "operators/elementwise/elementwise.h"
+#include "operators/elementwise/integer.h"
 #include "subgraph/graph/lowering.h"
 #include "subgraph/kinds/elementwise.h"
 
@@ -15,11 +17,17 @@ Status check_convert(const NodeView& node) {
   return check_bounded_type(node);
 }
 
+ElementwiseFunction convert_function(const NodeView& node, const Kernels& kernels) {
+  const TensorInfo &x = node.input(0), &y = node.output();
+  const bool wraps = node.params.op == WEFT_OP_CAST && node.params.wrap && !is_float(x.type) && !is_float(y.type);
+  if (wraps && x.type != y.type) return integer_cast(x.type, y.type, Overflow::kWrap, node.bounds(), kernels);
+  return conversion_function(node.params.op, x, y, node.bounds(), kernels);
+}
+
 void lower_convert(const NodeView& node, Lowering& lowering) {
   const TensorInfo &x = node.input(0), &y = node.output();
   if (!has_filter_encoding(x)) {
-    const ElementwiseFunction function = conversion_function(node.params.op, x, y, node.bounds(), lowering.kernels());
-    lowering.add(make_elementwise(function, {x}, y), node);
+    lowering.add(make_elementwise(convert_function(node, lowering.kernels()), {x}, y), node);
     return;
   }
   const bool direct = y.type == WEFT_F32 && y.dense() && !node.params.bounds.enabled;

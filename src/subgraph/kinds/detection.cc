@@ -3,19 +3,21 @@
 
 #include <cmath>
 
+#include "operators/walk.h"
 #include "subgraph/graph/lowering.h"
+#include "subgraph/kinds/elementwise.h"
 
 namespace weft {
 namespace {
 
-// The inputs and the first `real_outputs` outputs hold real values, and the other outputs integers.
-Status check_detection(const NodeView& node, size_t real_outputs) {
+// The inputs and a run of the outputs hold real values, and the other outputs integers.
+Status check_detection(const NodeView& node, Range real_outputs) {
   for (size_t i = 0; i < node.input_count(); ++i) {
     if (!is_real_valued(node.input(i).type)) return unsupported("input ", i, " cannot be ", node.input(i).type);
   }
   for (size_t i = 0; i < node.output_count(); ++i) {
     const weft_type type = node.output(i).type;
-    if (i < real_outputs ? !is_real_valued(type) : type != WEFT_I32)
+    if (i >= real_outputs.begin && i < real_outputs.end ? !is_real_valued(type) : type != WEFT_I32)
       return unsupported("output ", i, " cannot be ", type);
   }
   const weft_suppression& rules = node.params.suppression;
@@ -26,36 +28,29 @@ Status check_detection(const NodeView& node, size_t real_outputs) {
   return {};
 }
 
-// Adds an operator that works on floats, with conversions around it for operands that are quantised.
-void add_on_floats(std::unique_ptr<Operator> op, const NodeView& node, Lowering& lowering) {
-  std::vector<ValueId> inputs = node.node.inputs, outputs = node.node.outputs;
-  for (auto* operands : {&inputs, &outputs}) {
-    for (ValueId& id : *operands) {
-      if (is_quantized(lowering.value(id).type)) id = lowering.temporary({WEFT_F32, lowering.value(id).shape});
-    }
-  }
-  const auto convert = [&](ValueId from, ValueId to) {
-    if (from != to) lowering.lower_as({.op = WEFT_OP_CONVERT}, {from}, {to});
-  };
-  for (size_t i = 0; i < inputs.size(); ++i) convert(node.input_id(i), inputs[i]);
-  lowering.add(std::move(op), inputs, outputs);
-  for (size_t i = 0; i < outputs.size(); ++i) convert(outputs[i], node.output_id(i));
+Status check_suppression(const NodeView& node) {
+  const float sigma = node.params.suppression.soft_sigma;
+  if (!std::isfinite(sigma) || sigma < 0) return invalid("sigma is ", sigma, ", which is negative or not finite");
+  return check_detection(node, {2, 3});
 }
-
-Status check_suppression(const NodeView& node) { return check_detection(node, 0); }
 
 Status infer_suppression(const NodeView& node, std::span<Shape> outputs) {
   const Shape &boxes = node.input(0).shape, &scores = node.input(1).shape;
-  if (scores.rank != 1 || boxes != Shape{scores[0], 4}) {
-    return invalid("the boxes have shape ", boxes, " and the scores ", scores, ", but must be [n, 4] and [n]");
+  bool fits = boxes.rank >= 2 && boxes.rank <= scores.rank + 1;
+  fits &= boxes.channels() == 4 && boxes.from_end(1) == scores.channels();
+  for (size_t i = 2; i < boxes.rank; ++i) fits &= boxes.from_end(i) == 1 || boxes.from_end(i) == scores.from_end(i - 1);
+  if (!fits) {
+    return invalid("the boxes have shape ", boxes, " and the scores ", scores, ", but must be [..., n, 4] and [..., n]");
   }
-  outputs[0] = Shape{node.params.suppression.max_boxes};
-  outputs[1] = {};
+  outputs[0] = outputs[1] = leading_axes(scores, 1);
+  outputs[0].push_back(node.params.suppression.max_boxes);
+  if (outputs.size() > 2) outputs[2] = outputs[0];
   return {};
 }
 
 void lower_suppression(const NodeView& node, Lowering& lowering) {
-  add_on_floats(make_suppression(node.params.suppression, node.input(1).shape[0]), node, lowering);
+  const bool gives_scores = node.output_count() > 2;
+  add_on_floats(make_suppression(node.params.suppression, node.input(0).shape, node.input(1).shape, gives_scores), node, lowering);
 }
 
 Status check_proposals(const NodeView& node) {
@@ -68,7 +63,7 @@ Status check_proposals(const NodeView& node) {
   if (std::isnan(proposals.min_size) || proposals.min_size < 0) {
     return invalid("the least size ", proposals.min_size, " is not 0 or more");
   }
-  return check_detection(node, 2);
+  return check_detection(node, {0, 2});
 }
 
 ProposalGrid proposal_grid(const NodeView& node) {
@@ -101,7 +96,7 @@ void lower_proposals(const NodeView& node, Lowering& lowering) {
 }  // namespace
 
 extern const NodeKind kSuppressionKind = {.inputs = {2, 2},
-                                          .outputs = {2, 2},
+                                          .outputs = {2, 3},
                                           .check = check_suppression,
                                           .infer = infer_suppression,
                                           .lower = lower_suppression};

@@ -1,3 +1,4 @@
+// What the kinds that compute on elements share, and helpers for kinds that lower to other operations.
 #pragma once
 
 #include "operators/elementwise/function.h"
@@ -28,5 +29,15 @@ Status check_bounded_type(const NodeView& node);
 
 // An input's real values in the given encoding: the input itself, or a converted temporary.
 ValueId converted_input(const NodeView& node, size_t input, TensorInfo encoding, Lowering& lowering);
+
+// Lowers another operation into a new temporary, which it returns.
+ValueId lower_step(Lowering& lowering, const weft_node& params, std::vector<ValueId> inputs, const TensorInfo& result);
+
+// A temporary that holds one float.
+ValueId float_constant(float value, Lowering& lowering);
+
+// Adds an operator that works on floats, with conversions around it for operands that are quantised. Inputs that are
+// left out are null.
+void add_on_floats(std::shared_ptr<const Operator> op, const NodeView& node, Lowering& lowering);
 
 }  // namespace weft

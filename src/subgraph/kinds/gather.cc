@@ -14,20 +14,24 @@ struct GatherAxes {
 
 Result<GatherAxes> gather_axes(const NodeView& node) {
   const Shape &x = node.input(0).shape, &indices = node.input(1).shape;
-  if (node.params.op == WEFT_OP_GATHER_ND) {
-    if (indices.rank > 0 && indices.channels() <= x.rank)
-      return GatherAxes{{0, indices.channels()}, {0, indices.rank - 1}};
-    return invalid("indices of shape ", indices, " cannot address shape ", x);
-  }
-  WEFT_TRY_LET(axis, resolve_axis(node.params.axis, x.rank));
   const size_t batch_dims = node.params.batch_dims;
-  if (batch_dims > std::min(axis, indices.rank)) {
-    return invalid(batch_dims, " batch dimensions are too many for axis ", axis, " and indices of shape ", indices);
+  GatherAxes axes;
+  if (node.params.op == WEFT_OP_GATHER_ND) {
+    if (indices.rank <= batch_dims || uint64_t{batch_dims} + indices.channels() > x.rank) {
+      return invalid("indices of shape ", indices, " cannot address shape ", x);
+    }
+    axes = {{batch_dims, batch_dims + indices.channels()}, {batch_dims, indices.rank - 1}};
+  } else {
+    WEFT_TRY_LET(axis, resolve_axis(node.params.axis, x.rank));
+    if (batch_dims > std::min(axis, indices.rank)) {
+      return invalid(batch_dims, " batch dimensions are too many for axis ", axis, " and indices of shape ", indices);
+    }
+    axes = {{axis, axis + 1}, {batch_dims, indices.rank}};
   }
   if (!std::equal(x.dims, x.dims + batch_dims, indices.dims)) {
     return invalid("shapes ", x, " and ", indices, " differ in their batch dimensions");
   }
-  return GatherAxes{{axis, axis + 1}, {batch_dims, indices.rank}};
+  return axes;
 }
 
 // Whether it gives the real values of codes or of 16-bit floats. A large table then stays as it is stored.
@@ -62,7 +66,8 @@ void lower_gather(const NodeView& node, Lowering& lowering) {
                       .count = node.input(1).shape.product(index_axes.begin, index_axes.end),
                       .indexed = {x.dims + indexed.begin, x.dims + indexed.end},
                       .slice_bytes = x.product(indexed.end, x.rank) * element_size(node.input(0).type),
-                      .index_type = node.input(1).type};
+                      .index_type = node.input(1).type,
+ .negative_indices = node.params.negative_indices};
   if (!decodes_table(node)) return lowering.add(make_gather(std::move(layout), lowering.kernels()), node);
 
   layout.slice_bytes = x.product(indexed.end, x.rank) * sizeof(float);

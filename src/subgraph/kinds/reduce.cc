@@ -1,3 +1,4 @@
+// Reductions, and the positions of extremes.
 #include "operators/reduce/reduce.h"
 
 #include "subgraph/graph/lowering.h"
@@ -25,10 +26,10 @@ Status check_reduce(const NodeView& node) {
   const weft_op op = node.params.op;
   const weft_type x = node.input(0).type, y = node.output().type;
   if (finds_position(op)) {
-    if (x == WEFT_I64 || x == WEFT_BOOL || !is_index(y)) return unsupported_types(node);
+    if (x == WEFT_BOOL || !is_index(y)) return unsupported_types(node);
     return node.params.bounds.enabled ? invalid("it takes no bounds") : Status{};
   }
-  const bool taken = is_real_valued(x) || is_index(x) || (x == WEFT_BOOL && finds_extreme(op));
+  const bool taken = is_real_valued(x) || is_integer(x) || (x == WEFT_BOOL && finds_extreme(op));
   return taken && same_type_class(x, y) ? check_bounded_type(node) : unsupported_types(node);
 }
 
@@ -52,6 +53,33 @@ Status infer_reduce(const NodeView& node, std::span<Shape> outputs) {
   return {};
 }
 
+// For the types that kernels lack. Casts keep the order of codes, and the low bits of sums and products.
+void lower_reduce_as_i32(const NodeView& node, Lowering& lowering) {
+  const ValueId wide = lower_step(lowering, {.op = WEFT_OP_CAST}, {node.input_id(0)}, {WEFT_I32, node.input(0).shape});
+  if (finds_position(node.params.op)) return lowering.lower_as(node.params, {wide}, {node.output_id()});
+  weft_node unbounded = node.params;
+  unbounded.bounds = {};
+  const ValueId result = lower_step(lowering, unbounded, {wide}, {WEFT_I32, node.output().shape});
+  // The extreme of no elements is the limit of the type, which saturating keeps.
+  const weft_node narrow{.op = WEFT_OP_CAST, .bounds = node.params.bounds, .wrap = !finds_extreme(node.params.op)};
+  lowering.lower_as(narrow, {result}, {node.output_id()});
+}
+
+// The first element that equals the extreme.
+void lower_position_of_i64(const NodeView& node, unsigned axes, Lowering& lowering) {
+  const Shape shape = node.input(0).shape;
+  TensorInfo extremes{WEFT_I64, shape};
+  for (size_t axis = 0; axis < shape.rank; ++axis) {
+    if (axes >> axis & 1) extremes.shape[axis] = 1;
+  }
+  weft_node step = node.params;
+  step.op = node.params.op == WEFT_OP_ARG_MAX ? WEFT_OP_REDUCE_MAX : WEFT_OP_REDUCE_MIN;
+  const ValueId extreme = lower_step(lowering, step, {node.input_id(0)}, extremes);
+  const ValueId matches = lower_step(lowering, {.op = WEFT_OP_EQUAL}, {node.input_id(0), extreme}, {WEFT_BOOL, shape});
+  lowering.add(make_reduce(WEFT_OP_ARG_MAX, {WEFT_U8, shape}, axes, node.output(), {}, lowering.kernels()), {matches},
+               {node.output_id()});
+}
+
 void lower_reduce(const NodeView& node, Lowering& lowering) {
   constexpr unsigned kHeight = 1 << 1, kWidth = 1 << 2;
   constexpr size_t kLargeImageBytes = 128 << 10, kLeastSide = 8;
@@ -60,6 +88,9 @@ void lower_reduce(const NodeView& node, Lowering& lowering) {
   const Shape& shape = input.shape;
   const unsigned axes = *reduced_axes(node);
   const Kernels& kernels = lowering.kernels();
+  if (finds_position(op) && input.type == WEFT_I64) return lower_position_of_i64(node, axes, lowering);
+  const bool has_kernels = finds_position(op) ? element_size(input.type) != 2 && input.type != WEFT_QI32 : !is_small_integer(input.type);
+  if (!has_kernels) return lower_reduce_as_i32(node, lowering);
   const bool squeezes = op == WEFT_OP_REDUCE_MEAN && input.type == WEFT_F32 && shape.rank == 4 &&
                         axes == (kHeight | kWidth) && std::min(shape[1], shape[2]) >= kLeastSide;
   if (!squeezes || input.bytes() < kLargeImageBytes) {

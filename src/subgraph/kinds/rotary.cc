@@ -1,3 +1,4 @@
+// Rotary embeddings, by a table of positions or by given angles.
 #include "operators/attention/rotary.h"
 
 #include "subgraph/graph/lowering.h"
@@ -34,7 +35,34 @@ void lower_rotary(const NodeView& node, Lowering& lowering) {
                node);
 }
 
+Status check_rotate_pairs(const NodeView& node) {
+  for (const Value* value : {&node.input(0), &node.input(1), &node.input(2), &node.output()}) {
+    if (!is_float(value->type)) return unsupported("it takes floats, not ", value->type);
+  }
+  return {};
+}
+
+Status infer_rotate_pairs(const NodeView& node, std::span<Shape> outputs) {
+  const Shape &x = node.input(0).shape, &angles = node.input(1).shape;
+  if (x.channels() % 2 != 0) return invalid("the input has shape ", x, ", but needs an even number of channels");
+  if (angles != node.input(2).shape) {
+    return invalid("the cosines have shape ", angles, ", but the sines ", node.input(2).shape);
+  }
+  bool fits = angles.rank <= x.rank && (angles.channels() == x.channels() || 2 * angles.channels() == x.channels());
+  for (size_t i = 1; i < angles.rank; ++i) fits &= angles.from_end(i) == 1 || angles.from_end(i) == x.from_end(i);
+  if (!fits) return invalid("angles of shape ", angles, " do not go with an input of shape ", x);
+  outputs[0] = x;
+  return {};
+}
+
+void lower_rotate_pairs(const NodeView& node, Lowering& lowering) {
+  lowering.add(make_pair_rotation(lowering.kernels(), node.input(0).shape, node.input(1).shape, node.params.interleaved), node);
+}
+
 }  // namespace
+
+extern const NodeKind kRotatePairsKind = {
+    .inputs = {3, 3}, .check = check_rotate_pairs, .infer = infer_rotate_pairs, .lower = lower_rotate_pairs};
 
 extern const NodeKind kRotaryKind = {
     .inputs = {2, 3}, .check = check_rotary, .infer = infer_rotary, .lower = lower_rotary};

@@ -1,3 +1,4 @@
+// Elementwise functions of one tensor.
 #include "ukernels/unary.h"
 
 #include <algorithm>
@@ -7,6 +8,7 @@
 #include "operators/elementwise/conversion.h"
 #include "operators/elementwise/elementwise.h"
 #include "operators/elementwise/integer.h"
+#include "operators/elementwise/portable.h"
 #include "subgraph/graph/lowering.h"
 #include "subgraph/kinds/elementwise.h"
 
@@ -15,7 +17,7 @@ namespace {
 
 struct UnaryOperation {
   weft_op op;
-  ElementwiseKernel UnaryKernels::*kernel;
+  ElementwiseKernel UnaryKernels::*kernel;  // Null if `exact` serves floats too.
   double cycles;                            // For one float.
   double (*exact)(double x, double alpha);  // For the tables of quantised types.
 };
@@ -47,14 +49,39 @@ constexpr UnaryOperation kUnaryOperations[] = {
     {WEFT_OP_SILU, &UnaryKernels::silu, 0.8, [](double x, double) { return x / (1 + std::exp(-x)); }},
     {WEFT_OP_HARD_SWISH, &UnaryKernels::hard_swish, 0.3,
      [](double x, double) { return x * std::clamp(x + 3, 0.0, 6.0) / 6; }},
+    {WEFT_OP_ERF, &UnaryKernels::erf, 1.8, [](double x, double) { return std::erf(x); }},
+    {WEFT_OP_SOFTPLUS, &UnaryKernels::softplus, 2.2,
+     [](double x, double) { return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x))); }},
+    {WEFT_OP_TAN, &UnaryKernels::tan, 4, [](double x, double) { return std::tan(x); }},
+    {WEFT_OP_ATAN, &UnaryKernels::atan, 1.6, [](double x, double) { return std::atan(x); }},
+    {WEFT_OP_ASIN, nullptr, 50, [](double x, double) { return std::asin(x); }},
+    {WEFT_OP_ACOS, nullptr, 50, [](double x, double) { return std::acos(x); }},
+    {WEFT_OP_SINH, nullptr, 50, [](double x, double) { return std::sinh(x); }},
+    {WEFT_OP_COSH, nullptr, 50, [](double x, double) { return std::cosh(x); }},
+    {WEFT_OP_ASINH, nullptr, 50, [](double x, double) { return std::asinh(x); }},
+    {WEFT_OP_ACOSH, nullptr, 50, [](double x, double) { return std::acosh(x); }},
+    {WEFT_OP_ATANH, nullptr, 50, [](double x, double) { return std::atanh(x); }},
 };
+
+const UnaryOperation* find_unary_operation(weft_op op) {
+  const auto* found = std::ranges::find(kUnaryOperations, op, &UnaryOperation::op);
+  return found == std::end(kUnaryOperations) ? nullptr : found;
+}
+
+// Applies the UnaryOperation in `data` to floats.
+void apply_exactly(const ElementwiseBlock& block, const ElementwiseParams& params) {
+  const auto exact = static_cast<const UnaryOperation*>(params.data)->exact;
+  fill_block<float>(block, [&](size_t row, size_t column) {
+    const double result = exact(element_at<float>(block.inputs[0], row, column), params.alpha);
+    return std::clamp<double>(result, params.min, params.max);
+  });
+}
 
 Status check_unary(const NodeView& node) {
   const weft_op op = node.params.op;
   const weft_type x = node.input(0).type;
   const bool taken = op == WEFT_OP_LOGICAL_NOT ? x == WEFT_BOOL
-                     : is_index(x)             ? integer_kernel(op, x) != nullptr
-                                               : is_real_valued(x);
+                     : is_integer(x) ? takes_integers(op) : is_real_valued(x) && find_unary_operation(op);
   if (!taken || !same_type_class(x, node.output().type)) return unsupported_types(node);
   if ((op == WEFT_OP_ELU || op == WEFT_OP_LEAKY_RELU) && !std::isfinite(node.params.alpha)) {
     return invalid("alpha is ", node.params.alpha, ", which is not finite");
@@ -75,10 +102,12 @@ ElementwiseFunction unary_function(const NodeView& node, const Kernels& kernels)
 
   const TensorInfo& x = node.input(0);
   const float alpha = op == WEFT_OP_ELU && node.params.alpha == 0 ? 1 : node.params.alpha;
-  const ElementwiseParams params{node.bounds().min, node.bounds().max, alpha};
-  if (is_index(x.type)) return {integer_kernel(op, x.type), params, text(name, " ", x.type), 2};
-  const UnaryOperation& operation = *std::ranges::find(kUnaryOperations, op, &UnaryOperation::op);
-  if (!is_quantized8(x.type)) return {kernels.unary.*operation.kernel, params, name, operation.cycles};
+  if (is_integer(x.type)) return integer_function(op, x.type, node.bounds(), kernels);
+  const UnaryOperation& operation = *find_unary_operation(op);
+  if (!is_quantized8(x.type)) {
+    const ElementwiseParams params{.min = node.bounds().min, .max = node.bounds().max, .alpha = alpha, .data = &operation};
+    return {operation.kernel ? kernels.unary.*operation.kernel : apply_exactly, params, name, operation.cycles};
+  }
   const auto exact = [&](double real) { return operation.exact(real, alpha); };
   return table_function(tabulate_function(exact, x, node.output(), node.bounds()), text(name, " table"), kernels);
 }

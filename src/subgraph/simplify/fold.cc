@@ -10,7 +10,7 @@ namespace weft {
 void fold_pad(Rewriter& rewriter, const Node& convolution) {
   const Node* pad =
       convolution.kind == &kConvolutionKind ? rewriter.producer(convolution.inputs[0], WEFT_OP_PAD) : nullptr;
-  if (!pad) return;
+  if (!pad || pad->inputs.size() > 1) return;
   const weft_pad& added = pad->params.pad;
   const Value &bare = rewriter.value(pad->inputs[0]), &padded = rewriter.value(pad->outputs[0]);
   if (added.mode != WEFT_PAD_CONSTANT || added.value != 0 || bare.shape.elements() == 0 ||

@@ -47,19 +47,49 @@ void quantize(const ElementwiseBlock& block, const ElementwiseParams& params) {
                                  }));
 }
 
+void dequantize_i16(const ElementwiseBlock& block, const ElementwiseParams& params) {
+  const Ints zero = splat(params.zero_points[0]);
+  const Floats scale = splat(params.factors[0]);
+  map_unary<kCommon, float, uint16_t>(block, [&](Ints bits) WEFT_INLINE_LAMBDA {
+    const Ints code = (bits ^ 0x8000) - 0x8000;
+    return to_floats(code - zero) * scale;
+  });
+}
+
+void quantize_i16(const ElementwiseBlock& block, const ElementwiseParams& params) {
+  const Floats scale = splat(params.factors[0]), min = splat(params.min), max = splat(params.max);
+  const Ints zero = splat(params.output_zero_point);
+  map_unary<kCommon, uint16_t, float>(block, [&](Floats x) WEFT_INLINE_LAMBDA {
+    return bits_as<Uints>(round_to_ints(clamp(without_nan(x / scale), min, max)) + zero);
+  });
+}
+
+template <class Byte>
+void widen_bytes(const ElementwiseBlock& block, const ElementwiseParams& /*params*/) {
+  map_unary<kCommon, int32_t, Byte>(block, [](Ints x) WEFT_INLINE_LAMBDA { return x; });
+}
+
+void low_bytes(const ElementwiseBlock& block, const ElementwiseParams& /*params*/) {
+  map_unary<kLight, int8_t, int32_t>(block, [](Ints x) WEFT_INLINE_LAMBDA { return ((x & 0xFF) ^ 0x80) - 0x80; });
+}
+
 }  // namespace
 
 extern const ConvertKernels WEFT_EXPORTED(convert) = {
     .from_f16 = to_float<F16, unchanged, kCommon>,
     .from_bf16 = to_float<uint16_t, widen_bf16, kCommon>,
-    .from_i32 = to_float<int32_t, to_floats>,
+    .from_i32 = to_float<int32_t, to_floats, kCommon>,
     .from_bool = to_float<uint8_t, widen_bool>,
     .dequantize = {dequantize<int8_t>, dequantize<uint8_t>},
+    .dequantize_i16 = dequantize_i16,
     .to_f16 = from_float<F16, unchanged, kCommon>,
     .to_bf16 = from_float<uint16_t, narrow_bf16>,
     .to_bool = from_float<int8_t, narrow_bool>,
-    .truncate_to_i32 = from_float<int32_t, truncate_to_i32>,
+    .truncate_to_i32 = from_float<int32_t, truncate_to_i32, kCommon>,
     .quantize = {quantize<int8_t>, quantize<uint8_t>},
+    .quantize_i16 = quantize_i16,
+    .widen_bytes = {widen_bytes<int8_t>, widen_bytes<uint8_t>},
+    .low_bytes = low_bytes,
 };
 
 }  // namespace weft

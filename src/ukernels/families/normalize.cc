@@ -163,8 +163,51 @@ void norm_rows(const NormalizeBlock& given, const NormParams& params) {
   }
 }
 
+template <size_t kVectors>
+WEFT_INLINE void sum_strip(const NormalizeBlock& block, size_t column, size_t count, float* sums, float* squares) {
+  Floats first[kVectors], sum[kVectors] = {}, square[kVectors] = {};
+  WEFT_UNROLL
+  for (size_t v = 0; v < kVectors; ++v) first[v] = load(block.input + column + v * kLanes, count);
+  for (size_t row = 1; row < block.rows; ++row) {
+    WEFT_UNROLL
+    for (size_t v = 0; v < kVectors; ++v) {
+      const Floats deviation = load(block.input + row * block.stride + column + v * kLanes, count) - first[v];
+      sum[v] += deviation;
+      square[v] = multiply_add(deviation, deviation, square[v]);
+    }
+  }
+  WEFT_UNROLL
+  for (size_t v = 0; v < kVectors; ++v) {
+    store(sums + column + v * kLanes, sum[v], count);
+    store(squares + column + v * kLanes, square[v], count);
+  }
+}
+
+void sum_deviations(const NormalizeBlock& given, float* sums, float* squares) {
+  const NormalizeBlock block = given;
+  size_t column = 0;
+  for (; column + kLight * kLanes <= block.columns; column += kLight * kLanes) {
+    sum_strip<kLight>(block, column, kLanes, sums, squares);
+  }
+  for (column = opaque(column); column < block.columns; column += kLanes) {
+    sum_strip<1>(block, column, block.columns - column, sums, squares);
+  }
+}
+
+void scale_columns(const NormalizeBlock& given, const ColumnScaling& given_scaling) {
+  const NormalizeBlock block = given;
+  const ColumnScaling scaling = given_scaling;
+  const auto scale = [](Floats x, Floats mean, Floats factor, Floats shift)
+                         WEFT_INLINE_LAMBDA { return multiply_add(x - mean, factor, shift); };
+  using Row = MappedRow<float>;
+  for (size_t row = 0; row < block.rows; ++row) {
+    map_row<kLight>(block.output + row * block.stride, block.columns, scale, Row{block.input + row * block.stride},
+                    Row{scaling.mean}, Row{scaling.factor}, Row{scaling.shift});
+  }
+}
+
 }  // namespace
 
-extern const NormalizeKernels WEFT_EXPORTED(normalize) = {softmax_rows, softmax_columns, norm_rows};
+extern const NormalizeKernels WEFT_EXPORTED(normalize) = {softmax_rows, softmax_columns, norm_rows, sum_deviations, scale_columns};
 
 }  // namespace weft

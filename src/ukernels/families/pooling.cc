@@ -187,7 +187,7 @@ bool unpool(const UnpoolingRun& given) {
   for (size_t pixel = 0, column = run.first_column, source = 0; pixel < run.pixels; ++pixel) {
     const Ints here = splat(static_cast<int32_t>(column * run.window_height + run.row));
     const Element* values = static_cast<const Element*>(run.values) + source;
-    Element* to = static_cast<Element*>(run.output) + pixel * run.channels;
+    Element* to = static_cast<Element*>(run.output) + pixel * run.pixel_stride;
     for_each_overlapping<kLanes>(run.channels, [&](size_t c, size_t count) WEFT_INLINE_LAMBDA {
       const Ints position = load(run.positions + source + c, count);
       outside |= (position < 0) | (position > last_position);
@@ -199,7 +199,7 @@ bool unpool(const UnpoolingRun& given) {
     });
     if (++column == run.window_width) {
       column = 0;
-      source += run.channels;
+      source += run.pixel_stride;
     }
   }
   return !any(outside);

@@ -148,6 +148,44 @@ WEFT_INLINE Floats sine(Floats x) {
                      [&](size_t i) { return kCosine ? __builtin_cosf(x[i]) : __builtin_sinf(x[i]); });
 }
 
+WEFT_INLINE Floats tangent(Floats x) { return sine<false>(x) / sine<true>(x); }
+
+WEFT_INLINE Floats arc_tangent(Floats x) { return angle_of(x, splat(1.0F)); }
+
+// Minimax fits: of erf(x) / x up to 1, and of log(erfc(x)) from there to 4, where the result has become 1.
+WEFT_INLINE Floats error_function(Floats x) {
+  const Floats size = at_most(absolute(x), splat(4.0F));
+  const Floats near = size * polynomial(size * size, 7.88912294e-05F, -0.00080208428F, 0.00518953567F, -0.0268544443F,
+                                        0.112836003F, -0.37612626F, 1.12837911F);
+  const Floats log_tail = polynomial(size, 0.000185574347F, -0.00293961074F, 0.021805333F, -0.103037402F,
+                                     -0.638225615F, -1.12704003F, -0.000353713753F);
+  return flip_sign(size > 1 ? 1 - exponential(log_tail) : near, x);
+}
+
+// max(x, 0) + log(1 + e^-|x|), where log(1 + e) = 2 artanh(e / (2 + e)).
+WEFT_INLINE Floats softplus(Floats x) {
+  const Floats e = precise_exponential(-absolute(x)), s = e / (2 + e);
+  const Floats series = polynomial(s * s, 2.0F / 13, 2.0F / 11, 2.0F / 9, 2.0F / 7, 2.0F / 5, 2.0F / 3, 2.0F);
+  return multiply_add(s, series, at_least(x, Floats{}));
+}
+
+// As powf has it, -0 gives 0 and -inf gives inf.
+WEFT_INLINE Floats half_power(Floats x) { return x == -kInfinity ? splat(kInfinity) : square_root(x + 0.0F); }
+
+void small_power(const ElementwiseBlock& block, const ElementwiseParams& params) {
+  if (params.alpha == 0.5F) return unary<half_power, kCommon>(block, params);
+  if (params.alpha == 2) return unary<square, kCommon>(block, params);
+  const auto exponent = static_cast<size_t>(params.alpha);
+  // In double precision, so that the result is rounded once.
+  map_unary<kCommon, float, float>(block, [&](Floats x) WEFT_INLINE_LAMBDA {
+    const Doubles base = WEFT_TO_DOUBLES(x);
+    Doubles product = base;
+    for (size_t i = 1; i < exponent; ++i) product *= base;
+    return WEFT_TO_FLOATS(product);
+  });
+  bound_output(block, params);
+}
+
 void look_up_block(const ElementwiseBlock& given, const ElementwiseParams& params) {
   const ElementwiseBlock block = given;
   const auto* table = static_cast<const uint8_t*>(params.data);
@@ -190,6 +228,11 @@ extern const UnaryKernels WEFT_EXPORTED(unary) = {
     .gelu_tanh = activation<kGeluTanh>,
     .silu = activation<kSilu>,
     .hard_swish = unary<hard_swish, kLight>,
+    .erf = unary<error_function>,
+    .softplus = unary<softplus>,
+    .tan = unary<tangent>,
+    .atan = unary<arc_tangent>,
+    .small_power = small_power,
     .look_up = look_up_block,
 };
 

@@ -136,8 +136,31 @@ WEFT_INLINE Floats logarithm(Floats x) {
   return ((x > 0) & (x < kInfinity)) ? regular : special;
 }
 
+// Set where the sign bit is, so also for -0.
+WEFT_INLINE Ints has_sign(Floats x) { return bits_as<Ints>(x) < 0; }
+
+// The angle of the point (x, y), with the special cases of C's atan2.
+WEFT_INLINE Floats angle_of(Floats y, Floats x) {
+  constexpr float kPi = 3.14159265F;
+  const Floats rise = absolute(y), run = absolute(x);
+  const Ints steep = rise > run;
+  const Floats shorter = steep ? run : rise, longer = steep ? rise : run;
+  // Two zeros and two infinities have no quotient.
+  const Floats equal_slope = longer == 0 ? Floats{} : splat(1.0F);
+  const Floats slope = shorter == longer ? equal_slope : shorter / longer, square = slope * slope;
+  const Floats series = polynomial(square, 0.00298100896F, -0.0166075956F, 0.0435979217F, -0.075844869F, 0.106808625F,
+                                   -0.142147273F, 0.199942067F, -0.333331704F);
+  const Floats in_octant = multiply_add(slope * square, series, slope);
+  const Floats in_quadrant = steep ? kPi / 2 - in_octant : in_octant;
+  return flip_sign(has_sign(x) ? kPi - in_quadrant : in_quadrant, y);
+}
+
 // Twice as wide as a register, so only good for arithmetic within a function.
 using Doubles = double __attribute__((vector_size(2 * kVectorBytes)));
+
+// Macros, since passing a vector wider than a register changes the ABI.
+#define WEFT_TO_DOUBLES(x) __builtin_convertvector(x, Doubles)
+#define WEFT_TO_FLOATS(x) __builtin_convertvector(x, Floats)
 
 // Replaces the lanes of `y` that are set in `rare` with `function(lane)`.
 template <class Function>
