@@ -272,8 +272,9 @@ typedef enum WEFT_INT_ENUM {
   /* (x), along `axis`: each element with all before it, or with `reverse` after it. `exclusive` leaves itself out. */
   WEFT_OP_CUMULATIVE_SUM,
   WEFT_OP_CUMULATIVE_PRODUCT,
-  /* (x, known count?) -> values, WEFT_I32 or WEFT_I64 positions: the `count` largest along `axis` in falling order, or with `reverse`
-   * the smallest in rising order. The first of equals comes first, and NaN counts as the largest number. */
+  /* (x, known count?) -> values, WEFT_I32 or WEFT_I64 positions: the `count` largest along `axis` in falling order, or
+   * with `reverse` the smallest in rising order. The first of equals comes first, and NaN counts as the largest number.
+   */
   WEFT_OP_TOP_K,
   /* (x) -> WEFT_I32 or WEFT_I64 coordinates [x's elements, x's rank] of the elements that are not 0, in row-major
    * order, and their WEFT_I32 count []. Unused rows are 0. */
@@ -347,18 +348,18 @@ typedef enum WEFT_INT_ENUM {
   WEFT_OP_RESIZE_NEAREST_2D,
 
   /* Data movement, on tensors of any type. GATHER and GATHER_ND may also turn codes or 16-bit floats into floats. */
-  WEFT_OP_COPY = 700,      /* (x) */
-  WEFT_OP_RESHAPE,         /* (x, known dims?). `dims` may hold one -1; it replaces the run of `axes`, or all. */
-  WEFT_OP_SQUEEZE,         /* (x). Drops `axes`, or with none given every dimension of 1. */
-  WEFT_OP_EXPAND_DIMS,     /* (x). Adds dimensions of 1 at the output's `axes`. */
-  WEFT_OP_SHAPE,           /* (x) -> x's dimensions as WEFT_I32 or WEFT_I64. */
-  WEFT_OP_TRANSPOSE,       /* (x). Output axis i is input axis `axes`[i]. */
-  WEFT_OP_SLICE,           /* (x, known begin?, known end?). `slice`. */
-  WEFT_OP_BROADCAST,       /* (x, known dims?). To `dims`, aligned at the end, where -1 keeps x's dimension. */
-  WEFT_OP_CONCATENATE,     /* (x, ...) along `axis`. `bounds`. */
-  WEFT_OP_SPLIT,           /* (x, known sizes?) -> parts along `axis`: equal, or of those sizes with at most one -1. */
-  WEFT_OP_STACK,           /* (x, ...) along the new `axis`. */
-  WEFT_OP_UNSTACK,         /* (x) -> one output for each index of `axis`, which is dropped. */
+  WEFT_OP_COPY = 700,  /* (x) */
+  WEFT_OP_RESHAPE,     /* (x, known dims?). `dims` may hold one -1; it replaces the run of `axes`, or all. */
+  WEFT_OP_SQUEEZE,     /* (x). Drops `axes`, or with none given every dimension of 1. */
+  WEFT_OP_EXPAND_DIMS, /* (x). Adds dimensions of 1 at the output's `axes`. */
+  WEFT_OP_SHAPE,       /* (x) -> x's dimensions as WEFT_I32 or WEFT_I64. */
+  WEFT_OP_TRANSPOSE,   /* (x). Output axis i is input axis `axes`[i]. */
+  WEFT_OP_SLICE,       /* (x, known begin?, known end?). `slice`. */
+  WEFT_OP_BROADCAST,   /* (x, known dims?). To `dims`, aligned at the end, where -1 keeps x's dimension. */
+  WEFT_OP_CONCATENATE, /* (x, ...) along `axis`. `bounds`. */
+  WEFT_OP_SPLIT,       /* (x, known sizes?) -> parts along `axis`: equal, or of those sizes with at most one -1. */
+  WEFT_OP_STACK,       /* (x, ...) along the new `axis`. */
+  WEFT_OP_UNSTACK,     /* (x) -> one output for each index of `axis`, which is dropped. */
   /* (x, value?, known margins?). `pad`. A value is one element of x's type. Margins are one before each axis, then one
    * after each; a negative one crops first. Both replace their fields. */
   WEFT_OP_PAD,

@@ -26,7 +26,7 @@ struct Rotation {
   const float *x, *cosines, *sines;
   float* y;
   size_t pairs;
-  size_t half;       // For rotate_halves: from a channel to its partner.
+  size_t half;      // For rotate_halves: from a channel to its partner.
   bool full_width;  // Each channel has a cosine and a sine, laid out as x is. Otherwise each pair has.
 };
 

@@ -7,7 +7,8 @@
 namespace weft::test {
 namespace {
 
-constexpr weft_type kElementTypes[] = {WEFT_F32, WEFT_F16, WEFT_BF16, WEFT_I32, WEFT_I64, WEFT_I8, WEFT_U8, WEFT_BOOL, WEFT_QI8, WEFT_QU8, WEFT_I16, WEFT_QI16, WEFT_QI32};
+constexpr weft_type kElementTypes[] = {WEFT_F32,  WEFT_F16, WEFT_BF16, WEFT_I32, WEFT_I64,  WEFT_I8,  WEFT_U8,
+                                       WEFT_BOOL, WEFT_QI8, WEFT_QU8,  WEFT_I16, WEFT_QI16, WEFT_QI32};
 
 // Shapes that broadcast together. Some are long and narrow, and some are longer than a staged piece.
 std::vector<Dims> broadcasting_dims(size_t count, Random& random) {
@@ -162,7 +163,8 @@ TEST(Binary, ChoosesBetweenLikeCodes) {
     const Tensor codes = random.encoding(random.pick({WEFT_QI8, WEFT_QU8}));
     const std::vector<Dims> dims = broadcasting_dims(2, random);
     const weft_op op = random.pick({WEFT_OP_MINIMUM, WEFT_OP_MAXIMUM, WEFT_OP_SQUARED_DIFFERENCE});
-    expect_matches_reference(single_node({.op = op}, {random.fill(codes, dims[0]), random.fill(codes, dims[1])}, codes));
+    expect_matches_reference(
+        single_node({.op = op}, {random.fill(codes, dims[0]), random.fill(codes, dims[1])}, codes));
   });
 }
 
@@ -195,7 +197,8 @@ TEST(Binary, PlansInPlaceAgainAfterAReshape) {
 
 TEST(Select, MatchesOnEveryType) {
   for_each_seed(150, [](Random& random) {
-    const weft_type type = random.pick({WEFT_F32, WEFT_F16, WEFT_I32, WEFT_I64, WEFT_U8, WEFT_BOOL, WEFT_QI8, WEFT_I16});
+    const weft_type type =
+        random.pick({WEFT_F32, WEFT_F16, WEFT_I32, WEFT_I64, WEFT_U8, WEFT_BOOL, WEFT_QI8, WEFT_I16});
     const std::vector<Dims> dims = broadcasting_dims(3, random);
     const weft_node node{.op = WEFT_OP_SELECT, .bounds = type == WEFT_BOOL ? weft_bounds{} : random.bounds(50)};
     const std::vector<Tensor> inputs{random.tensor(dims[0], WEFT_BOOL), random.tensor(dims[1], type, 50),
@@ -217,7 +220,8 @@ TEST(Convert, MatchesBetweenAllTypes) {
       }
       for (const Tensor& x : inputs) {
         SCOPED_TRACE(testing::Message() << weft_op_name(op) << " " << x.type << " to " << to);
-        const weft_node node{.op = op, .bounds = to == WEFT_BOOL ? weft_bounds{} : random.bounds(100), .wrap = random.one_in(2)};
+        const weft_node node{
+            .op = op, .bounds = to == WEFT_BOOL ? weft_bounds{} : random.bounds(100), .wrap = random.one_in(2)};
         expect_matches_reference(single_node(node, {x}, random.encoding(to, 200)), kExact);
       }
     }

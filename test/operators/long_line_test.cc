@@ -13,15 +13,16 @@ constexpr uint32_t kLong = (1 << 22) + 2;
 
 Tensor zeros(const Dims& dims, weft_type type = WEFT_F32) { return Tensor{type}.resize(dims); }
 
-void expect_stoppable(const weft_node& node, const std::vector<Tensor>& inputs, const std::vector<Tensor>& outputs = {}) {
+void expect_stoppable(const weft_node& node, const std::vector<Tensor>& inputs,
+                      const std::vector<Tensor>& outputs = {}) {
   EXPECT_LT(longest_unstoppable_cycles(node_graph(node, inputs, outputs)), kLong / 32) << weft_op_name(node.op);
 }
 
 TEST(LongLines, CanBeStoppedInReductionsAndNorms) {
   for (const weft_type type : {WEFT_F32, WEFT_QI8}) {
     const Tensor x = zeros({1, kLong}, type);
-    for (const weft_op op : {WEFT_OP_SOFTMAX, WEFT_OP_LOG_SOFTMAX, WEFT_OP_LAYER_NORM, WEFT_OP_RMS_NORM, WEFT_OP_L2_NORM,
-                             WEFT_OP_REDUCE_SUM, WEFT_OP_REDUCE_MAX, WEFT_OP_EXP}) {
+    for (const weft_op op : {WEFT_OP_SOFTMAX, WEFT_OP_LOG_SOFTMAX, WEFT_OP_LAYER_NORM, WEFT_OP_RMS_NORM,
+                             WEFT_OP_L2_NORM, WEFT_OP_REDUCE_SUM, WEFT_OP_REDUCE_MAX, WEFT_OP_EXP}) {
       expect_stoppable({.op = op}, {x});
     }
     expect_stoppable({.op = WEFT_OP_SOFTMAX, .axes = {1, {0}}}, {zeros({kLong / 2, 2}, type)});
@@ -68,7 +69,8 @@ TEST(LongLines, HaveTheSoftmaxAndNormsOfShortOnes) {
   const Tensor pattern = vector_of({-1, 0.5, 2, 0, -3});
   Tensor line = zeros({kShort * kRepeats});
   for (size_t i = 0; i < line.bytes.size(); ++i) line.bytes[i] = pattern.bytes[i % pattern.bytes.size()];
-  for (const weft_op op : {WEFT_OP_SOFTMAX, WEFT_OP_LOG_SOFTMAX, WEFT_OP_LAYER_NORM, WEFT_OP_RMS_NORM, WEFT_OP_L2_NORM}) {
+  for (const weft_op op :
+       {WEFT_OP_SOFTMAX, WEFT_OP_LOG_SOFTMAX, WEFT_OP_LAYER_NORM, WEFT_OP_RMS_NORM, WEFT_OP_L2_NORM}) {
     const weft_node node{.op = op, .beta = -0.7F, .epsilon = 0.1F};
     const Tensor got = run(node_graph(node, {line}))[0], wanted = node_graph(node, {pattern}).reference_outputs()[0];
     const double divisor = op == WEFT_OP_SOFTMAX ? kRepeats : op == WEFT_OP_L2_NORM ? std::sqrt(kRepeats) : 1;
@@ -86,7 +88,8 @@ TEST(LongLines, ArePooledInOneWindow) {
     x.set(kLong / 2 + 7, 100);
     x.set(9, 100);
     const weft_window window{{2, kLong / 2}};
-    const std::vector<Tensor> found = run(node_graph({.op = WEFT_OP_ARGMAX_POOLING_2D, .window = window}, {x}, {x, {WEFT_I32}}));
+    const std::vector<Tensor> found =
+        run(node_graph({.op = WEFT_OP_ARGMAX_POOLING_2D, .window = window}, {x}, {x, {WEFT_I32}}));
     EXPECT_EQ(found[0].get(0), 100);
     EXPECT_EQ(found[1].get(0), 7 * 2 + 1);
     const Tensor fine{.type = type, .scale = 0x1p-16F};

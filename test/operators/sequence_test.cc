@@ -17,7 +17,8 @@ void expect_random_nodes_match(std::initializer_list<weft_op> ops, Tolerance tol
 }
 
 TEST(Scan, MatchesReference) {
-  expect_random_nodes_match({WEFT_OP_CUMULATIVE_SUM, WEFT_OP_CUMULATIVE_PRODUCT, WEFT_OP_TOP_K, WEFT_OP_NONZERO}, kExact);
+  expect_random_nodes_match({WEFT_OP_CUMULATIVE_SUM, WEFT_OP_CUMULATIVE_PRODUCT, WEFT_OP_TOP_K, WEFT_OP_NONZERO},
+                            kExact);
 }
 
 TEST(Scan, TopKPutsNanFirstAndKeepsTheOrderOfEquals) {
@@ -27,7 +28,8 @@ TEST(Scan, TopKPutsNanFirstAndKeepsTheOrderOfEquals) {
   };
   EXPECT_EQ(positions(false), (std::vector<double>{2, 5, 0, 3, 1}));
   EXPECT_EQ(positions(true), (std::vector<double>{1, 4, 0, 3, 5}));
-  expect_refused(node_graph({.op = WEFT_OP_TOP_K, .count = 7}, {x}, {x, {WEFT_I32}}), WEFT_INVALID_ARGUMENT, "7 elements");
+  expect_refused(node_graph({.op = WEFT_OP_TOP_K, .count = 7}, {x}, {x, {WEFT_I32}}), WEFT_INVALID_ARGUMENT,
+                 "7 elements");
 }
 
 TEST(Scan, NonzeroTakesEmptyTensorsAndScalars) {
@@ -42,14 +44,16 @@ TEST(Reduce, TakesEveryIntegerType) {
 
 TEST(Addressing, MatchesReference) {
   expect_random_nodes_match({WEFT_OP_GATHER, WEFT_OP_GATHER_ND, WEFT_OP_GATHER_ELEMENTS, WEFT_OP_SCATTER_ELEMENTS,
-                             WEFT_OP_SCATTER_ND, WEFT_OP_BITCAST, WEFT_OP_RANGE, WEFT_OP_PAD}, kExact);
+                             WEFT_OP_SCATTER_ND, WEFT_OP_BITCAST, WEFT_OP_RANGE, WEFT_OP_PAD},
+                            kExact);
 }
 
 TEST(Addressing, RefusesIndicesOutOfRange) {
   const Tensor x = vector_of({1, 2, 3}), update = vector_of({9});
   for (const auto& [index, from_end] : {std::pair{3.0, true}, {-4.0, true}, {-1.0, false}}) {
     const Tensor element = vector_of({index}, {WEFT_I64}), row = make_tensor({1, 1}, {index}, {WEFT_I32});
-    for (const TestGraph& graph : {single_node({.op = WEFT_OP_GATHER_ELEMENTS, .negative_indices = from_end}, {x, element}),
+    for (const TestGraph& graph :
+         {single_node({.op = WEFT_OP_GATHER_ELEMENTS, .negative_indices = from_end}, {x, element}),
           single_node({.op = WEFT_OP_SCATTER_ELEMENTS, .negative_indices = from_end}, {x, element, update}),
           single_node({.op = WEFT_OP_SCATTER_ND, .negative_indices = from_end}, {x, row, update})}) {
       expect_refused(graph, WEFT_INVALID_DATA, "out of range");
@@ -71,13 +75,15 @@ TEST(Recurrent, MatchesReference) { expect_random_nodes_match({WEFT_OP_RNN, WEFT
 TEST(Recurrent, RoundsQuantisedStateAtEveryStep) {
   Random random(1);
   const Tensor hidden{.type = WEFT_QI8, .scale = 0.125F, .zero_point = 3}, cell{.type = WEFT_QI16, .scale = 0.0625F};
-  const std::vector<Tensor> inputs{random.tensor({4, 18, 12}), random.tensor({12, 3}, WEFT_QI8), random.tensor({18, 3}), random.tensor({18, 3})};
+  const std::vector<Tensor> inputs{random.tensor({4, 18, 12}), random.tensor({12, 3}, WEFT_QI8), random.tensor({18, 3}),
+                                   random.tensor({18, 3})};
   expect_matches_reference(node_graph({.op = WEFT_OP_LSTM}, inputs, {hidden, hidden, cell}));
 }
 
 TEST(Recurrent, RefusesALengthPastTheSteps) {
   Random random(1);
-  const std::vector<Tensor> inputs{random.tensor({2, 1, 3}), random.tensor({3, 1}), random.tensor({1, 1}), random.tensor({1}), vector_of({3}, {WEFT_I32})};
+  const std::vector<Tensor> inputs{random.tensor({2, 1, 3}), random.tensor({3, 1}), random.tensor({1, 1}),
+                                   random.tensor({1}), vector_of({3}, {WEFT_I32})};
   expect_refused(node_graph({.op = WEFT_OP_GRU}, inputs, {{}, {}}), WEFT_INVALID_DATA, "a length");
 }
 
@@ -114,7 +120,8 @@ TEST(RotatePairs, MatchesReference) { expect_random_nodes_match({WEFT_OP_ROTATE_
 TEST(Attention, GivesNanWithoutKeysOnlyWhenAsked) {
   const Tensor x = make_tensor({1, 2, 1}, {1, 1}), mask = make_tensor({2, 2}, {-kInf, -kInf, 0, 0});
   expect_values(single_node({.op = WEFT_OP_ATTENTION}, {x, x, x, mask}), {0, 1});
-  expect_values(single_node({.op = WEFT_OP_ATTENTION, .attention = {.nan_without_keys = true}}, {x, x, x, mask}), {kNan, 1});
+  expect_values(single_node({.op = WEFT_OP_ATTENTION, .attention = {.nan_without_keys = true}}, {x, x, x, mask}),
+                {kNan, 1});
 }
 
 TEST(Suppression, TakesManyListsAndSoftensScores) {

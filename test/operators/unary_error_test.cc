@@ -117,7 +117,8 @@ TEST(UnaryError, OfFunctionsOfTwoNumbersIsWithinItsBound) {
     tenths.set(i, 0.1 * static_cast<double>(i % 1001) - 50);
     if (i % 2) divisors.set(i, 0.1 * static_cast<double>(i % 7) - 0.3);
   }
-  constexpr ErrorBound kBounds[] = {{WEFT_OP_FLOOR_DIVIDE, 0}, {WEFT_OP_REMAINDER, 0}, {WEFT_OP_FLOOR_MODULO, 0}, {WEFT_OP_ATAN2, 3e-7}};
+  constexpr ErrorBound kBounds[] = {
+      {WEFT_OP_FLOOR_DIVIDE, 0}, {WEFT_OP_REMAINDER, 0}, {WEFT_OP_FLOOR_MODULO, 0}, {WEFT_OP_ATAN2, 3e-7}};
   for (const ErrorBound& bound : kBounds) {
     expect_within(single_node({.op = bound.op}, {x, divisors}), bound);
     expect_within(single_node({.op = bound.op}, {tenths, divisors}), bound);

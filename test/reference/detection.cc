@@ -38,7 +38,8 @@ std::vector<Detection> surviving(std::vector<Detection> boxes, const weft_suppre
       const double overlap = overlap_of(kept.back(), box, extra);
       if (overlap > 0) box.score *= std::exp(-overlap * overlap / 2 / rules.soft_sigma);
     }
-    std::erase_if(boxes, [&](const Detection& box) { return rules.has_score_threshold && box.score <= rules.score_threshold; });
+    std::erase_if(
+        boxes, [&](const Detection& box) { return rules.has_score_threshold && box.score <= rules.score_threshold; });
     std::sort(boxes.begin(), boxes.end(), [](const Detection& a, const Detection& b) {
       return a.score > b.score || (a.score == b.score && a.index < b.index);
     });

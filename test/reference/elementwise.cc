@@ -194,7 +194,8 @@ bool register_elementwise_references() {
   for (int op = WEFT_OP_ABS; op <= WEFT_OP_LOGICAL_NOT; ++op) (void)ReferenceFor({weft_op(op)}, elementwise_reference);
   for (int op = WEFT_OP_ADD; op <= WEFT_OP_LOGICAL_OR; ++op) (void)ReferenceFor({weft_op(op)}, elementwise_reference);
   for (int op = WEFT_OP_ERF; op <= WEFT_OP_BITWISE_NOT; ++op) (void)ReferenceFor({weft_op(op)}, elementwise_reference);
-  for (int op = WEFT_OP_FLOOR_MODULO; op <= WEFT_OP_SHIFT_RIGHT; ++op) (void)ReferenceFor({weft_op(op)}, elementwise_reference);
+  for (int op = WEFT_OP_FLOOR_MODULO; op <= WEFT_OP_SHIFT_RIGHT; ++op)
+    (void)ReferenceFor({weft_op(op)}, elementwise_reference);
   return true;
 }
 

@@ -234,7 +234,8 @@ Dims addressed_by_element(const Evaluation& e, Dims at) {
 void gather_nd_reference(const Evaluation& e) {
   const Tensor &x = e.input(0), &indices = e.input(1);
   const size_t batch = e.node.batch_dims, depth = indices.dims.back(), leading = indices.dims.size() - 1;
-  const Dims dims = joined_dims({dims_between(indices.dims, 0, leading), dims_between(x.dims, batch + depth, x.dims.size())});
+  const Dims dims =
+      joined_dims({dims_between(indices.dims, 0, leading), dims_between(x.dims, batch + depth, x.dims.size())});
   pick_elements(x, e.output(), dims, [&](const Dims& at) { return addressed_by_row(e, at, batch); });
 }
 
@@ -249,11 +250,13 @@ void scatter_reference(const Evaluation& e) {
   Tensor y = widened(e.input(0));
   for (size_t i = 0; i < updates.size(); ++i) {
     const Dims at = updates.index(i);
-    const size_t place = y.offset(e.node.op == WEFT_OP_SCATTER_ND ? addressed_by_row(e, at, 0) : addressed_by_element(e, at));
+    const size_t place =
+        y.offset(e.node.op == WEFT_OP_SCATTER_ND ? addressed_by_row(e, at, 0) : addressed_by_element(e, at));
     Tensor present = Tensor{y.type}.resize({}), update = present, joined = present;
     copy_element(y, place, present, 0);
     copy_element(updates, i, update, 0);
-    if (e.node.combine != WEFT_COMBINE_REPLACE) evaluate({{.op = kJoins[e.node.combine]}, {&present, &update}, {&joined}});
+    if (e.node.combine != WEFT_COMBINE_REPLACE)
+      evaluate({{.op = kJoins[e.node.combine]}, {&present, &update}, {&joined}});
     copy_element(e.node.combine == WEFT_COMBINE_REPLACE ? update : joined, 0, y, place);
   }
   e.output() = y.is_float() ? make_tensor(y.dims, y.values(), e.output()) : y;

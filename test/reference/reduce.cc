@@ -143,7 +143,8 @@ void cumulation_reference(const Evaluation& e) {
       if (x.is_float()) {
         y.set(line[k], fold_group<float, float>(op, taken, 0, 0, [&](size_t i) { return x.get(i); }));
       } else {
-        y.set_code(line[k], wrapped(fold_group<int64_t, uint64_t>(op, taken, 0, 0, [&](size_t i) { return x.code(i); }), x.type));
+        y.set_code(line[k], wrapped(fold_group<int64_t, uint64_t>(op, taken, 0, 0, [&](size_t i) { return x.code(i); }),
+                                    x.type));
       }
     }
   }
@@ -160,13 +161,15 @@ void top_k_reference(const Evaluation& e) {
     return x.get(i) < x.get(j) || (std::isnan(x.get(j)) && !std::isnan(x.get(i)));
   };
   for (Group line : groups_along(x, {1, {e.node.axis}})) {
-    std::stable_sort(line.begin(), line.end(), [&](size_t i, size_t j) { return e.node.reverse ? less(i, j) : less(j, i); });
+    std::stable_sort(line.begin(), line.end(),
+                     [&](size_t i, size_t j) { return e.node.reverse ? less(i, j) : less(j, i); });
     for (size_t k = 0; k < dims[axis]; ++k) {
       Dims at = x.index(line[k]);
       const auto position = static_cast<int64_t>(at[axis]);
       at[axis] = k;
       positions.set_code(values.offset(at), position);
-      x.is_float() ? values.set(values.offset(at), x.get(line[k])) : values.set_code(values.offset(at), x.code(line[k]));
+      x.is_float() ? values.set(values.offset(at), x.get(line[k]))
+                   : values.set_code(values.offset(at), x.code(line[k]));
     }
   }
 }

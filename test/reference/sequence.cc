@@ -13,7 +13,9 @@ using State = std::vector<double>;
 double logistic(double x) { return 1 / (1 + std::exp(-x)); }
 
 double rounded_like(const Tensor& encoding, double real) {
-  return encoding.is_quantized() ? make_tensor({}, {real}, {encoding.type, {}, encoding.scale, encoding.zero_point}).get(0) : real;
+  return encoding.is_quantized()
+             ? make_tensor({}, {real}, {encoding.type, {}, encoding.scale, encoding.zero_point}).get(0)
+             : real;
 }
 
 // `row` counts the rows of the gates.
@@ -34,10 +36,12 @@ void take_recurrent_step(const Evaluation& e, size_t row, State& hidden, State& 
       hidden[u] = e.node.bounds.enabled ? e.bound(gate(0, u)) : std::tanh(gate(0, u));
     } else if (e.node.op == WEFT_OP_GRU) {
       const double update = logistic(gate(0, u)), bias = e.has_input(3) ? e.input(3).get(u) : 0;
-      const double memory = e.node.reset_first ? product(2, u, reset_state) : logistic(gate(1, u)) * (product(2, u, before) + bias);
+      const double memory =
+          e.node.reset_first ? product(2, u, reset_state) : logistic(gate(1, u)) * (product(2, u, before) + bias);
       hidden[u] = update * before[u] + (1 - update) * std::tanh(given(2, u) + memory);
     } else {
-      cell[u] = rounded_like(e.output(2), e.bound(logistic(gate(1, u)) * cell[u] + logistic(gate(0, u)) * std::tanh(gate(2, u))));
+      cell[u] = rounded_like(e.output(2),
+                             e.bound(logistic(gate(1, u)) * cell[u] + logistic(gate(0, u)) * std::tanh(gate(2, u))));
       hidden[u] = logistic(gate(3, u)) * std::tanh(cell[u]);
     }
     hidden[u] = rounded_like(e.output(1), hidden[u]);
@@ -81,7 +85,8 @@ void fourier_reference(const Evaluation& e) {
     std::complex<double> sum;
     for (size_t k = 0; k < length; ++k) {
       const size_t at = (i / bins * length + k) * parts;
-      sum += std::complex(x.get(at), parts == 2 ? x.get(at + 1) : 0) * std::polar(1.0, turn * static_cast<double>(i % bins * k));
+      sum += std::complex(x.get(at), parts == 2 ? x.get(at + 1) : 0) *
+             std::polar(1.0, turn * static_cast<double>(i % bins * k));
     }
     if (e.node.reverse) sum /= static_cast<double>(length);
     y.set(2 * i, sum.real());

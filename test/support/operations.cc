@@ -9,10 +9,12 @@ bool suits_type(weft_op op, const Tensor& x) {
   const bool real = x.is_float() || x.is_quantized(), whole = x.is_integer();
   if (is_among(op, {WEFT_OP_LOGICAL_NOT, WEFT_OP_LOGICAL_AND, WEFT_OP_LOGICAL_OR})) return x.type == WEFT_BOOL;
   if (op == WEFT_OP_BITWISE_NOT || (op >= WEFT_OP_BITWISE_AND && op <= WEFT_OP_SHIFT_RIGHT)) return whole;
-  if ((op >= WEFT_OP_ATTENTION && op <= WEFT_OP_LSTM) || is_among(op, {WEFT_OP_FOURIER_TRANSFORM, WEFT_OP_GROUP_NORM})) {
+  if ((op >= WEFT_OP_ATTENTION && op <= WEFT_OP_LSTM) ||
+      is_among(op, {WEFT_OP_FOURIER_TRANSFORM, WEFT_OP_GROUP_NORM})) {
     return x.is_float();
   }
-  if (is_among(op, {WEFT_OP_CUMULATIVE_SUM, WEFT_OP_CUMULATIVE_PRODUCT})) return x.is_float() || (whole && x.element_bytes() >= 4);
+  if (is_among(op, {WEFT_OP_CUMULATIVE_SUM, WEFT_OP_CUMULATIVE_PRODUCT}))
+    return x.is_float() || (whole && x.element_bytes() >= 4);
   if (is_among(op, {WEFT_OP_ARG_MIN, WEFT_OP_ARG_MAX, WEFT_OP_TOP_K})) return x.type != WEFT_BOOL;
   if (is_among(op, {WEFT_OP_REDUCE_MIN, WEFT_OP_REDUCE_MAX}) && x.type == WEFT_BOOL) return true;
   if (op == WEFT_OP_CUSTOM) return x.type == WEFT_F32;

@@ -59,7 +59,8 @@ weft_node random_slice(Random& random, const Dims& dims) {
 }
 
 weft_node random_pad(Random& random, const Dims& dims) {
-  const weft_pad_mode mode = random.pick({WEFT_PAD_CONSTANT, WEFT_PAD_CONSTANT, WEFT_PAD_REFLECT, WEFT_PAD_SYMMETRIC, WEFT_PAD_EDGE, WEFT_PAD_WRAP});
+  const weft_pad_mode mode = random.pick(
+      {WEFT_PAD_CONSTANT, WEFT_PAD_CONSTANT, WEFT_PAD_REFLECT, WEFT_PAD_SYMMETRIC, WEFT_PAD_EDGE, WEFT_PAD_WRAP});
   weft_node node{.op = WEFT_OP_PAD, .pad = {.mode = mode, .value = random.pick({0.0F, 3.0F, -7.3F, 2.5F, 1e10F})}};
   for (size_t a = 0; a < dims.size(); ++a) {
     size_t most = dims.size() > 4 ? 1 : a + 1 == dims.size() ? 12 : 2;

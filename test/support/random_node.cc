@@ -160,7 +160,9 @@ class NodeMaker {
   void movement() {
     if (op_ == WEFT_OP_RANGE) {
       inputs_.clear();
-      for (const double number : {random_.pick({-3.0, 7.0}), random_.pick({-9.0, 7.0, 90.0}), random_.pick({-2.0, 1.0, 3.0})}) known({number});
+      for (const double number :
+           {random_.pick({-3.0, 7.0}), random_.pick({-9.0, 7.0, 90.0}), random_.pick({-2.0, 1.0, 3.0})})
+        known({number});
       outputs_ = {{random_.pick({WEFT_I32, WEFT_I64})}};
     } else if (op_ == WEFT_OP_BITCAST) {
       outputs_ = {{x_.element_bytes() >= 4 && random_.one_in(2) ? WEFT_I32 : WEFT_U8}};
@@ -196,7 +198,8 @@ class NodeMaker {
       operand(indices_within(updates, {dims_[axis]}));
     }
     if (op_ == WEFT_OP_GATHER_ELEMENTS) return;
-    if (x_.is_float() || x_.is_integer()) node_.combine = static_cast<weft_combine>(random_.between(0, WEFT_COMBINE_MAXIMUM));
+    if (x_.is_float() || x_.is_integer())
+      node_.combine = static_cast<weft_combine>(random_.between(0, WEFT_COMBINE_MAXIMUM));
     operand(random_.fill(x_, updates));
   }
 
@@ -365,7 +368,8 @@ class NodeMaker {
       if (!random_.one_in(4)) dims.push_back(random_.between(1, 5));
       operand(indices_within(dims, {dims_[axis]}));
     } else if (op_ == WEFT_OP_GATHER_ND) {
-      const size_t batch = node_.batch_dims = rank_ > 1 && random_.one_in(3), depth = random_.between(rank_ > 0, rank_ - batch);
+      const size_t batch = node_.batch_dims = rank_ > 1 && random_.one_in(3),
+                   depth = random_.between(rank_ > 0, rank_ - batch);
       Dims dims(dims_.data(), dims_.data() + batch);
       dims.insert(dims.end(), {random_.between(1, 4), depth});
       operand(indices_within(dims, {dims_.data() + batch, dims_.data() + batch + depth}));

@@ -13,6 +13,7 @@ namespace weft {
 std::unique_ptr<Operator> make_rotary(const Kernels& kernels, const Shape& x, size_t positions, bool interleaved);
 
 // Takes (x [..., d], cosines, sines). The last two have shape `angles`.
-std::unique_ptr<Operator> make_pair_rotation(const Kernels& kernels, const Shape& x, const Shape& angles, bool interleaved);
+std::unique_ptr<Operator> make_pair_rotation(const Kernels& kernels, const Shape& x, const Shape& angles,
+                                             bool interleaved);
 
 }  // namespace weft

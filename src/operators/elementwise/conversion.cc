@@ -64,8 +64,10 @@ ElementwiseKernel dequantizing_kernel(weft_type type, const ConvertKernels& kern
 ElementwiseFunction quantizing_function(const TensorInfo& output, Bounds bounds, const ConvertKernels& kernels) {
   const Quantization& quantization = output.quantization;
   if (output.type == WEFT_QI32) {
-    const ElementwiseParams params{
-        .min = bounds.min, .max = bounds.max, .factors = {quantization.scale}, .output_zero_point = quantization.zero_point};
+    const ElementwiseParams params{.min = bounds.min,
+                                   .max = bounds.max,
+                                   .factors = {quantization.scale},
+                                   .output_zero_point = quantization.zero_point};
     return {quantize_i32, params, "quantize", 10};
   }
   ElementwiseParams params = CodeEncoder(as_quantized(output), bounds).params();

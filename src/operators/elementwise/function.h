@@ -37,7 +37,8 @@ ElementwiseFunction table_function(const ByteTable& table, std::string name, con
 // Moves elements of 1, 2, 4 or 8 bytes.
 ElementwiseFunction copy_function(size_t element_bytes);
 
-// A function of one input between 32-bit numbers and elements of some size. With no kernel it leaves the operand as it is.
+// A function of one input between 32-bit numbers and elements of some size. With no kernel it leaves the operand as it
+// is.
 struct ElementwiseStage {
   ElementwiseFunction function;
   size_t element_bytes = sizeof(float);

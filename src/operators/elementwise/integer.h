@@ -23,6 +23,7 @@ enum class Overflow { kSaturate, kWrap };
 
 // Between any two of bool and the integer types; a quantised type stands for its codes. Also truncates f32 to i64, and
 // rounds i64 to f32. Bounds apply last.
-ElementwiseFunction integer_cast(weft_type from, weft_type to, Overflow overflow, Bounds bounds, const Kernels& kernels);
+ElementwiseFunction integer_cast(weft_type from, weft_type to, Overflow overflow, Bounds bounds,
+                                 const Kernels& kernels);
 
 }  // namespace weft

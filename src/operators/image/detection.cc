@@ -300,7 +300,8 @@ class ProposalsOperator final : public Operator {
 
 }  // namespace
 
-std::unique_ptr<Operator> make_suppression(const weft_suppression& suppression, const Shape& boxes, const Shape& scores, bool gives_scores) {
+std::unique_ptr<Operator> make_suppression(const weft_suppression& suppression, const Shape& boxes, const Shape& scores,
+                                           bool gives_scores) {
   return std::make_unique<SuppressionOperator>(suppression, boxes, scores, gives_scores);
 }
 

@@ -10,7 +10,8 @@ namespace weft {
 
 // Both work on dense fp32 tensors, laid out as weft.h says.
 
-std::unique_ptr<Operator> make_suppression(const weft_suppression& suppression, const Shape& boxes, const Shape& scores, bool gives_scores);
+std::unique_ptr<Operator> make_suppression(const weft_suppression& suppression, const Shape& boxes, const Shape& scores,
+                                           bool gives_scores);
 
 struct ProposalGrid {
   size_t batch, height, width, anchors;

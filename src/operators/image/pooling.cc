@@ -27,7 +27,8 @@ class VastWindow {
     size_t position = run.first_position;
     for (size_t column = 0; column < run.columns && !pacer.stopped(); ++column) {
       pacer.for_each(run.rows, [&](size_t row) {
-        const double x = read(static_cast<const std::byte*>(run.input) + row * run.row_stride + column * run.column_stride, channel);
+        const double x =
+            read(static_cast<const std::byte*>(run.input) + row * run.row_stride + column * run.column_stride, channel);
         sum += x;
         if (x <= best || std::isnan(best)) return;
         best = x;
@@ -171,7 +172,10 @@ class UnpoolingOperator final : public Operator {
         kernel_(pooling_kernels_for(output.type, kernels).unpool) {}
 
   Work work() const override {
-    return {.rows = output_.shape.pixels(), .columns = output_.shape.channels(), .column_granule = kLongRun, .cycles = 0.4 * static_cast<double>(output_.shape.elements())};
+    return {.rows = output_.shape.pixels(),
+            .columns = output_.shape.channels(),
+            .column_granule = kLongRun,
+            .cycles = 0.4 * static_cast<double>(output_.shape.elements())};
   }
 
   std::string kernel_name() const override { return text("unpooling_2d_", output_.type); }
@@ -190,17 +194,18 @@ class UnpoolingOperator final : public Operator {
       for (size_t y = patch.y.begin; y < patch.y.end; ++y) {
         const size_t row = y + window_.pad_before[0];
         const size_t source = byte_offset(values_, patch.image, row / height, column / width, region.columns.begin);
-        in_range &= kernel_({.pixels = patch.x.size(),
-                             .channels = region.columns.size(),
- .pixel_stride = output_.shape.channels(),
-                             .values = call.input(0) + source,
-                             .positions = call.input<int32_t>(1) + source / element_size(values_.type),
-                             .output = call.output() + byte_offset(output_, patch.image, y, patch.x.begin, region.columns.begin),
-                             .row = row % height,
-                             .first_column = column % width,
-                             .window_height = height,
-                             .window_width = width,
-                             .zero_code = static_cast<uint8_t>(output_.quantization.zero_point)});
+        in_range &= kernel_(
+            {.pixels = patch.x.size(),
+             .channels = region.columns.size(),
+             .pixel_stride = output_.shape.channels(),
+             .values = call.input(0) + source,
+             .positions = call.input<int32_t>(1) + source / element_size(values_.type),
+             .output = call.output() + byte_offset(output_, patch.image, y, patch.x.begin, region.columns.begin),
+             .row = row % height,
+             .first_column = column % width,
+             .window_height = height,
+             .window_width = width,
+             .zero_code = static_cast<uint8_t>(output_.quantization.zero_point)});
       }
     });
     return in_range ? Fault{} : Fault{WEFT_INVALID_DATA, "a position is out of range for the window"};

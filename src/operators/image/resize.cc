@@ -161,7 +161,10 @@ class NearestResizeOperator final : public ResizeOperator {
 
   Work work() const override {
     const size_t pixels = output_.shape.pixels();
-    return {.rows = pixels, .columns = output_.shape.channels(), .column_granule = kLongRun, .cycles = static_cast<double>(pixels) + static_cast<double>(output_.bytes()) / 16};
+    return {.rows = pixels,
+            .columns = output_.shape.channels(),
+            .column_granule = kLongRun,
+            .cycles = static_cast<double>(pixels) + static_cast<double>(output_.bytes()) / 16};
   }
 
   std::string kernel_name() const override { return "gather"; }

@@ -37,7 +37,8 @@ class GatherOperator final : public Operator {
       for (size_t i = 0; i < count; ++i) {
         size_t slice = table;
         for (const size_t size : layout_.indexed) {
-          const uint64_t index = index_within(call.input(1), layout_.index_type, next_index++, size, layout_.negative_indices);
+          const uint64_t index =
+              index_within(call.input(1), layout_.index_type, next_index++, size, layout_.negative_indices);
           if (index >= size) return {WEFT_INVALID_DATA, "an index is out of range"};
           slice = slice * size + index;
         }

@@ -22,7 +22,8 @@ void copy_one_element(std::byte* to, const std::byte* from, size_t bytes) {
   }
 }
 
-void write_update(const ElementwiseFunction& combine, std::byte* to, const std::byte* from, size_t count, size_t bytes) {
+void write_update(const ElementwiseFunction& combine, std::byte* to, const std::byte* from, size_t count,
+                  size_t bytes) {
   if (combine.kernel) {
     combine({1, count, {{to}, {from}}, to});
   } else if (count == 1) {
@@ -36,7 +37,10 @@ void write_update(const ElementwiseFunction& combine, std::byte* to, const std::
 class ElementPlaces {
  public:
   ElementPlaces(const IndexedPlaces& places, size_t axis)
-      : places_(places), strides_(Walk::strides_of(places.x)), size_(places.x[axis]), stride_(std::exchange(strides_[axis], 0)) {}
+      : places_(places),
+        strides_(Walk::strides_of(places.x)),
+        size_(places.x[axis]),
+        stride_(std::exchange(strides_[axis], 0)) {}
 
   // Calls `body(byte of the index's own element, byte in x)` for a run of the indices.
   template <class Body>
@@ -82,7 +86,8 @@ class ElementGather final : public Operator {
 // One piece of work, since updates may meet and their order counts.
 class ElementScatter final : public Operator {
  public:
-  ElementScatter(const ElementPlaces& places, ElementwiseFunction combine) : places_(places), combine_(std::move(combine)) {}
+  ElementScatter(const ElementPlaces& places, ElementwiseFunction combine)
+      : places_(places), combine_(std::move(combine)) {}
 
   Work work() const override { return {.cycles = (combine_.kernel ? 40 : 6) * static_cast<double>(places_.count())}; }
   std::string kernel_name() const override { return "scatter_elements"; }
@@ -126,12 +131,13 @@ class SliceScatter final : public Operator {
       size_t slice = 0;
       for (size_t axis = 0; axis < depth_; ++axis) {
         const size_t size = places_.x[axis];
-        const uint64_t index = index_within(call.input(0), places_.index_type, update * depth_ + axis, size, places_.negative_indices);
+        const uint64_t index =
+            index_within(call.input(0), places_.index_type, update * depth_ + axis, size, places_.negative_indices);
         if (index >= size) return kIndexOutOfRange;
         slice = slice * size + index;
       }
-      write_update(combine_, call.output() + (slice * slice_ + first) * bytes, call.input(1) + (update * slice_ + first) * bytes,
-                   region.columns.size(), bytes);
+      write_update(combine_, call.output() + (slice * slice_ + first) * bytes,
+                   call.input(1) + (update * slice_ + first) * bytes, region.columns.size(), bytes);
     }
     return {};
   }

@@ -53,8 +53,9 @@ class GroupSums final : public GroupNormStep {
       Deviations* totals = call.output<Deviations>() + band * plan_.groups;
       std::fill_n(totals, plan_.groups, Deviations{});
       const size_t first_row = band % plan_.bands * kBandRows;
-      for_each_block({first_row, std::min(first_row + kBandRows, plan_.rows)},
-                     [&](size_t first, size_t rows, size_t width) { add_block(image, first, rows, width, totals, pacer); });
+      for_each_block(
+          {first_row, std::min(first_row + kBandRows, plan_.rows)},
+          [&](size_t first, size_t rows, size_t width) { add_block(image, first, rows, width, totals, pacer); });
     }
     return {};
   }
@@ -139,7 +140,10 @@ class GroupScaling final : public GroupNormStep {
   GroupScaling(const GroupNormPlan& plan, const Kernels& kernels) : GroupNormStep(plan), kernels_(kernels.normalize) {}
 
   Work work() const override {
-    return {.rows = plan_.images * plan_.rows, .columns = plan_.width, .column_granule = kLongRun, .cycles = 0.35 * elements()};
+    return {.rows = plan_.images * plan_.rows,
+            .columns = plan_.width,
+            .column_granule = kLongRun,
+            .cycles = 0.35 * elements()};
   }
   std::string kernel_name() const override { return "group norm"; }
   bool runs_in_place(size_t input) const override { return input == 0; }
@@ -152,8 +156,9 @@ class GroupScaling final : public GroupNormStep {
       for_each_block({first_row, first_row + count}, [&](size_t first, size_t block_rows, size_t width) {
         const size_t start = image * plan_.image_size + first + region.columns.begin;
         const size_t columns = std::min(width, region.columns.end) - region.columns.begin;
-        kernels_.scale_columns({block_rows, columns, plan_.width, call.input<float>(0) + start, call.output<float>() + start},
-                               {means, means + plan_.width, means + 2 * plan_.width});
+        kernels_.scale_columns(
+            {block_rows, columns, plan_.width, call.input<float>(0) + start, call.output<float>() + start},
+            {means, means + plan_.width, means + 2 * plan_.width});
       });
       rows.begin += count;
     }

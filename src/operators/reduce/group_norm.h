@@ -20,7 +20,7 @@ struct GroupNormPlan {
   TensorInfo tables() const { return {WEFT_F32, {images, 3, width}}; }
 
   size_t images, image_size, channels, groups;
-  size_t width;       // Of a row, in elements.
+  size_t width;        // Of a row, in elements.
   size_t rows, bands;  // In one image.
 };
 

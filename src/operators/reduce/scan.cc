@@ -18,7 +18,8 @@ namespace {
 template <class T, class Combine, int kIdentity>
 class Cumulation final : public Operator {
  public:
-  Cumulation(const weft_node& params, Lines lines) : lines_(lines), reverse_(params.reverse), exclusive_(params.exclusive) {}
+  Cumulation(const weft_node& params, Lines lines)
+      : lines_(lines), reverse_(params.reverse), exclusive_(params.exclusive) {}
 
   Work work() const override {
     const auto elements = static_cast<double>(lines_.outer * lines_.length * lines_.inner);
@@ -90,7 +91,8 @@ struct RankedElement {
 // The best elements so far, in a heap whose top is the worst of them.
 class Shortlist {
  public:
-  Shortlist(std::byte* scratch, size_t capacity) : heap_(reinterpret_cast<RankedElement*>(scratch)), capacity_(capacity) {}
+  Shortlist(std::byte* scratch, size_t capacity)
+      : heap_(reinterpret_cast<RankedElement*>(scratch)), capacity_(capacity) {}
 
   // Positions must come in rising order.
   void offer(RankedElement element) {
@@ -125,7 +127,9 @@ class TopK final : public Operator {
 
   Work work() const override {
     const double each = 3 * static_cast<double>(lines_.length) + 300 * static_cast<double>(count_);
-    return {.rows = lines_.outer, .columns = lines_.inner, .cycles = static_cast<double>(lines_.outer * lines_.inner) * each};
+    return {.rows = lines_.outer,
+            .columns = lines_.inner,
+            .cycles = static_cast<double>(lines_.outer * lines_.inner) * each};
   }
   std::string kernel_name() const override { return "top_k"; }
   size_t scratch_bytes() const override { return count_ * sizeof(RankedElement); }
@@ -133,7 +137,8 @@ class TopK final : public Operator {
   Fault run(Region region, const Call& call) const noexcept override {
     Pacer pacer(call);
     for (size_t row = region.rows.begin; row < region.rows.end; ++row) {
-      for (size_t column = region.columns.begin; column < region.columns.end; ++column) run_line(row, column, call, pacer);
+      for (size_t column = region.columns.begin; column < region.columns.end; ++column)
+        run_line(row, column, call, pacer);
     }
     return {};
   }
@@ -174,13 +179,15 @@ class Nonzero final : public Operator {
       Walk walk(shape_, none, 0);
       pacer.for_each(elements, [&](size_t i) {
         if (call.input<uint8_t>(0)[i]) {
-          for (size_t axis = 0; axis < rank; ++axis) set_index(call.outputs[0], type_, found * rank + axis, walk.index(axis));
+          for (size_t axis = 0; axis < rank; ++axis)
+            set_index(call.outputs[0], type_, found * rank + axis, walk.index(axis));
           ++found;
         }
         walk.advance();
       });
     }
-    pacer.for_each((elements - found) * rank, [&](size_t i) { set_index(call.outputs[0], type_, found * rank + i, 0); });
+    pacer.for_each((elements - found) * rank,
+                   [&](size_t i) { set_index(call.outputs[0], type_, found * rank + i, 0); });
     *call.output<int32_t>(1) = static_cast<int32_t>(found);
     return {};
   }
@@ -197,7 +204,8 @@ std::unique_ptr<Operator> make_cumulation(const weft_node& params, weft_type typ
   return type == WEFT_I32 ? make_cumulation_of<uint32_t>(params, lines) : make_cumulation_of<uint64_t>(params, lines);
 }
 
-std::unique_ptr<Operator> make_top_k(weft_type type, Lines lines, size_t count, bool smallest, weft_type position_type) {
+std::unique_ptr<Operator> make_top_k(weft_type type, Lines lines, size_t count, bool smallest,
+                                     weft_type position_type) {
   const auto make = [&]<class T>(T /*tag*/) -> std::unique_ptr<Operator> {
     return std::make_unique<TopK<T>>(lines, count, smallest, position_type);
   };

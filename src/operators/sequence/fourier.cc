@@ -24,7 +24,8 @@ struct Twiddle {
 
 // e^(-2 pi i numerator / denominator)
 Twiddle root_of_unity(uint64_t numerator, uint64_t denominator) {
-  const double angle = -2 * std::numbers::pi * static_cast<double>(numerator % denominator) / static_cast<double>(denominator);
+  const double angle =
+      -2 * std::numbers::pi * static_cast<double>(numerator % denominator) / static_cast<double>(denominator);
   return {static_cast<float>(std::cos(angle)), static_cast<float>(std::sin(angle))};
 }
 
@@ -86,7 +87,8 @@ class StockhamTransform {
       for (size_t i = 0; i < stride; ++i) {
         const Phasors* from = x + first + i;
         const Phasors even_sum = from[0] + from[2 * quarter], even_gap = from[0] - from[2 * quarter];
-        const Phasors odd_sum = from[quarter] + from[3 * quarter], odd_gap = (from[quarter] - from[3 * quarter]).over_i();
+        const Phasors odd_sum = from[quarter] + from[3 * quarter],
+                      odd_gap = (from[quarter] - from[3 * quarter]).over_i();
         Phasors* to = y + 4 * first + i;
         to[0] = even_sum + odd_sum;
         to[stride] = (even_gap + odd_gap) * w1;
@@ -128,7 +130,9 @@ class FourierTransform final : public Operator {
   Work work() const override {
     const auto length = static_cast<double>(transform_.length());
     const double each = (chirp_.data() ? 2 : 1) * length * (4 + std::log2(length));
-    return {.rows = problem_.signals, .row_granule = kSignalsAtOnce, .cycles = each * static_cast<double>(problem_.signals)};
+    return {.rows = problem_.signals,
+            .row_granule = kSignalsAtOnce,
+            .cycles = each * static_cast<double>(problem_.signals)};
   }
   std::string kernel_name() const override { return chirp_.data() ? "bluestein" : "stockham"; }
   size_t scratch_bytes() const override { return 2 * transform_.length() * sizeof(Phasors); }
@@ -171,7 +175,8 @@ class FourierTransform final : public Operator {
     Pacer pacer(unstoppable);
     transform_.run(x, spare, pacer);
     const float scale = 1 / static_cast<float>(padded);
-    for (size_t k = 0; k < padded; ++k) chirp_spectrum_.as<Twiddle>()[k] = {x[k].real[0] * scale, x[k].imaginary[0] * scale};
+    for (size_t k = 0; k < padded; ++k)
+      chirp_spectrum_.as<Twiddle>()[k] = {x[k].real[0] * scale, x[k].imaginary[0] * scale};
   }
 
   void convolve_with_chirp(Phasors*& x, Phasors*& spare, Pacer& pacer) const {

@@ -20,7 +20,8 @@ constexpr size_t kMostSequences = 16;
 ElementwiseFunction rounding_to(const TensorInfo& encoding, const Kernels& kernels) {
   if (!is_quantized(encoding.type)) return {};
   // The codes lie in a buffer of floats, one row after another.
-  return staged_function({{narrowing_stage(encoding, {}, kernels).function}}, widening_stage(encoding, kernels).function, {});
+  return staged_function({{narrowing_stage(encoding, {}, kernels).function}},
+                         widening_stage(encoding, kernels).function, {});
 }
 
 // A matrix in scratch, with a row for each sequence.
@@ -186,8 +187,10 @@ class Recurrence final : public Operator {
   }
 
   // On so many neighbouring gates.
-  void apply(const Step& step, ElementwiseKernel kernel, StepRows a, StepRows b, StepRows y, size_t gates = 1, Bounds bounds = {}) const {
-    kernel({step.rows, gates * units_, {a.input(), b.input()}, y.data, y.stride * sizeof(float)}, {bounds.min, bounds.max});
+  void apply(const Step& step, ElementwiseKernel kernel, StepRows a, StepRows b, StepRows y, size_t gates = 1,
+             Bounds bounds = {}) const {
+    kernel({step.rows, gates * units_, {a.input(), b.input()}, y.data, y.stride * sizeof(float)},
+           {bounds.min, bounds.max});
   }
 
   void round_state(const Step& step, const ElementwiseFunction& rounding, StepRows state) const {

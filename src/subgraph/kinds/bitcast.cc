@@ -13,7 +13,8 @@ Status infer_bitcast(const NodeView& node, std::span<Shape> outputs) {
     if (shape.rank == kMaxRank) return unsupported("the rank would be above ", kMaxRank);
     shape.push_back(from / to);
   } else if (from < to) {
-    if (shape.channels() != to / from) return invalid("the input has shape ", shape, ", but its last axis must be ", to / from);
+    if (shape.channels() != to / from)
+      return invalid("the input has shape ", shape, ", but its last axis must be ", to / from);
     shape.dims[--shape.rank] = 0;
   }
   return {};
@@ -29,6 +30,7 @@ void lower_bitcast(const NodeView& node, Lowering& lowering) {
 
 }  // namespace
 
-extern const NodeKind kBitcastKind = {.takes_halves = true, .check = check_bitcast, .infer = infer_bitcast, .lower = lower_bitcast};
+extern const NodeKind kBitcastKind = {
+    .takes_halves = true, .check = check_bitcast, .infer = infer_bitcast, .lower = lower_bitcast};
 
 }  // namespace weft

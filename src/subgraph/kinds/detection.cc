@@ -40,7 +40,8 @@ Status infer_suppression(const NodeView& node, std::span<Shape> outputs) {
   fits &= boxes.channels() == 4 && boxes.from_end(1) == scores.channels();
   for (size_t i = 2; i < boxes.rank; ++i) fits &= boxes.from_end(i) == 1 || boxes.from_end(i) == scores.from_end(i - 1);
   if (!fits) {
-    return invalid("the boxes have shape ", boxes, " and the scores ", scores, ", but must be [..., n, 4] and [..., n]");
+    return invalid("the boxes have shape ", boxes, " and the scores ", scores,
+                   ", but must be [..., n, 4] and [..., n]");
   }
   outputs[0] = outputs[1] = leading_axes(scores, 1);
   outputs[0].push_back(node.params.suppression.max_boxes);
@@ -50,7 +51,8 @@ Status infer_suppression(const NodeView& node, std::span<Shape> outputs) {
 
 void lower_suppression(const NodeView& node, Lowering& lowering) {
   const bool gives_scores = node.output_count() > 2;
-  add_on_floats(make_suppression(node.params.suppression, node.input(0).shape, node.input(1).shape, gives_scores), node, lowering);
+  add_on_floats(make_suppression(node.params.suppression, node.input(0).shape, node.input(1).shape, gives_scores), node,
+                lowering);
 }
 
 Status check_proposals(const NodeView& node) {

@@ -67,7 +67,7 @@ void lower_gather(const NodeView& node, Lowering& lowering) {
                       .indexed = {x.dims + indexed.begin, x.dims + indexed.end},
                       .slice_bytes = x.product(indexed.end, x.rank) * element_size(node.input(0).type),
                       .index_type = node.input(1).type,
- .negative_indices = node.params.negative_indices};
+                      .negative_indices = node.params.negative_indices};
   if (!decodes_table(node)) return lowering.add(make_gather(std::move(layout), lowering.kernels()), node);
 
   layout.slice_bytes = x.product(indexed.end, x.rank) * sizeof(float);

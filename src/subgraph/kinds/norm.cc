@@ -41,7 +41,8 @@ Status infer_norm(const NodeView& node, std::span<Shape> outputs) {
 
 void lower_group_norm(const NodeView& node, ValueId scale, ValueId shift, Lowering& lowering) {
   const GroupNormPlan plan(node.input(0).shape, std::max(node.params.groups, 1U));
-  const ValueId x = node.input_id(0), sums = lowering.temporary(plan.sums()), tables = lowering.temporary(plan.tables());
+  const ValueId x = node.input_id(0), sums = lowering.temporary(plan.sums()),
+                tables = lowering.temporary(plan.tables());
   lowering.add(make_group_sums(plan, lowering.kernels()), {x}, {sums});
   lowering.add(make_group_tables(plan, node.params.epsilon), {x, sums, scale, shift}, {tables});
   lowering.add(make_group_scaling(plan, lowering.kernels()), {x, tables}, {node.output_id()});
@@ -55,7 +56,8 @@ void lower_long_norm(const NodeView& node, NormForm form, ValueId scale, ValueId
     return lower_step(lowering, {.op = op, .axes = {1, {-1}}, .keep_dims = true}, {x}, line);
   };
   ValueId y = node.input_id(0);
-  if (form == NormForm::kLayer) y = lower_step(lowering, {.op = WEFT_OP_SUBTRACT}, {y, reduce(WEFT_OP_REDUCE_MEAN, y)}, whole);
+  if (form == NormForm::kLayer)
+    y = lower_step(lowering, {.op = WEFT_OP_SUBTRACT}, {y, reduce(WEFT_OP_REDUCE_MEAN, y)}, whole);
 
   const ValueId epsilon = float_constant(node.params.epsilon, lowering);
   const bool by_length = form == NormForm::kLength;

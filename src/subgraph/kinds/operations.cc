@@ -6,7 +6,8 @@ extern const NodeKind kUnaryKind, kConvertKind, kBinaryKind, kSelectKind, kReduc
     kConvolutionKind, kTransposedConvolutionKind, kMatrixKind, kAttentionKind, kRotaryKind, kPoolingKind,
     kArgmaxPoolingKind, kUnpoolingKind, kResizeKind, kReshapeKind, kShapeKind, kTransposeKind, kSliceKind,
     kBroadcastKind, kConcatenateKind, kSplitKind, kPadKind, kGatherKind, kUpdateSliceKind, kSuppressionKind,
-    kProposalsKind, kCustomKind, kCumulationKind, kTopKKind, kNonzeroKind, kFourierKind, kRotatePairsKind, kRecurrentKind, kGatherElementsKind, kScatterKind, kBitcastKind, kRangeKind;
+    kProposalsKind, kCustomKind, kCumulationKind, kTopKKind, kNonzeroKind, kFourierKind, kRotatePairsKind,
+    kRecurrentKind, kGatherElementsKind, kScatterKind, kBitcastKind, kRangeKind;
 
 namespace {
 

@@ -12,7 +12,8 @@ Status check_pad(const NodeView& node) {
   const weft_pad_mode mode = node.params.pad.mode;
   if (mode < WEFT_PAD_CONSTANT || mode > WEFT_PAD_WRAP) return invalid("the pad mode ", int{mode}, " is unknown");
   if (node.has_input(1) && !same_encoding(node.input(0), node.input(1))) {
-    return invalid("the value (", node.input(1).type, ") differs from x (", node.input(0).type, ") in type or quantisation");
+    return invalid("the value (", node.input(1).type, ") differs from x (", node.input(0).type,
+                   ") in type or quantisation");
   }
   WEFT_TRY(check_index_input(node, 2, "margins"));
   return check_moved(node);
@@ -34,7 +35,8 @@ Result<Margins> margins_of(const NodeView& node) {
   for (size_t axis = 0; axis < input.rank; ++axis) {
     const int64_t before = given[axis], after = given[input.rank + axis], size = static_cast<int64_t>(input[axis]);
     if (std::max(before, after) > int64_t{kMaxDimension}) return unsupported("a margin is above ", kMaxDimension);
-    const int64_t begin = -std::clamp<int64_t>(before, -size - 1, 0), end = size + std::clamp<int64_t>(after, -size - 1, 0);
+    const int64_t begin = -std::clamp<int64_t>(before, -size - 1, 0),
+                  end = size + std::clamp<int64_t>(after, -size - 1, 0);
     if (begin > end) return invalid("the margins crop more than axis ", axis, " of shape ", input, " has");
     margins.crop.begin[axis] = begin;
     margins.crop.end[axis] = end;
@@ -147,7 +149,8 @@ void lower_given_margins(const NodeView& node, Lowering& lowering) {
   const Margins margins = *margins_of(node);
   const TensorInfo cropped{node.input(0).type, margins.cropped, node.input(0).quantization};
   ValueId x = node.input_id(0);
-  if (cropped.shape != node.input(0).shape) x = lower_step(lowering, {.op = WEFT_OP_SLICE, .slice = margins.crop}, {x}, cropped);
+  if (cropped.shape != node.input(0).shape)
+    x = lower_step(lowering, {.op = WEFT_OP_SLICE, .slice = margins.crop}, {x}, cropped);
   lowering.lower_as({.op = WEFT_OP_PAD, .pad = margins.pad}, {x, node.input_id(1)}, {node.output_id()});
 }
 
@@ -181,7 +184,11 @@ void lower_pad(const NodeView& node, Lowering& lowering) {
 
 }  // namespace
 
-extern const NodeKind kPadKind = {
- .inputs = {1, 3},    .takes_halves = true, .takes_pixel_strides = true, .check = check_pad, .infer = infer_pad, .lower = lower_pad};
+extern const NodeKind kPadKind = {.inputs = {1, 3},
+                                  .takes_halves = true,
+                                  .takes_pixel_strides = true,
+                                  .check = check_pad,
+                                  .infer = infer_pad,
+                                  .lower = lower_pad};
 
 }  // namespace weft

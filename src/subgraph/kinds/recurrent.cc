@@ -21,7 +21,8 @@ Status check_recurrent(const NodeView& node) {
   WEFT_TRY(check_recurrent_counts(node));
   const auto holds_reals = [](const Value& value) { return is_float(value.type) || is_quantized(value.type); };
   for (size_t i = 0; i < kLengthsInput; ++i) {
-    if (node.has_input(i) && !holds_reals(node.input(i))) return unsupported("input ", i, " cannot be ", node.input(i).type);
+    if (node.has_input(i) && !holds_reals(node.input(i)))
+      return unsupported("input ", i, " cannot be ", node.input(i).type);
   }
   for (size_t i = 0; i < node.output_count(); ++i) {
     if (!holds_reals(node.output(i))) return unsupported("output ", i, " cannot be ", node.output(i).type);
@@ -34,7 +35,8 @@ Status infer_recurrent(const NodeView& node, std::span<Shape> outputs) {
   const Shape &gates = node.input(kGatesInput).shape, &state = node.input(kHiddenInput).shape;
   if (state.rank != 2) return invalid("the hidden state has shape ", state, ", but must be [batch, units]");
   const size_t batch = state[0], units = state[1];
-  if (units > kMaxDimension / gates_of(node.params.op)) return unsupported("it has ", units, " units, which is too many");
+  if (units > kMaxDimension / gates_of(node.params.op))
+    return unsupported("it has ", units, " units, which is too many");
   const size_t width = gates_of(node.params.op) * units;
   const auto expect = [&](size_t input, const char* what, const Shape& wanted) {
     if (!node.has_input(input) || node.input(input).shape == wanted) return Status{};
@@ -43,7 +45,8 @@ Status infer_recurrent(const NodeView& node, std::span<Shape> outputs) {
   const size_t steps = gates.from_end(2);
   WEFT_TRY(expect(kGatesInput, "gates", {steps, batch, width}));
   WEFT_TRY(expect(kRecurrentFilterInput, "filter", {width, units}));
-  WEFT_TRY(node.params.op == WEFT_OP_LSTM ? expect(kExtraInput, "cell", state) : expect(kExtraInput, "bias", Shape{units}));
+  WEFT_TRY(node.params.op == WEFT_OP_LSTM ? expect(kExtraInput, "cell", state)
+                                          : expect(kExtraInput, "bias", Shape{units}));
   WEFT_TRY(expect(kLengthsInput, "lengths", Shape{batch}));
   outputs[kSequenceOutput] = {steps, batch, units};
   for (size_t i = kHiddenOutput; i < outputs.size(); ++i) outputs[i] = state;

@@ -89,7 +89,8 @@ void lower_reduce(const NodeView& node, Lowering& lowering) {
   const unsigned axes = *reduced_axes(node);
   const Kernels& kernels = lowering.kernels();
   if (finds_position(op) && input.type == WEFT_I64) return lower_position_of_i64(node, axes, lowering);
-  const bool has_kernels = finds_position(op) ? element_size(input.type) != 2 && input.type != WEFT_QI32 : !is_small_integer(input.type);
+  const bool has_kernels =
+      finds_position(op) ? element_size(input.type) != 2 && input.type != WEFT_QI32 : !is_small_integer(input.type);
   if (!has_kernels) return lower_reduce_as_i32(node, lowering);
   const bool squeezes = op == WEFT_OP_REDUCE_MEAN && input.type == WEFT_F32 && shape.rank == 4 &&
                         axes == (kHeight | kWidth) && std::min(shape[1], shape[2]) >= kLeastSide;

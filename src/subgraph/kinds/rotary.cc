@@ -56,7 +56,8 @@ Status infer_rotate_pairs(const NodeView& node, std::span<Shape> outputs) {
 }
 
 void lower_rotate_pairs(const NodeView& node, Lowering& lowering) {
-  lowering.add(make_pair_rotation(lowering.kernels(), node.input(0).shape, node.input(1).shape, node.params.interleaved), node);
+  lowering.add(
+      make_pair_rotation(lowering.kernels(), node.input(0).shape, node.input(1).shape, node.params.interleaved), node);
 }
 
 }  // namespace

@@ -29,7 +29,8 @@ Status check_top_k(const NodeView& node) {
   const bool alike = same_encoding(x, values) || (is_float(x.type) && is_float(values.type));
   if (x.type == WEFT_BOOL || !alike) return unsupported_types(node);
   WEFT_TRY(check_index_input(node, 1, "count"));
-  return is_index(node.output(1).type) ? Status{} : invalid("the positions must be i32 or i64, not ", node.output(1).type);
+  return is_index(node.output(1).type) ? Status{}
+                                       : invalid("the positions must be i32 or i64, not ", node.output(1).type);
 }
 
 Status infer_top_k(const NodeView& node, std::span<Shape> outputs) {
@@ -49,7 +50,8 @@ Status infer_top_k(const NodeView& node, std::span<Shape> outputs) {
 void lower_top_k(const NodeView& node, Lowering& lowering) {
   const Value& x = node.input(0);
   const size_t axis = *scanned_axis(node), count = node.output().shape[axis];
-  lowering.add(make_top_k(x.type, {x.shape, axis}, count, node.params.reverse, node.output(1).type), {node.input_id(0)}, node.node.outputs);
+  lowering.add(make_top_k(x.type, {x.shape, axis}, count, node.params.reverse, node.output(1).type), {node.input_id(0)},
+               node.node.outputs);
 }
 
 Status check_nonzero(const NodeView& node) {
@@ -74,8 +76,11 @@ void lower_nonzero(const NodeView& node, Lowering& lowering) {
 
 }  // namespace
 
-extern const NodeKind kCumulationKind = {.check = check_cumulation, .infer = infer_cumulation, .lower = lower_cumulation};
-extern const NodeKind kTopKKind = {.inputs = {1, 2}, .outputs = {2, 2}, .check = check_top_k, .infer = infer_top_k, .lower = lower_top_k};
-extern const NodeKind kNonzeroKind = {.outputs = {2, 2}, .check = check_nonzero, .infer = infer_nonzero, .lower = lower_nonzero};
+extern const NodeKind kCumulationKind = {
+    .check = check_cumulation, .infer = infer_cumulation, .lower = lower_cumulation};
+extern const NodeKind kTopKKind = {
+    .inputs = {1, 2}, .outputs = {2, 2}, .check = check_top_k, .infer = infer_top_k, .lower = lower_top_k};
+extern const NodeKind kNonzeroKind = {
+    .outputs = {2, 2}, .check = check_nonzero, .infer = infer_nonzero, .lower = lower_nonzero};
 
 }  // namespace weft

@@ -106,6 +106,7 @@ extern const NodeKind kGatherElementsKind = {.inputs = {2, 2},
                                              .infer = infer_gather_elements,
                                              .lower = lower_gather_elements};
 
-extern const NodeKind kScatterKind = {.inputs = {3, 3}, .check = check_scatter, .infer = infer_scatter, .lower = lower_scatter};
+extern const NodeKind kScatterKind = {
+    .inputs = {3, 3}, .check = check_scatter, .infer = infer_scatter, .lower = lower_scatter};
 
 }  // namespace weft

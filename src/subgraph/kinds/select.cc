@@ -19,7 +19,9 @@ void lower_select(const NodeView& node, Lowering& lowering) {
   const TensorInfo& y = node.output();
   const BinaryKernels& kernels = lowering.kernels().binary;
   const size_t size = element_size(y.type);
-  const ElementwiseKernel kernel = size == 1 ? kernels.select8 : size == 4 ? kernels.select32 : portable_select_kernel(size);
+  const ElementwiseKernel kernel = size == 1   ? kernels.select8
+                                   : size == 4 ? kernels.select32
+                                               : portable_select_kernel(size);
   const ValueId yes = converted_input(node, 1, y, lowering), no = converted_input(node, 2, y, lowering);
   const bool bounded = node.params.bounds.enabled;
   const ValueId chosen = bounded ? lowering.temporary({y.type, y.shape, y.quantization}) : node.output_id();

@@ -35,7 +35,8 @@ void lower_long_softmax(const NodeView& node, SoftmaxParams params, size_t axis,
   const ValueId top = reduce(params.beta < 0 ? WEFT_OP_REDUCE_MIN : WEFT_OP_REDUCE_MAX, node.input_id(0));
   ValueId exponents = lower_step(lowering, {.op = WEFT_OP_SUBTRACT}, {node.input_id(0), top}, whole);
   if (params.beta != 1) {
-    exponents = lower_step(lowering, {.op = WEFT_OP_MULTIPLY}, {exponents, float_constant(params.beta, lowering)}, whole);
+    exponents =
+        lower_step(lowering, {.op = WEFT_OP_MULTIPLY}, {exponents, float_constant(params.beta, lowering)}, whole);
   }
   const ValueId terms = lower_step(lowering, {.op = WEFT_OP_EXP}, {exponents}, whole);
   const ValueId sum = reduce(WEFT_OP_REDUCE_SUM, terms);

@@ -81,7 +81,8 @@ Status check_unary(const NodeView& node) {
   const weft_op op = node.params.op;
   const weft_type x = node.input(0).type;
   const bool taken = op == WEFT_OP_LOGICAL_NOT ? x == WEFT_BOOL
-                     : is_integer(x) ? takes_integers(op) : is_real_valued(x) && find_unary_operation(op);
+                     : is_integer(x)           ? takes_integers(op)
+                                               : is_real_valued(x) && find_unary_operation(op);
   if (!taken || !same_type_class(x, node.output().type)) return unsupported_types(node);
   if ((op == WEFT_OP_ELU || op == WEFT_OP_LEAKY_RELU) && !std::isfinite(node.params.alpha)) {
     return invalid("alpha is ", node.params.alpha, ", which is not finite");
@@ -105,7 +106,8 @@ ElementwiseFunction unary_function(const NodeView& node, const Kernels& kernels)
   if (is_integer(x.type)) return integer_function(op, x.type, node.bounds(), kernels);
   const UnaryOperation& operation = *find_unary_operation(op);
   if (!is_quantized8(x.type)) {
-    const ElementwiseParams params{.min = node.bounds().min, .max = node.bounds().max, .alpha = alpha, .data = &operation};
+    const ElementwiseParams params{
+        .min = node.bounds().min, .max = node.bounds().max, .alpha = alpha, .data = &operation};
     return {operation.kernel ? kernels.unary.*operation.kernel : apply_exactly, params, name, operation.cycles};
   }
   const auto exact = [&](double real) { return operation.exact(real, alpha); };

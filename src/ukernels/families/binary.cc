@@ -82,12 +82,12 @@ void compare_swapped(const ElementwiseBlock& block, const ElementwiseParams& par
 }
 
 // A function of vectors `a` and `b` of any type.
-#define WEFT_GENERIC(Name, expression)        \
-  struct Name {                               \
-    template <class V>                        \
-    WEFT_INLINE static auto of(V a, V b) {    \
-      return expression;                      \
-    }                                         \
+#define WEFT_GENERIC(Name, expression)     \
+  struct Name {                            \
+    template <class V>                     \
+    WEFT_INLINE static auto of(V a, V b) { \
+      return expression;                   \
+    }                                      \
   }
 WEFT_GENERIC(Equal, a == b);
 WEFT_GENERIC(NotEqual, a != b);
@@ -95,7 +95,7 @@ WEFT_GENERIC(Less, a < b);
 WEFT_GENERIC(LessEqual, a <= b);
 WEFT_GENERIC(Plus, a + b);
 WEFT_GENERIC(Minus, a - b);
-WEFT_GENERIC(Times, a * b);
+WEFT_GENERIC(Times, a* b);
 WEFT_GENERIC(Least, a < b ? a : b);
 WEFT_GENERIC(Greatest, a < b ? b : a);
 WEFT_GENERIC(SquaredGap, (a - b) * (a - b));

@@ -208,6 +208,7 @@ void scale_columns(const NormalizeBlock& given, const ColumnScaling& given_scali
 
 }  // namespace
 
-extern const NormalizeKernels WEFT_EXPORTED(normalize) = {softmax_rows, softmax_columns, norm_rows, sum_deviations, scale_columns};
+extern const NormalizeKernels WEFT_EXPORTED(normalize) = {softmax_rows, softmax_columns, norm_rows, sum_deviations,
+                                                          scale_columns};
 
 }  // namespace weft

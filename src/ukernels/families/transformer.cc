@@ -128,14 +128,16 @@ WEFT_INLINE void add_product_tile(const RecurrentProduct& product, size_t row, s
   const size_t columns = smaller(kProductColumns, product.columns - column);
   const float* weights[kProductColumns];
   WEFT_UNROLL
-  for (size_t c = 0; c < kProductColumns; ++c) weights[c] = product.filter + (column + smaller(c, columns - 1)) * product.depth;
+  for (size_t c = 0; c < kProductColumns; ++c)
+    weights[c] = product.filter + (column + smaller(c, columns - 1)) * product.depth;
   Floats sums[kRows][kProductColumns] = {};
   for_each_vector(product.depth, [&](size_t k, size_t count) WEFT_INLINE_LAMBDA {
     WEFT_UNROLL
     for (size_t r = 0; r < kRows; ++r) {
       const Floats state = load(product.states + (row + r) * product.depth + k, count);
       WEFT_UNROLL
-      for (size_t c = 0; c < kProductColumns; ++c) sums[r][c] = multiply_add(state, load(weights[c] + k, count), sums[r][c]);
+      for (size_t c = 0; c < kProductColumns; ++c)
+        sums[r][c] = multiply_add(state, load(weights[c] + k, count), sums[r][c]);
     }
   });
   WEFT_UNROLL
@@ -163,6 +165,6 @@ extern const TransformerKernels WEFT_EXPORTED(transformer) = {.add_float_mask = 
                                                               .scale_row = scale_row,
                                                               .rotate_halves = rotate_halves,
                                                               .rotate_neighbours = rotate_neighbours,
- .add_products = add_products};
+                                                              .add_products = add_products};
 
 }  // namespace weft

@@ -157,16 +157,16 @@ WEFT_INLINE Floats error_function(Floats x) {
   const Floats size = at_most(absolute(x), splat(4.0F));
   const Floats near = size * polynomial(size * size, 7.88912294e-05F, -0.00080208428F, 0.00518953567F, -0.0268544443F,
                                         0.112836003F, -0.37612626F, 1.12837911F);
-  const Floats log_tail = polynomial(size, 0.000185574347F, -0.00293961074F, 0.021805333F, -0.103037402F,
-                                     -0.638225615F, -1.12704003F, -0.000353713753F);
+  const Floats log_tail = polynomial(size, 0.000185574347F, -0.00293961074F, 0.021805333F, -0.103037402F, -0.638225615F,
+                                     -1.12704003F, -0.000353713753F);
   return flip_sign(size > 1 ? 1 - exponential(log_tail) : near, x);
 }
 
 // max(x, 0) + log(1 + e^-|x|), where log(1 + e) = 2 artanh(e / (2 + e)).
 WEFT_INLINE Floats softplus(Floats x) {
-  const Floats e = precise_exponential(-absolute(x)), s = e / (2 + e);
-  const Floats series = polynomial(s * s, 2.0F / 13, 2.0F / 11, 2.0F / 9, 2.0F / 7, 2.0F / 5, 2.0F / 3, 2.0F);
-  return multiply_add(s, series, at_least(x, Floats{}));
+  const Floats e = precise_exponential(-absolute(x)), twice = e / (1 + 0.5F * e), s = 0.5F * twice;
+  const Floats series = polynomial(s * s, 1.0F / 13, 1.0F / 11, 1.0F / 9, 1.0F / 7, 1.0F / 5, 1.0F / 3, 1.0F);
+  return multiply_add(twice, series, at_least(x, Floats{}));
 }
 
 // As powf has it, -0 gives 0 and -inf gives inf.
