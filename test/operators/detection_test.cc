@@ -58,7 +58,7 @@ TEST(Detection, RefusesWhatDoesNotFit) {
   Random random(1);
   const Tensor boxes = random.tensor({3, 4}), scores = random.tensor({3});
   expect_refused(suppression_graph({1, 1.5F}, boxes, scores), WEFT_INVALID_ARGUMENT, "outside [0, 1]");
-  expect_refused(suppression_graph({1, 0.5F}, boxes, random.tensor({4})), WEFT_INVALID_ARGUMENT, "must be [n, 4]");
+  expect_refused(suppression_graph({1, 0.5F}, boxes, random.tensor({4})), WEFT_INVALID_ARGUMENT, "must be [..., n, 4]");
   expect_refused(suppression_graph({1, 0.5F}, boxes, random.tensor({3}, WEFT_I32)), WEFT_UNSUPPORTED, "input 1");
   const auto proposals = [&](float image_side, size_t deltas, size_t anchors) {
     return node_graph({.op = WEFT_OP_REGION_PROPOSALS, .proposals = {{image_side, image_side}, {1, 1}}},

@@ -252,7 +252,7 @@ TEST(Movement, RefusesWhatDoesNotFit) {
       {{.op = WEFT_OP_UNSTACK, .axis = 1}, "1 outputs for axis 1"},
       {{.op = WEFT_OP_PAD, .pad = {.before = {0, 2}, .mode = WEFT_PAD_REFLECT}}, "too short to mirror"},
       {{.op = WEFT_OP_PAD, .pad = {.after = {0, 0, 0, 0, 1}}}, "axis 4 is padded"},
-      {{.op = WEFT_OP_PAD, .pad = {.mode = static_cast<weft_pad_mode>(3)}}, "mode 3 is unknown"}};
+      {{.op = WEFT_OP_PAD, .pad = {.mode = static_cast<weft_pad_mode>(5)}}, "mode 5 is unknown"}};
   for (const auto& [node, words] : cases) refused(node_graph(node, {x}), words);
   refused(node_graph({.op = WEFT_OP_PAD}, {x}, {{WEFT_I32}}), "differs from the input");
   refused(node_graph({.op = WEFT_OP_CONCATENATE}, {x, Random(1).tensor({1, 2, 3, 5})}), "input 1 has shape");

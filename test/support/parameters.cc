@@ -7,7 +7,7 @@ namespace weft::test {
 weft_type related_type(weft_type type, Random& random) {
   if (!random.one_in(5)) return type;
   if (type <= WEFT_BF16) return random.pick({WEFT_F32, WEFT_F16, WEFT_BF16});
-  return type >= WEFT_QI8 ? random.pick({WEFT_QI8, WEFT_QU8}) : type;
+  return type == WEFT_QI8 || type == WEFT_QU8 ? random.pick({WEFT_QI8, WEFT_QU8}) : type;
 }
 
 Tensor resampled_encoding(Random& random, const Tensor& input) {
