@@ -138,7 +138,7 @@ typedef struct weft_model_call {
   uint64_t deadline_nanoseconds; /* From the call, after which it ends with WEFT_DEADLINE_EXCEEDED. 0 means none. */
 } weft_model_call;
 
-/* Computes the outputs. A run with the shapes of the one before allocates nothing, unless a shape inside the model
+/* Computes the outputs. Runs with the same shapes soon allocate nothing, unless a shape inside the model
  * depends on data. After a failure the outputs and the model's state are unspecified, and the model is still usable. */
 WEFT_API weft_status weft_run_model(weft_model* model, const weft_model_call* call) WEFT_NOEXCEPT;
 

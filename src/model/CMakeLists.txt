@@ -5,3 +5,8 @@ add_library(weft_model_base STATIC ${model_sources})
 weft_configure(weft_model_base)
 target_link_libraries(weft_model_base PUBLIC weft PRIVATE $<BUILD_INTERFACE:weft::xxhash>)
 target_compile_options(weft_model_base PRIVATE $<$<CONFIG:Release>:-O1>)
+
+if(WEFT_BUILD_TESTS)
+  weft_add_test_program(model weft_model_base)
+  target_sources(weft_model_test PRIVATE ${PROJECT_SOURCE_DIR}/test/subgraph/heap_probe.cc)
+endif()

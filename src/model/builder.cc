@@ -65,6 +65,11 @@ weft_status run_on_host(void* context, const weft_custom_call* call) {
   return entry_point(nullptr, [&] { static_cast<const HostFunction*>(context)->run(*call); });
 }
 
+weft_status load_unaligned(void* source, void* destination, size_t bytes) {
+  std::memcpy(destination, source, bytes);
+  return WEFT_OK;
+}
+
 template <class T>
 T nearest(double value) {
   constexpr T kLeast = std::numeric_limits<T>::min(), kMost = std::numeric_limits<T>::max();
@@ -135,8 +140,9 @@ Value Builder::constant(weft_tensor tensor) {
     tensor.data = allocate(0);  // The core takes a null pointer for contents that are not known.
     tensor.loader = {};
     tensor.persistent = false;
+  } else if (!aligned && element_count(tensor.shape) > WEFT_MAX_KNOWN_ELEMENTS) {
+    tensor.loader = {load_unaligned, const_cast<void*>(std::exchange(tensor.data, nullptr))};
   } else if (!aligned) {
-    allowance_ += bytes;  // The file pays for it.
     tensor.data = std::memcpy(allocate(bytes), tensor.data, bytes);
     tensor.persistent = false;
   }
@@ -314,30 +320,48 @@ Builder::Finished Builder::finish(const Values& outputs) const {
     if (tensor.role == WEFT_INPUT && tensor.shape.rank != WEFT_UNKNOWN_RANK) require(weft_pin_shape(subgraph, id, 0));
   }
 
-  done.free_from.resize(entries_.size() + outputs.size());
-  done.written_at.resize(entries_.size() + outputs.size());
-  size_t position = 0;
-  const auto add = [&](const Step& step) {
-    define_step(subgraph, step);
-    for (size_t i = 0; i < step.inputs.size(); ++i) {
-      if (!step.inputs[i] || step.node.op == WEFT_OP_SHAPE) continue;
-      const bool in_place = i == 0 && step.node.op == WEFT_OP_UPDATE_SLICE;
-      done.free_from[step.inputs[i].id()] = in_place ? position : position + 1;
-    }
-    for (const Value x : step.outputs) done.written_at[x.id()] = position;
-    ++position;
-  };
-  for (const Step& step : steps_) add(step);
+  for (const Step& step : steps_) define_step(subgraph, step);
+  done.updated = updated_inputs(outputs, done.outputs);
   for (size_t i = 0; i < outputs.size(); ++i) {
     if (done.outputs[i] != WEFT_NO_ID) continue;
     const Encoding encoding = outputs[i].encoding();
     const weft_tensor copy{.type = encoding.type, .role = WEFT_OUTPUT, .quantization = encoding.quantization};
+    const weft_node node{.op = WEFT_OP_COPY};
+    const weft_id source = outputs[i].id();
     done.outputs[i] = define_tensor(subgraph, copy, {});
-    add({.node = {.op = WEFT_OP_COPY},
-         .inputs = {outputs[i]},
-         .outputs = {Value(outputs[i].builder(), done.outputs[i])}});
+    require(weft_define_node(subgraph, &node, 1, &source, 1, &done.outputs[i]));
   }
+  define_pins(subgraph);
+  return done;
+}
 
+// `ids` has WEFT_NO_ID for the outputs that are copied at the end.
+std::vector<weft_id> Builder::updated_inputs(const Values& outputs, const std::vector<weft_id>& ids) const {
+  struct Read {
+    size_t step = kNoStep, operand = 0;
+    bool operator==(const Read&) const = default;
+  };
+  std::vector<Read> last_reads(entries_.size());
+  for (size_t s = 0; s < steps_.size(); ++s) {
+    const Step& step = steps_[s];
+    for (size_t i = 0; i < step.inputs.size(); ++i) {
+      if (step.inputs[i] && step.node.op != WEFT_OP_SHAPE) last_reads[step.inputs[i].id()] = {s, i};
+    }
+  }
+  for (const Value x : outputs) last_reads[x.id()] = {};
+
+  std::vector<weft_id> updated(outputs.size(), WEFT_NO_ID);
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const Step* step = producer(outputs[i]);
+    if (ids[i] == WEFT_NO_ID || step->node.op != WEFT_OP_UPDATE_SLICE) continue;
+    const weft_id old = step->inputs[0].id();
+    const bool ends_here = last_reads[old] == Read{entries_[ids[i]].step, 0};
+    if (ends_here && entries_[old].tensor.role == WEFT_INPUT) updated[i] = old;
+  }
+  return updated;
+}
+
+void Builder::define_pins(weft_subgraph* subgraph) const {
   std::vector<uint32_t> pinned_axes(entries_.size());
   std::vector<bool> pinned_contents(entries_.size());
   for (const Pin& pin : pins_) {
@@ -349,7 +373,6 @@ Builder::Finished Builder::finish(const Values& outputs) const {
     if (pinned_axes[id] != 0) require(weft_pin_shape(subgraph, id, pinned_axes[id]));
     if (pinned_contents[id]) require(weft_pin_values(subgraph, id, &unused, nullptr));
   }
-  return done;
 }
 
 }  // namespace weft::model

@@ -8,6 +8,7 @@
 
 #include <functional>
 #include <string>
+#include <utility>
 
 #include "model/types.h"
 
@@ -84,7 +85,7 @@ class Builder {
   // ---- For rules
 
   // The role is set here. Data and scales must outlive the builder, or come from allocate(). Data that is not aligned
-  // is copied.
+  // is copied, if it is large only while it is packed.
   Value constant(weft_tensor tensor);
   // Copies the elements.
   template <class T>
@@ -114,8 +115,8 @@ class Builder {
   // for a constant, or where it undoes an earlier call.
   Value reinterpret(Value x, const Encoding& encoding);
 
-  // A stored constant's description, with its data and key. Null for anything else. Valid until the next tensor is
-  // made.
+  // A stored constant's description, with its key. It may have a loader in place of data. Null for anything else. Valid
+  // until the next tensor is made.
   const weft_tensor* stored(Value x) const;
 
   // The node that made a value, for the few rules that span operators. Null for a constant or an input. Valid until the
@@ -136,9 +137,13 @@ class Builder {
 
   // Names the nodes that follow, in messages and profiles.
   void set_label(std::string label) { label_ = std::move(label); }
+  std::string exchange_label(std::string label) { return std::exchange(label_, std::move(label)); }
 
   // Lets rules look at whatever follows from the inputs' `data`. The subgraph is then good only for that data.
   void allow_looking() { may_look_ = true; }
+
+  // Whether known() has failed only because an input came without its `data`.
+  bool lacked_data() const { return lacked_data_; }
 
   // rewind() takes back the nodes, pins and uses of data since the mark, as after a rule that failed. Constants and
   // inputs stay valid.
@@ -162,8 +167,8 @@ class Builder {
     std::vector<Carrier> carriers;
     std::vector<weft_id> looked_at;                    // The inputs whose data it was built for.
     std::vector<std::shared_ptr<HostFunction>> hosts;  // Must outlive its runtimes.
-    // By id: an output may have the very buffer of an input whose `free_from` is at most its own `written_at`.
-    std::vector<size_t> free_from, written_at;
+    // For each output: the input that it is an update of and may share a buffer with, or WEFT_NO_ID.
+    std::vector<weft_id> updated;
   };
   Finished finish(const Values& outputs) const;
 
@@ -190,6 +195,8 @@ class Builder {
   void pin(Value x, uint32_t axes);
   void pin_open_rank(const Step& step);
   bool is_small(Value x) const;
+  std::vector<weft_id> updated_inputs(const Values& outputs, const std::vector<weft_id>& ids) const;
+  void define_pins(weft_subgraph* subgraph) const;
 
   // In contents.cc.
   struct Ancestry {
@@ -200,7 +207,7 @@ class Builder {
   const void* contents(Value x);
   const void* evaluate(Value x);
   Value carry(Value input);
-  bool can_carry(const Ancestry& ancestry) const;
+  bool can_carry(const Ancestry& ancestry);
 
   SubgraphHandle draft_;
   std::vector<Entry> entries_;  // By id.
@@ -213,7 +220,7 @@ class Builder {
   std::vector<std::vector<uint64_t>> owned_;
   uint64_t allowance_;
   std::string label_;
-  bool may_look_ = false;
+  bool may_look_ = false, lacked_data_ = false;
 };
 
 // Element `index` of an array of WEFT_I32 or WEFT_I64.

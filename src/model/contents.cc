@@ -119,6 +119,11 @@ const void* Builder::contents(Value x) {
 const void* Builder::evaluate(Value x) {
   const size_t bytes = byte_size(x.type(), x.shape());
   if (bytes == 0) return allocate(0);
+  if (const weft_loader loader = entries_[x.id()].tensor.loader; loader.load) {
+    uint8_t* loaded = allocate(bytes);
+    require(loader.load(loader.context, loaded, bytes));
+    return loaded;
+  }
   const Ancestry needed = ancestry(x, false);
   Builder alone;
   std::unordered_map<weft_id, Value> copies;
@@ -146,14 +151,16 @@ bool Builder::can_carry(int64_t value) { return value >= -kCarrierBias && value 
 
 weft_shape Builder::carrier_shape(int64_t value) { return {2, {0, static_cast<size_t>(value + kCarrierBias)}}; }
 
-bool Builder::can_carry(const Ancestry& ancestry) const {
+bool Builder::can_carry(const Ancestry& ancestry) {
   const auto is_carriable = [&](Value leaf) {
     const Entry& entry = entries_[leaf.id()];
     if (entry.known || entry.known_twin) return true;
-    if (entry.tensor.role != WEFT_INPUT || !entry.contents || !is_index(leaf.type())) return false;
+    if (entry.tensor.role != WEFT_INPUT || !is_index(leaf.type())) return false;
     const size_t count = element_count(leaf.peek_shape());
+    if (count > kMostCarried) return false;
+    lacked_data_ |= count != 0 && !entry.contents;
     for (size_t i = 0; i < count; ++i) {
-      if (count > kMostCarried || !can_carry(index_at(leaf.type(), entry.contents, i))) return false;
+      if (!entry.contents || !can_carry(index_at(leaf.type(), entry.contents, i))) return false;
     }
     return true;
   };
