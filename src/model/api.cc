@@ -4,8 +4,9 @@
 
 namespace weft::model {
 
-ModelHandle make_model(std::shared_ptr<const Network> network, const weft_model_options& options) {
-  return ModelHandle(new weft_model(std::move(network), options));
+ModelHandle make_model(std::shared_ptr<const Network> network, const weft_model_options& options,
+                       const ModelFiles* files) {
+  return ModelHandle(new weft_model(std::move(network), options, files));
 }
 
 void* variable_data(weft_model& model, size_t variable) { return model.interpreter().variable(variable).buffer.data(); }

@@ -6,6 +6,9 @@
 #include <cstring>
 #include <utility>
 
+#include "model/cache.h"
+#include "model/files.h"
+
 namespace weft::model {
 namespace {
 
@@ -68,6 +71,31 @@ weft_status run_on_host(void* context, const weft_custom_call* call) {
 weft_status load_unaligned(void* source, void* destination, size_t bytes) {
   std::memcpy(destination, source, bytes);
   return WEFT_OK;
+}
+
+weft_status load_mapped(void* source, void* destination, size_t bytes) {
+  load_unaligned(source, destination, bytes);
+  drop_mapped_pages({static_cast<const uint8_t*>(source), bytes});
+  return WEFT_OK;
+}
+
+// A key speaks for the quantisation too.
+uint64_t key_with_encoding(uint64_t key, const Encoding& encoding) {
+  if (key == 0) return 0;
+  const weft_quantization& scaling = encoding.quantization;
+  const auto add = [&](const void* data, size_t bytes) {
+    if (data) key = key_of_bytes({static_cast<const std::byte*>(data), bytes}, key);
+  };
+  const int64_t fields[] = {encoding.type,
+                            scaling.scale_type,
+                            std::bit_cast<int32_t>(scaling.scale),
+                            scaling.zero_point,
+                            static_cast<int64_t>(scaling.axis),
+                            static_cast<int64_t>(scaling.block_size)};
+  add(fields, sizeof fields);
+  add(scaling.scales, scaling.scale_count * byte_size(scaling.scale_type, {}));
+  add(scaling.zero_points, scaling.scale_count * sizeof(int32_t));
+  return key;
 }
 
 template <class T>
@@ -136,12 +164,17 @@ Value Builder::constant(weft_tensor tensor) {
   tensor.role = WEFT_CONSTANT;
   const size_t bytes = byte_size(tensor.type, tensor.shape);
   const bool aligned = reinterpret_cast<uintptr_t>(tensor.data) % byte_size(tensor.type, {}) == 0;
+  const auto holds_it = [&](Bytes mapping) {
+    return reinterpret_cast<uintptr_t>(tensor.data) - reinterpret_cast<uintptr_t>(mapping.data()) < mapping.size();
+  };
+  const bool mapped = tensor.mapped || std::ranges::any_of(mappings_, holds_it);
+  tensor.mapped = mapped && aligned && bytes != 0;
   if (bytes == 0) {
     tensor.data = allocate(0);  // The core takes a null pointer for contents that are not known.
     tensor.loader = {};
     tensor.persistent = false;
   } else if (!aligned && element_count(tensor.shape) > WEFT_MAX_KNOWN_ELEMENTS) {
-    tensor.loader = {load_unaligned, const_cast<void*>(std::exchange(tensor.data, nullptr))};
+    tensor.loader = {mapped ? load_mapped : load_unaligned, const_cast<void*>(std::exchange(tensor.data, nullptr))};
   } else if (!aligned) {
     tensor.data = std::memcpy(allocate(bytes), tensor.data, bytes);
     tensor.persistent = false;
@@ -264,18 +297,7 @@ Value Builder::reinterpret(Value x, const Encoding& encoding) {
     tensor.name = nullptr;
     tensor.type = encoding.type;
     tensor.quantization = scaling;
-    // A key speaks for the quantisation too.
-    for (const uint64_t part :
-         {uint64_t{static_cast<uint32_t>(encoding.type)}, uint64_t{std::bit_cast<uint32_t>(scaling.scale)},
-          uint64_t{static_cast<uint32_t>(scaling.zero_point)}, uint64_t{scaling.axis}, uint64_t{scaling.block_size}}) {
-      tensor.key = derived_key(tensor.key, part);
-    }
-    const size_t scale_bytes = scaling.scales ? scaling.scale_count * byte_size(scaling.scale_type, {}) : 0;
-    for (size_t at = 0; at < scale_bytes; at += sizeof(uint64_t)) {
-      uint64_t word = 0;
-      std::memcpy(&word, static_cast<const uint8_t*>(scaling.scales) + at, std::min(sizeof word, scale_bytes - at));
-      tensor.key = derived_key(tensor.key, word);
-    }
+    tensor.key = key_with_encoding(tensor.key, encoding);
     return constant(tensor);
   }
   const auto codes_of = [](weft_type type) { return type == WEFT_QI8 ? WEFT_I8 : type == WEFT_QU8 ? WEFT_U8 : type; };

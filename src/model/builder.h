@@ -139,6 +139,9 @@ class Builder {
   void set_label(std::string label) { label_ = std::move(label); }
   std::string exchange_label(std::string label) { return std::exchange(label_, std::move(label)); }
 
+  // Read-only mappings of files. The pages of a constant in one of them leave the process once it is packed.
+  void set_mapped(std::span<const Bytes> mappings) { mappings_ = mappings; }
+
   // Lets rules look at whatever follows from the inputs' `data`. The subgraph is then good only for that data.
   void allow_looking() { may_look_ = true; }
 
@@ -218,6 +221,7 @@ class Builder {
   std::vector<weft_id> remembered_;  // Those with a twin, or with contents that a rule has seen.
   std::vector<std::shared_ptr<HostFunction>> hosts_;
   std::vector<std::vector<uint64_t>> owned_;
+  std::span<const Bytes> mappings_;
   uint64_t allowance_;
   std::string label_;
   bool may_look_ = false, lacked_data_ = false;

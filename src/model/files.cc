@@ -9,6 +9,8 @@
 #include <cstring>
 #include <filesystem>
 
+#include "model/cache.h"
+
 namespace weft::model {
 namespace {
 
@@ -16,8 +18,23 @@ namespace fs = std::filesystem;
 
 // Each costs a mapping, of which Linux allows a process about 65,000.
 constexpr size_t kMostFilesBeside = 16384;
+// A process has few descriptors. Further files are closed once mapped, and a cache then hashes them at every start.
+constexpr size_t kMostFilesKeptOpen = 16;
 
-class Descriptor {
+// The same from every working folder.
+std::string lasting_name(const std::string& path) {
+  std::error_code error;
+  const fs::path absolute = fs::absolute(path, error);
+  return error ? path : absolute.lexically_normal().string();
+}
+
+bool lies_within(const fs::path& file, const fs::path& folder) {
+  return std::mismatch(folder.begin(), folder.end(), file.begin(), file.end()).first == folder.end();
+}
+
+}  // namespace
+
+class MappedFile::Descriptor {
  public:
   // Opening a pipe would otherwise wait for a writer.
   explicit Descriptor(const std::string& path) : number(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {}
@@ -30,15 +47,9 @@ class Descriptor {
   const int number;
 };
 
-bool lies_within(const fs::path& file, const fs::path& folder) {
-  return std::mismatch(folder.begin(), folder.end(), file.begin(), file.end()).first == folder.end();
-}
-
-}  // namespace
-
-MappedFile::MappedFile(const std::string& path) {
+MappedFile::MappedFile(const std::string& path) : path_(path), descriptor_(std::make_unique<Descriptor>(path)) {
   const auto fail = [&] { invalid("cannot read ", path, ": ", std::generic_category().message(errno)); };
-  const Descriptor file(path);
+  const Descriptor& file = *descriptor_;
   struct stat status {};
   if (file.number < 0 || fstat(file.number, &status) != 0) fail();
   if (!S_ISREG(status.st_mode)) invalid("cannot read ", path, ": it is not a regular file");
@@ -52,6 +63,20 @@ MappedFile::MappedFile(const std::string& path) {
 
 MappedFile::~MappedFile() {
   if (!bytes_.empty()) munmap(const_cast<uint8_t*>(bytes_.data()), bytes_.size());
+}
+
+void MappedFile::close_descriptor() { descriptor_.reset(); }
+
+void drop_mapped_pages(Bytes part) {
+  const auto page = static_cast<uintptr_t>(sysconf(_SC_PAGESIZE)), start = reinterpret_cast<uintptr_t>(part.data());
+  const uintptr_t first = (start + page - 1) / page * page, last = (start + part.size()) / page * page;
+  if (first < last) madvise(reinterpret_cast<void*>(first), last - first, MADV_DONTNEED);
+}
+
+uint64_t MappedFile::key(WeightsCache& cache) const {
+  const std::span<const std::byte> contents = std::as_bytes(bytes_);
+  return descriptor_ ? cache.key_of_file(lasting_name(path_), descriptor_->number, contents)
+                     : cache.key_of_memory(contents);
 }
 
 std::unique_ptr<ModelFiles> ModelFiles::map(const std::string& path) {
@@ -73,7 +98,7 @@ std::unique_ptr<ModelFiles> ModelFiles::borrow(Bytes bytes) {
 }
 
 Bytes ModelFiles::beside(std::string_view name) {
-  if (const auto found = by_name_.find(name); found != by_name_.end()) return found->second;
+  if (const auto found = by_name_.find(name); found != by_name_.end()) return found->second->bytes();
   const std::string subject = sentence("the model keeps data in ", quoted_name(name));
   if (path_.empty()) refuse(subject, ", so it must be opened from a file");
   if (by_name_.size() >= kMostFilesBeside) refuse("the model keeps data in over ", kMostFilesBeside, " files");
@@ -95,14 +120,24 @@ Bytes ModelFiles::beside(std::string_view name) {
   if (!lies_within(file, folder) && !lies_within(file, resolve(path_).parent_path())) {
     damaged(subject, ", which is a link that leaves its folder");
   }
-  const Bytes bytes = by_path_.try_emplace(file.string(), file.string()).first->second.bytes();
-  return by_name_[std::string(name)] = bytes;
+  MappedFile& mapping = by_path_.try_emplace(file.string(), file.string()).first->second;
+  if (by_path_.size() > kMostFilesKeptOpen) mapping.close_descriptor();
+  return (by_name_[std::string(name)] = &mapping)->bytes();
 }
 
-std::vector<Bytes> ModelFiles::all() const {
+std::vector<Bytes> ModelFiles::all() const { return mapping_ ? mapped() : std::vector{bytes_}; }
+
+std::vector<Bytes> ModelFiles::mapped() const {
+  if (!mapping_) return {};
   std::vector<Bytes> bytes{bytes_};
-  for (const auto& [name, contents] : by_name_) bytes.push_back(contents);
+  for (const auto& [path, mapping] : by_path_) bytes.push_back(mapping.bytes());
   return bytes;
+}
+
+void ModelFiles::load_cache(WeightsCache& cache) const {
+  uint64_t key = mapping_ ? mapping_->key(cache) : cache.key_of_memory(std::as_bytes(bytes_));
+  for (const auto& [name, mapping] : by_name_) key = combine_keys(key, mapping->key(cache));
+  cache.load(mapping_ ? lasting_name(path_) : "", key);
 }
 
 }  // namespace weft::model

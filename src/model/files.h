@@ -8,6 +8,8 @@
 
 namespace weft::model {
 
+class WeightsCache;
+
 class MappedFile {
  public:
   explicit MappedFile(const std::string& path);
@@ -16,10 +18,20 @@ class MappedFile {
   MappedFile& operator=(const MappedFile&) = delete;
 
   Bytes bytes() const { return bytes_; }
+  // Names the contents for a cache of weights.
+  uint64_t key(WeightsCache& cache) const;
+  void close_descriptor();
 
  private:
+  class Descriptor;
+
+  std::string path_;
+  std::unique_ptr<Descriptor> descriptor_;  // Tells the cache which file this is, whatever the path names by then.
   Bytes bytes_;
 };
+
+// Lets the pages that lie wholly in this part of a mapped file leave the process, until they are read again.
+void drop_mapped_pages(Bytes part);
 
 // What a reader is given. Everything that it hands out lasts as long as it does.
 class ModelFiles {
@@ -36,13 +48,18 @@ class ModelFiles {
 
   // The model, and each file that beside() has given.
   std::vector<Bytes> all() const;
+  // Those of them that are mappings.
+  std::vector<Bytes> mapped() const;
+
+  // Makes the cache load what it holds for just these files.
+  void load_cache(WeightsCache& cache) const;
 
  private:
   Bytes bytes_;
   std::string path_;
   std::unique_ptr<MappedFile> mapping_;
   std::vector<uint64_t> aligned_copy_;
-  std::map<std::string, Bytes, std::less<>> by_name_;
+  std::map<std::string, const MappedFile*, std::less<>> by_name_;
   std::map<std::string, MappedFile> by_path_;
 };
 

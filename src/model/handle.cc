@@ -19,8 +19,19 @@ weft_model_port describe_port(const Port& port) {
 
 void check_input_shape(const Port& port, const weft_shape& shape) {
   size_t bytes = 0;
-  if (weft_get_byte_size(port.type.encoding.type, &shape, &bytes) == WEFT_OK) return;
-  invalid("the shape of the input ", quoted_name(port.name), " is past the limits of rank or size");
+  if (weft_get_byte_size(port.type.encoding.type, &shape, &bytes) != WEFT_OK) {
+    invalid("the shape of the input ", quoted_name(port.name), " is past the limits of rank or size");
+  }
+  const weft_shape& declared = port.type.shape;
+  if (!port.strict || declared.rank == WEFT_UNKNOWN_RANK) return;
+  const auto fail = [&](const std::string& wanted) {
+    invalid("the input ", quoted_name(port.name), " has shape ", shape, ", but the model fixes its ", wanted);
+  };
+  if (shape.rank != declared.rank) fail(sentence("rank at ", declared.rank));
+  for (size_t axis = 0; axis < shape.rank; ++axis) {
+    const bool open = port.type.open_axes >> axis & 1;
+    if (!open && shape.dims[axis] != declared.dims[axis]) fail(sentence("axis ", axis, " at ", declared.dims[axis]));
+  }
 }
 
 void check_buffer(const char* role, const Port& port, const void* data) {
@@ -56,7 +67,8 @@ const weft_model_port* Description::describe(const std::vector<Port>& ports) {
   return described.data();
 }
 
-Resources::Resources(const weft_model_options& options) : options_(options.runtime) {
+Resources::Resources(const Network& network, const weft_model_options& options, const ModelFiles* files)
+    : options_(options.runtime) {
   if (options_.max_isa) {
     max_isa_ = options_.max_isa;
     options_.max_isa = max_isa_.c_str();
@@ -76,17 +88,36 @@ Resources::Resources(const weft_model_options& options) : options_(options.runti
     require(weft_create_workspace(&options_.allocator, &options_.workspace));
     workspace_.reset(options_.workspace);
   }
+  if (options_.weights && options.cache_folder) invalid("the options name both a cache folder and a store of weights");
+  if (options_.weights) return;
+  WeightsCache& cache = cache_.emplace(options.cache_folder ? options.cache_folder : "");
+  options_.weights = cache.store();
+  if (!cache.has_folder()) return;
+  if (files) {
+    files->load_cache(cache);
+  } else if (!network.sources.empty()) {
+    uint64_t key = 0;
+    for (const Bytes source : network.sources) key = combine_keys(key, key_of_bytes(std::as_bytes(source)));
+    cache.load("", key);
+  }
+}
+
+void Resources::tidy_weights(size_t eviction_count) {
+  if (!cache_) return;
+  cache_->save();
+  if (std::exchange(eviction_count_, eviction_count) != eviction_count) weft_trim_weights(cache_->store());
 }
 
 }  // namespace weft::model
 
 using namespace weft::model;
 
-weft_model::weft_model(std::shared_ptr<const Network> network, const weft_model_options& options)
+weft_model::weft_model(std::shared_ptr<const Network> network, const weft_model_options& options,
+                       const ModelFiles* files)
     : network_(std::move(network)),
       description_(*network_),
-      resources_(options),
-      interpreter_(*network_, resources_.options()),
+      resources_(*network_, options, files),
+      interpreter_(*network_, resources_.options(), files ? files->mapped() : std::vector<Bytes>()),
       checked_(network_->signatures.size()) {
   if (network_->signatures.empty()) damaged("it has no graph");
 }
@@ -129,6 +160,7 @@ void weft_model::with_interpreter(Work work) {
     ~Busy() { flag = false; }
   } const busy{busy_ = true};
   work();
+  resources_.tidy_weights(interpreter_.eviction_count());
 }
 
 void weft_model::prepare(size_t index, size_t input_count, const weft_shape* inputs, size_t output_count,
@@ -176,7 +208,6 @@ weft_model_profile weft_model::profile() {
     totals.thread_count = info.thread_count;
     totals.workspace_bytes = std::max(totals.workspace_bytes, info.workspace_bytes);
     totals.held_workspace_bytes = info.held_workspace_bytes;
-    totals.weight_bytes += info.weight_bytes;
     totals.table_bytes += info.table_bytes;
     for (size_t i = 0; i < info.operator_count; ++i) {
       require(weft_get_operator_profile(segment->runtime(), i, &operators_.emplace_back()));
@@ -185,6 +216,10 @@ weft_model_profile weft_model::profile() {
   for (size_t i = 0; i < network_->variables.size(); ++i) {
     if (const Slot& variable = interpreter_.variable(i); variable.is_set()) totals.state_bytes += variable.bytes();
   }
+  // Segments may share weights, which the store counts once.
+  weft_weights_info store{};
+  require(weft_get_weights_info(resources_.options().weights, &store));
+  totals.weight_bytes = store.allocated_bytes + store.imported_bytes;
   totals.operator_count = operators_.size();
   return {totals, operators_.data(), interpreter_.latest_segments().size(), interpreter_.translation_count()};
 }

@@ -2,6 +2,8 @@
 // descriptions that the C API hands out.
 #pragma once
 
+#include "model/cache.h"
+#include "model/files.h"
 #include "model/interpreter.h"
 #include "model/survey.h"
 #include "weft_threads.h"
@@ -27,13 +29,17 @@ class Description {
 // Fills in whatever the caller's options leave to the model, and owns that.
 class Resources {
  public:
-  explicit Resources(const weft_model_options& options);
+  Resources(const Network& network, const weft_model_options& options, const ModelFiles* files);
 
   const weft_runtime_options& options() const { return options_; }
+  // After a prepare or a run: saves what was packed, and frees what segments that are gone have left in the store.
+  void tidy_weights(size_t eviction_count);
 
  private:
   weft_runtime_options options_;
   std::string max_isa_;
+  std::optional<WeightsCache> cache_;
+  size_t eviction_count_ = 0;
   std::unique_ptr<weft_threads, HandleDeleter<weft_delete_threads>> threads_;
   std::unique_ptr<weft_workspace, HandleDeleter<weft_delete_workspace>> workspace_;
 };
@@ -42,7 +48,8 @@ class Resources {
 
 struct weft_model {
  public:
-  weft_model(std::shared_ptr<const weft::model::Network> network, const weft_model_options& options);
+  weft_model(std::shared_ptr<const weft::model::Network> network, const weft_model_options& options,
+             const weft::model::ModelFiles* files);
 
   const weft_model_info& info() const { return description_.info(); }
   const std::vector<weft_model_unsupported>& unsupported();

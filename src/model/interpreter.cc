@@ -51,9 +51,9 @@ class Interpreter::RunScope {
   Interpreter& self_;
 };
 
-Interpreter::Interpreter(const Network& network, const weft_runtime_options& options)
+Interpreter::Interpreter(const Network& network, const weft_runtime_options& options, std::vector<Bytes> mapped)
     : network_(network),
-      options_(options),
+      options_{options, std::move(mapped)},
       structure_(network),
       pool_(options.allocator),
       slots_(network.tensors.size() + network.variables.size()),

@@ -10,8 +10,8 @@ namespace weft::model {
 
 class Interpreter {
  public:
-  // Everything that the options point to outlives it.
-  Interpreter(const Network& network, const weft_runtime_options& options);
+  // Everything that the options point to outlives it. `mapped` are the read-only files that constants may lie in.
+  Interpreter(const Network& network, const weft_runtime_options& options, std::vector<Bytes> mapped);
   ~Interpreter();
 
   // As in weft_model.h, with the arguments already checked against the signature.
@@ -81,7 +81,7 @@ class Interpreter {
   void deliver_outputs();
 
   const Network& network_;
-  const weft_runtime_options options_;
+  const Segment::Options options_;
   Structure structure_;
   Invoker invoker_;
   BufferPool pool_;

@@ -62,6 +62,7 @@ struct Port {
   bool supported = true;  // If not, `type.encoding` means nothing.
   TensorType type;
   std::vector<std::string> axis_names;  // For the first axes, or for none.
+  bool strict = false;                  // An input's rank and its dimensions that are not open must be as declared.
 };
 
 // The ports stand for the graph's inputs and outputs, in their order. A result of another encoding is converted.

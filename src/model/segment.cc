@@ -48,7 +48,7 @@ class Segment::SlotReader final : public Surroundings {
 };
 
 std::shared_ptr<Segment> Segment::translate(Structure& structure, Place begin, bool may_look, const Slots& slots,
-                                            const weft_runtime_options& options) {
+                                            const Options& options) {
   const Network& network = structure.network();
   const std::vector<Operator>& operators = network.graphs[begin.graph].operators;
   const GraphStructure& graph = structure.of(begin.graph);
@@ -57,6 +57,7 @@ std::shared_ptr<Segment> Segment::translate(Structure& structure, Place begin, b
   auto segment = std::make_shared<Segment>();
   SlotReader reader(structure, slots, *segment);
   Translation translation(structure, reader);
+  translation.builder().set_mapped(options.mapped);
   if (may_look) translation.builder().allow_looking();
   size_t& end = segment->end_;
   try {
@@ -99,7 +100,7 @@ std::shared_ptr<Segment> Segment::translate(Structure& structure, Place begin, b
 }
 
 std::shared_ptr<Segment> Segment::convert(Structure& structure, TensorIndex tensor, const Encoding& encoding,
-                                          const Slots& slots, const weft_runtime_options& options) {
+                                          const Slots& slots, const Options& options) {
   auto segment = std::make_shared<Segment>();
   Builder builder;
   const Value x = SlotReader(structure, slots, *segment).tensor(tensor, builder);
@@ -109,7 +110,7 @@ std::shared_ptr<Segment> Segment::convert(Structure& structure, TensorIndex tens
   return segment;
 }
 
-void Segment::create(Builder& builder, const Values& results, const Slots& slots, const weft_runtime_options& options) {
+void Segment::create(Builder& builder, const Values& results, const Slots& slots, const Options& options) {
   Builder::Finished done = builder.finish(results);
   const auto input_with = [&](weft_id id) -> Input& { return *std::ranges::lower_bound(inputs_, id, {}, &Input::id); };
   for (const weft_id id : done.looked_at) {
@@ -130,7 +131,7 @@ void Segment::create(Builder& builder, const Values& results, const Slots& slots
   }
   hosts_ = std::move(done.hosts);
   weft_runtime* runtime = nullptr;
-  require(weft_create_runtime(done.subgraph.get(), &options, &runtime));
+  require(weft_create_runtime(done.subgraph.get(), &options.runtime, &runtime));
   runtime_.reset(runtime);
   read_output_shapes();
 }

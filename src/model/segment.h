@@ -16,6 +16,11 @@ class Segment {
  public:
   static constexpr size_t kNoSlot = SIZE_MAX;
 
+  struct Options {
+    weft_runtime_options runtime;
+    std::vector<Bytes> mapped;  // See Builder::set_mapped().
+  };
+
   struct Output {
     size_t slot;
     weft_id id;
@@ -28,10 +33,10 @@ class Segment {
   // Translates as many operators from `begin` on as need no data. With `may_look` it takes just the first, which may
   // see the data in the slots. Throws NeedsValue if it cannot take even that one.
   static std::shared_ptr<Segment> translate(Structure& structure, Place begin, bool may_look, const Slots& slots,
-                                            const weft_runtime_options& options);
+                                            const Options& options);
   // Gives the slot's value another encoding.
   static std::shared_ptr<Segment> convert(Structure& structure, TensorIndex tensor, const Encoding& encoding,
-                                          const Slots& slots, const weft_runtime_options& options);
+                                          const Slots& slots, const Options& options);
 
   // Whether it is planned for just what the slots hold.
   bool is_ready_for(const Slots& slots) const;
@@ -67,7 +72,7 @@ class Segment {
     int64_t value;
   };
 
-  void create(Builder& builder, const Values& results, const Slots& slots, const weft_runtime_options& options);
+  void create(Builder& builder, const Values& results, const Slots& slots, const Options& options);
   bool was_built_for(const Slots& slots) const;
   bool request_shapes(const Slots* slots);
   void read_output_shapes();

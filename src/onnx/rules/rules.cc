@@ -1,0 +1,24 @@
+#include "onnx/rules/rules.h"
+
+namespace weft::onnx {
+
+const std::map<std::string_view, const Rule*>& all_rules() {
+  static const auto by_name = [] {
+    std::map<std::string_view, const Rule*> rules;
+    const auto add = [&](std::span<const Rule> family) {
+      for (const Rule& rule : family) rules[rule.name] = &rule;
+    };
+    add(arithmetic_rules());
+    add(reduction_rules());
+    add(layer_rules());
+    add(norm_rules());
+    add(shape_rules());
+    add(indexing_rules());
+    add(quantization_rules());
+    add(generator_rules());
+    return rules;
+  }();
+  return by_name;
+}
+
+}  // namespace weft::onnx
