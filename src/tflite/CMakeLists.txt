@@ -10,10 +10,14 @@ if(NOT WEFT_FLATC)
 endif()
 
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
-add_custom_command(OUTPUT ${generated}/schema_generated.h
-                   COMMAND ${WEFT_FLATC} --cpp --scoped-enums -o ${generated} ${CMAKE_CURRENT_SOURCE_DIR}/schema.fbs
-                   DEPENDS schema.fbs VERBATIM)
-add_library(weft_tflite_schema INTERFACE ${generated}/schema_generated.h)
+foreach(schema schema container)
+  add_custom_command(OUTPUT ${generated}/${schema}_generated.h
+                     COMMAND ${WEFT_FLATC} --cpp --scoped-enums -o ${generated} ${CMAKE_CURRENT_SOURCE_DIR}/${schema}.fbs
+                     DEPENDS ${schema}.fbs VERBATIM)
+endforeach()
+add_library(weft_tflite_schema INTERFACE ${generated}/schema_generated.h ${generated}/container_generated.h)
+# Otherwise FlexBuffers needs a part of FlatBuffers that is not in its headers.
+target_compile_definitions(weft_tflite_schema INTERFACE FLATBUFFERS_LOCALE_INDEPENDENT=0)
 target_include_directories(weft_tflite_schema SYSTEM INTERFACE ${generated})
 target_link_libraries(weft_tflite_schema INTERFACE weft::flatbuffers)
 
@@ -29,7 +33,7 @@ add_library(weft_tflite_mapping OBJECT ${mapping_sources})
 weft_configure_tflite(weft_tflite_mapping)
 
 weft_sources(reader_sources reader/*.cc)
-add_library(weft_tflite ${reader_sources} $<TARGET_OBJECTS:weft_tflite_mapping>)
+add_library(weft_tflite ${reader_sources} $<TARGET_OBJECTS:weft_tflite_mapping> $<TARGET_OBJECTS:weft_model_base>)
 add_library(weft::tflite ALIAS weft_tflite)
 weft_configure_tflite(weft_tflite)
 target_link_libraries(weft_tflite PUBLIC weft)
@@ -38,7 +42,7 @@ weft_export_only(weft_tflite weft_tflite_)
 weft_sources(delegate_sources delegate/*.cc)
 add_library(weft_litert MODULE ${delegate_sources} $<TARGET_OBJECTS:weft_tflite_mapping>)
 weft_configure_tflite(weft_litert)
-target_link_libraries(weft_litert PRIVATE weft)
+target_link_libraries(weft_litert PRIVATE weft_model_base)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/delegate/exports.map)
 target_link_options(weft_litert PRIVATE LINKER:--version-script=${exports})
 set_target_properties(weft_litert PROPERTIES LINK_DEPENDS ${exports})

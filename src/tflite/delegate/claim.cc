@@ -4,16 +4,15 @@
 #include <set>
 
 #include "tflite/delegate/describe.h"
-#include "tflite/mapping/translator.h"
 
 namespace weft::tflite {
 namespace {
 
-std::vector<int> varying_tensors(const Network& network, const host::IntArray* indices) {
+std::vector<int> varying_tensors(const HostGraph& graph, const host::IntArray* indices) {
   std::vector<int> varying;
   for (const int index : host::elements(indices)) {
     if (index == kAbsent) continue;
-    if (!network.tensors[index].constant && network.tensors[index].folded_from == kAbsent) varying.push_back(index);
+    if (!graph.described().tensors[index].constant && !graph.folded_by.contains(index)) varying.push_back(index);
   }
   return varying;
 }
@@ -27,9 +26,9 @@ std::span<const host::Partition> preview(host::Context& context, const std::vect
 }
 
 void try_partition(const HostGraph& graph, const host::Partition& partition, Claim& claim) {
-  Translator translator(graph.network, Part(graph, partition).outputs);
+  PartTranslator translator(graph);
   for (const int node : host::elements(partition.nodes)) {
-    if (auto reason = translator.add_operator(graph.operator_of.at(node))) claim.left[node] = std::move(*reason);
+    if (auto reason = translator.add_node(graph.operator_of.at(node))) claim.left[node] = std::move(*reason);
   }
 }
 
@@ -43,8 +42,9 @@ void leave_what_the_host_needs(const host::Context& context, const HostGraph& gr
     return i != kAbsent && context.tensors[i].allocation_type == host::kComputedInPrepare;
   };
   for (size_t index = nodes.size(); index-- > 0;) {
-    const Operator& op = graph.network.operators[index];
-    if (is_folded(graph.network, op) ? needed.contains(op.outputs[0]) : std::ranges::any_of(op.outputs, prepared)) {
+    const Operator& op = graph.described().operators[index];
+    const bool folded = !op.outputs.empty() && graph.folded_by.contains(op.outputs[0]);
+    if (folded ? needed.contains(op.outputs[0]) : std::ranges::any_of(op.outputs, prepared)) {
       claim.left.emplace(nodes[index], "the host needs its result as a constant");
     }
     if (claim.left.contains(nodes[index])) needed.insert(op.inputs.begin(), op.inputs.end());
@@ -53,9 +53,35 @@ void leave_what_the_host_needs(const host::Context& context, const HostGraph& gr
 
 }  // namespace
 
+void HostGraph::set_description(Graph graph) {
+  for (size_t i = 0; i < graph.operators.size(); ++i) {
+    const Operator& op = graph.operators[i];
+    if (op.code != Builtin::DEQUANTIZE && op.code != Builtin::DENSIFY) continue;
+    if (op.inputs.size() != 1 || op.outputs.size() != 1 || op.inputs[0] == kAbsent) continue;
+    if (graph.tensors[op.inputs[0]].constant || folded_by.contains(op.inputs[0])) folded_by[op.outputs[0]] = i;
+  }
+  network = std::make_unique<Network>(Description{.graphs = {std::move(graph)}, .use = Use::kSubgraph});
+  for (size_t i = 0; i < network->tensors.size(); ++i) network->tensors[i].constant = described().tensors[i].constant;
+}
+
+PartTranslator::PartTranslator(const HostGraph& graph)
+    : Flattener(*graph.network, model::Builder::kDefaultAllowance), graph_(graph) {}
+
+std::optional<std::string> PartTranslator::add_node(size_t index) {
+  if (!added_.insert(index).second) return std::nullopt;
+  const Operator& op = graph_.described().operators[index];
+  if (!has_known_parameters(op.code)) return "the delegate cannot read its parameters";
+  for (const int input : op.inputs) {
+    const auto folded = graph_.folded_by.find(input);
+    if (folded == graph_.folded_by.end()) continue;
+    if (auto reason = add_node(folded->second)) return reason;
+  }
+  return add_operator(0, index);
+}
+
 Part::Part(const HostGraph& graph, const host::Partition& partition)
-    : inputs(varying_tensors(graph.network, partition.inputs)),
-      outputs(varying_tensors(graph.network, partition.outputs)) {
+    : inputs(varying_tensors(graph, partition.inputs)),
+      outputs(varying_tensors(graph, partition.outputs)) {
   for (const int node : host::elements(partition.nodes)) operators.push_back(graph.operator_of.at(node));
 }
 

@@ -1,16 +1,33 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "tflite/delegate/host.h"
+#include "tflite/mapping/flattener.h"
 #include "tflite/mapping/network.h"
 
 namespace weft::tflite {
 
 // The host's graph at the time of delegation.
 struct HostGraph {
-  Network network;
+  std::unique_ptr<Network> network;
   std::map<int, size_t> operator_of;  // By the host's node index.
+  std::map<int, size_t> folded_by;    // By tensor: the operator that makes it from a constant.
+
+  const Graph& described() const { return network->description().graphs[0]; }
+  void set_description(Graph graph);
+};
+
+// A DEQUANTIZE or DENSIFY of a constant is translated in each part that reads its result.
+class PartTranslator : public Flattener {
+ public:
+  explicit PartTranslator(const HostGraph& graph);
+  std::optional<std::string> add_node(size_t index);
+
+ private:
+  const HostGraph& graph_;
+  std::set<size_t> added_;
 };
 
 // Nodes that run as one Weft runtime. Constants, folded or not, are neither its inputs nor its outputs.

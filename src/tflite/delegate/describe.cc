@@ -1,7 +1,5 @@
 #include "tflite/delegate/describe.h"
 
-#include "tflite/mapping/refusal.h"
-
 namespace weft::tflite {
 namespace {
 
@@ -57,7 +55,7 @@ Tensor describe_tensor(const host::Context& context, const host::Tensor& source)
   tensor.open_axes = open_axes_of(host::elements(source.dims_signature));
   describe_scales(context, source, tensor);
   if (source.sparsity) tensor.sparse = describe_sparsity(*source.sparsity);
-  if (source.is_variable) tensor.obstacle = kVariable;
+  tensor.variable = source.is_variable;
   return tensor;
 }
 
@@ -83,13 +81,12 @@ void require_host(host::Status status, const char* action) {
   if (status != host::Status::kOk) refuse("the host could not ", action);
 }
 
-Network describe_graph(host::Context& context, std::span<const int> plan) {
-  Network network;
+Graph describe_graph(host::Context& context, std::span<const int> plan) {
+  Graph network;
   for (const host::Tensor& tensor : std::span(context.tensors, context.tensor_count)) {
-    network.stored_bytes += network.tensors.emplace_back(describe_tensor(context, tensor)).data.size();
+    network.tensors.push_back(describe_tensor(context, tensor));
   }
   for (const int index : plan) network.operators.push_back(describe_node(context, index));
-  mark_folded_constants(network);
   return network;
 }
 

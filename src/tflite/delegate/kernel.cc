@@ -4,9 +4,18 @@
 
 #include "tflite/delegate/describe.h"
 #include "tflite/mapping/refusal.h"
-#include "tflite/mapping/translator.h"
 
 namespace weft::tflite {
+namespace {
+
+using model::require;
+
+weft_shape present_shape(const host::Tensor& tensor) {
+  const std::span<const int> dims = host::elements(tensor.dims);
+  return model::to_shape({dims.begin(), dims.end()});
+}
+
+}  // namespace
 
 Kernel::Kernel(std::shared_ptr<const Delegation> delegation, const host::Partition& partition)
     : delegation_(std::move(delegation)), part_(delegation_->graph, partition), tensors_(part_.inputs) {
@@ -15,24 +24,27 @@ Kernel::Kernel(std::shared_ptr<const Delegation> delegation, const host::Partiti
 
 // This waits for the first prepare, because before that the host's shapes are only those that the file declares.
 void Kernel::create_runtime(const host::Context& context) {
-  const Network& network = delegation_->graph.network;
-  Translator translator(network, part_.outputs);
+  const Graph& graph = delegation_->graph.described();
+  PartTranslator translator(delegation_->graph);
   std::vector<weft_binding> bindings;
   std::vector<size_t> ranks;
   for (const int input : part_.inputs) {
-    const std::span<const int> dims = host::elements(context.tensors[input].dims);
-    bindings.push_back({translator.add_input(input, dims)});
-    ranks.push_back(dims.size());
+    const weft_shape shape = present_shape(context.tensors[input]);
+    bindings.push_back({translator.add_input(input, {encoding_of(graph.tensors[input]).value_or(WEFT_F32), shape}).id()});
+    ranks.push_back(shape.rank);
   }
   for (const size_t index : part_.operators) {
-    if (const auto reason = translator.add_operator(index)) {
-      refuse(operator_name(network.operators[index]), " cannot run on these shapes: ", *reason);
+    if (const auto reason = translator.add_node(index)) {
+      refuse(operator_name(graph.operators[index]), " cannot run on these shapes: ", *reason);
     }
   }
-  for (const int output : part_.outputs) bindings.push_back({translator.add_output(output)});
+  model::Values results;
+  for (const int output : part_.outputs) results.push_back(translator.read(output));
+  const model::Builder::Finished done = translator.finish(results);
+  for (const weft_id id : done.outputs) bindings.push_back({id});
 
   weft_runtime* runtime = nullptr;
-  require(weft_create_runtime(translator.subgraph(), &delegation_->options, &runtime));
+  require(weft_create_runtime(done.subgraph.get(), &delegation_->options, &runtime));
   runtime_.reset(runtime);
   bindings_ = std::move(bindings);
   ranks_ = std::move(ranks);
@@ -41,7 +53,7 @@ void Kernel::create_runtime(const host::Context& context) {
 // Fails where the nodes must be mapped anew, as when a rank changed.
 bool Kernel::reshape_runtime(const host::Context& context) {
   for (size_t i = 0; i < part_.inputs.size(); ++i) {
-    const weft_shape shape = to_shape(host::elements(context.tensors[tensors_[i]].dims));
+    const weft_shape shape = present_shape(context.tensors[tensors_[i]]);
     if (shape.rank != ranks_[i] || weft_reshape_input(runtime_.get(), bindings_[i].id, &shape) != WEFT_OK) return false;
   }
   return weft_reshape_runtime(runtime_.get()) == WEFT_OK;

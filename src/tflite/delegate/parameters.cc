@@ -59,6 +59,12 @@ Options describe_window(const void* data) {
 
 }  // namespace
 
+bool has_known_parameters(Builtin code) {
+  constexpr Builtin kUnknown[] = {Builtin::BUCKETIZE, Builtin::CUMSUM, Builtin::FAKE_QUANT, Builtin::UNIQUE,
+                                  Builtin::LOCAL_RESPONSE_NORMALIZATION, Builtin::REVERSE_SEQUENCE, Builtin::VAR_HANDLE};
+  return std::ranges::count(kUnknown, code) == 0;
+}
+
 Options describe_options(Builtin code, const void* data) {
   if (!data) return {};
   const auto integer = [&](size_t i) { return parameters_as<int>(static_cast<const int*>(data) + i); };

@@ -6,7 +6,6 @@
 
 #include "tflite/delegate/describe.h"
 #include "tflite/delegate/kernel.h"
-#include "tflite/mapping/refusal.h"
 
 namespace weft::tflite {
 namespace {
@@ -64,7 +63,7 @@ void print_report(const HostGraph& graph, const Claim& claim) {
   std::fprintf(stderr, "Weft: claimed %zu of %zu nodes; parts: %zu\n", claim.nodes.size(), graph.operator_of.size(),
                claim.part_count);
   for (const auto& [node, reason] : claim.left) {
-    std::string line = operator_name(graph.network.operators[graph.operator_of.at(node)]) + "): " + reason;
+    std::string line = operator_name(graph.described().operators[graph.operator_of.at(node)]) + "): " + reason;
     std::ranges::replace_if(
         line, [](unsigned char c) { return c < ' ' || c > '~'; }, '?');  // Names come from the file.
     std::fprintf(stderr, "Weft: left node %d (%s\n", node, line.c_str());
@@ -90,7 +89,7 @@ void delegate_graph(host::Context& context, Plugin& plugin) {
   const std::span<const int> plan = host::elements(host_plan);
   const auto delegation = std::make_shared<Delegation>();
   HostGraph& graph = delegation->graph;
-  graph.network = describe_graph(context, plan);
+  graph.set_description(describe_graph(context, plan));
   for (size_t i = 0; i < plan.size(); ++i) graph.operator_of[plan[i]] = i;
 
   const Claim claim = claim_nodes(context, graph);

@@ -1,7 +1,7 @@
-// Elementwise operators, reductions and normalisations.
-#include <algorithm>
+// Elementwise operators, conversions, reductions and normalisations.
 #include <cmath>
 
+#include "tflite/mapping/numbers.h"
 #include "tflite/mapping/rules.h"
 
 namespace weft::tflite {
@@ -9,6 +9,8 @@ namespace {
 
 // What LiteRT's kernel uses.
 constexpr float kL2Epsilon = 1e-6F;
+
+constexpr int32_t kMaxFakeBits = 16;
 
 void map_relu(Site& site) {
   weft_bounds bounds{true, 0, INFINITY};
@@ -27,18 +29,31 @@ void map_gelu(Site& site) {
 }
 
 void map_add_n(Site& site) {
-  const Ids terms = site.all_inputs();
-  weft_id sum = terms[0];
-  for (size_t i = 1; i + 1 < terms.size(); ++i) sum = site.step({.op = WEFT_OP_ADD}, {sum, terms[i]});
-  site.finish({.op = WEFT_OP_ADD}, {sum, terms.size() > 1 ? terms.back() : site.input(1)});
+  const Values terms = site.inputs();
+  Value sum = terms[0];
+  for (size_t i = 1; i < terms.size(); ++i) sum = sum + terms[i];
+  site.set_output(0, sum);
 }
 
-void map_floor_mod(Site& site) {
-  const weft_id a = site.input(0), b = site.input(1);
-  // For floats, this formula would lose the low bits of a large dividend.
-  if (site.type_of(a) != WEFT_I32 && site.type_of(a) != WEFT_I64) refuse("it is supported for INT32 and INT64 only");
-  const weft_id quotient = site.step({.op = WEFT_OP_FLOOR_DIVIDE}, {a, b});
-  site.finish({.op = WEFT_OP_SUBTRACT}, {a, site.step({.op = WEFT_OP_MULTIPLY}, {quotient, b})});
+void map_multiply(Site& site) {
+  const auto is_complex = [&](size_t i) { return site.input_tensor(i).type == Type::COMPLEX64; };
+  if (!is_complex(0) && !is_complex(1)) {
+    map_directly(site);
+    return;
+  }
+  const Values a = split(site.complex_input(0), -1, 2);
+  const Values b = split(site.complex_input(1), -1, 2);
+  site.set_complex_output(0, model::concatenate({a[0] * b[0] - a[1] * b[1], a[0] * b[1] + a[1] * b[0]}, -1));
+}
+
+// A negative count shifts nothing.
+void map_right_shift(Site& site) {
+  site.finish({.op = WEFT_OP_SHIFT_RIGHT}, {site.input(0), maximum(site.input(1), 0.0)});
+}
+
+// On bools, it is the logical operation.
+void map_and(Site& site) {
+  site.finish({.op = site.input(0).type() == WEFT_BOOL ? WEFT_OP_LOGICAL_AND : WEFT_OP_BITWISE_AND}, site.inputs());
 }
 
 bool is_declared_single(const Tensor& tensor) {
@@ -46,82 +61,151 @@ bool is_declared_single(const Tensor& tensor) {
 }
 
 void map_select(Site& site) {
-  Ids operands = {site.input(0), site.input(1), site.input(2)};
-  const size_t rank = std::max({site.rank(0), site.rank(1), site.rank(2)});
+  Values operands = {site.input(0), site.input(1), site.input(2)};
+  const size_t rank = std::max({operands[0].rank(), operands[1].rank(), operands[2].rank()});
   // SELECT lets a vector of conditions choose along the first axis.
-  if (site.source().code == Builtin::SELECT && site.rank(0) == 1 && rank > 1) {
-    operands[0] = site.step({.op = WEFT_OP_EXPAND_DIMS, .axes = axis_run(1, rank)}, {operands[0]});
+  if (site.source().code == Builtin::SELECT && operands[0].rank() == 1 && rank > 1) {
+    operands[0] = expand_dims(operands[0], count_up(1, static_cast<int64_t>(rank)));
   }
   // Among single elements of any ranks, LiteRT keeps the declared shape.
   const Tensor& declared = site.output_tensor();
-  bool keeps_declared = is_declared_single(declared) && declared.dims.size() != rank;
-  for (size_t i = 0; i < operands.size(); ++i) keeps_declared = keeps_declared && element_count(site.shape(i)) == 1;
-  if (!keeps_declared) {
-    site.finish({.op = WEFT_OP_SELECT}, operands);
-    return;
+  const auto is_single = [](Value x) { return model::element_count(x.peek_shape()) == 1; };
+  if (is_declared_single(declared) && declared.dims.size() != rank && std::ranges::all_of(operands, is_single)) {
+    for (Value& x : operands) x = reshape(x, Integers(declared.dims.size(), 1));
   }
-  const weft_id chosen = site.intermediate(site.output_encoding());
-  site.add({.op = WEFT_OP_SELECT}, operands, {chosen});
-  site.finish({.op = WEFT_OP_RESHAPE, .dims = to_list(Integers(declared.dims.size(), 1))}, {chosen});
+  site.finish({.op = WEFT_OP_SELECT}, operands);
 }
 
-void map_cast(Site& site) { site.finish({.op = WEFT_OP_CAST, .wrap = true}, {site.input(0)}); }
+// The scales or zero points of a tensor, shaped to broadcast along their axis of x.
+template <class T>
+Value along_scale_axis(Value x, const Scales& scales, const std::vector<T>& numbers) {
+  if (numbers.size() <= 1) return x.builder().scalar(numbers.empty() ? 0 : static_cast<double>(numbers[0]));
+  Integers dims(x.rank() - x.axis(scales.axis), 1);
+  dims[0] = std::ssize(numbers);
+  return x.builder().constant(WEFT_F32, model::to_shape(dims), std::vector<float>(numbers.begin(), numbers.end()));
+}
 
-// Elsewhere a scale on INT32 only repeats what a bias's layer implies, but here it counts.
-void map_quantize(Site& site) {
-  weft_id x = site.input(0);
-  const Scales& scales = site.input_tensor(0).scales;
-  if (site.type_of(x) == WEFT_I32 && scales.values.size() == 1) {
-    const auto real = [&](float value) { return site.constant<float>(WEFT_F32, {}, {&value, 1}); };
-    const auto zero_point = static_cast<float>(scales.zero_points.empty() ? 0 : scales.zero_points[0]);
-    x = site.step({.op = WEFT_OP_CAST}, {x}, WEFT_F32);
-    x = site.step({.op = WEFT_OP_SUBTRACT}, {x, real(zero_point)});
-    x = site.step({.op = WEFT_OP_MULTIPLY}, {x, real(scales.values[0])});
-  } else if (site.type_of(x) == WEFT_I32) {
-    refuse("its input needs one scale");
+// The nearest codes that the tensor can hold, as floats.
+Value codes_of_reals(Value x, const Tensor& tensor) {
+  const Scales& scales = tensor.scales;
+  const size_t bits = bit_width(tensor.type);
+  if (scales.values.empty() || bits > 16) refuse("it cannot find the codes of such a tensor");
+  const auto count = static_cast<float>(1 << bits);
+  const float lowest = tensor.type == Type::UINT4 || tensor.type == Type::UINT8 ? 0 : -count / 2;
+  const Value steps = unary(WEFT_OP_ROUND, x / along_scale_axis(x, scales, scales.values));
+  return clamp(steps + along_scale_axis(x, scales, scales.zero_points), lowest, lowest + count - 1);
+}
+
+void map_cast(Site& site) {
+  const bool from_complex = site.input_tensor(0).type == Type::COMPLEX64;
+  const bool to_complex = site.output_tensor().type == Type::COMPLEX64;
+  Value x = site.input(0);
+  if (from_complex && !to_complex) x = squeeze(slice(site.complex_input(0), -1, 0, 1), {-1});
+  if (to_complex && !from_complex) {
+    const Value real = cast(x, WEFT_F32);
+    site.set_complex_output(0, model::stack({real, broadcast(site.builder().scalar(0), shape_of(real))}, -1));
+    return;
   }
-  if (site.output_tensor().type == Type::INT32) refuse("it cannot give INT32");
-  site.finish({.op = WEFT_OP_CONVERT}, {x});
+  // A cast takes codes, so it undoes the scales of a tensor that is held by its real values.
+  if (const Tensor& input = site.input_tensor(0); input.scales.any() && !encoding_of(input)) {
+    x = codes_of_reals(to_reals(x), input);
+  }
+  if (!encoding_of(site.output_tensor())) refuse("it cannot give ", type_name(site.output_tensor().type));
+  site.set_output(0, site.builder().node({.op = WEFT_OP_CAST, .wrap = true}, {x}, site.output_encoding()));
+}
+
+void map_quantize(Site& site) {
+  const Tensor& output = site.output_tensor();
+  const Encoding encoding = site.output_encoding();
+  if (!output.scales.any()) refuse("its output has no scale");
+  const Value x = model::is_index(site.input(0).type()) ? site.real_input(0) : site.input(0);
+  if (!encoding_of(output)) {
+    const Value steps = codes_of_reals(to_reals(x), output) - along_scale_axis(x, output.scales, output.scales.zero_points);
+    site.set_output(0, steps * along_scale_axis(x, output.scales, output.scales.values));
+  } else if (model::is_index(encoding.type) && !output.scales.several()) {
+    const Value steps = unary(WEFT_OP_ROUND, to_reals(x) / output.scales.values[0]);
+    site.set_output(0, steps + along_scale_axis(x, output.scales, output.scales.zero_points));
+  } else {
+    site.set_output(0, convert(x, encoding));
+  }
+}
+
+// For DEQUANTIZE and DENSIFY.
+void map_same_values(Site& site) { site.set_output(0, convert(site.input(0), site.output_encoding())); }
+
+// The range is moved so that 0 falls on a step.
+void map_fake_quant(Site& site) {
+  const Options& options = site.options();
+  if (options.bits < 2 || options.bits > kMaxFakeBits || !(options.min < options.max)) {
+    refuse("it needs 2 to ", kMaxFakeBits, " bits and a range that is not empty");
+  }
+  const float lowest = options.narrow_range ? 1 : 0;
+  const auto highest = static_cast<float>((1 << options.bits) - 1);
+  const float step = (options.max - options.min) / (highest - lowest);
+  const float zero_point = std::round(std::clamp(lowest - options.min / step, lowest, highest));
+  const float min = (lowest - zero_point) * step;
+  const Value steps = (clamp(site.input(0), min, (highest - zero_point) * step) - min) * (1 / step);
+  site.set_output(0, unary(WEFT_OP_FLOOR, steps + 0.5) * step + min);
 }
 
 // TFLite lets an axis be named twice, and reduces nothing when there are none, where Weft would reduce all. Adding an
 // axis of 1 and reducing that gives the same.
-weft_node reduction(Site& site, weft_op op, weft_id& x) {
-  const auto rank = static_cast<int64_t>(site.rank(0));
+void map_reduction(Site& site) {
+  const Value x = site.input(0);
   Integers axes = site.integers(1, "axes");
-  if (axes.empty() || rank == 0) {
-    x = site.step({.op = WEFT_OP_EXPAND_DIMS, .axes = {1, {0}}}, {x});
-    return {.op = op, .axes = {1, {0}}};
+  if (axes.empty() || x.rank() == 0) {
+    site.finish({.op = site.op(), .axes = {1, {0}}}, {expand_dims(x, {0})});
+    return;
   }
-  for (int64_t& axis : axes) axis += axis < 0 && axis >= -rank ? rank : 0;
+  for (int64_t& axis : axes) axis = static_cast<int64_t>(x.axis(axis));
   std::ranges::sort(axes);
   axes.erase(std::unique(axes.begin(), axes.end()), axes.end());
-  return {.op = op, .axes = to_list(axes), .keep_dims = site.options().keep_dims};
-}
-
-void map_reduction(Site& site) {
-  weft_id x = site.input(0);
-  const weft_node node = reduction(site, site.op(), x);
-  site.finish(node, {x});
-}
-
-// "Any" is a sum that is not zero, and "all" a product that is not.
-void map_logical_reduction(Site& site) {
-  weft_id x = site.step({.op = WEFT_OP_CAST}, {site.input(0)}, WEFT_F32);
-  const weft_node node = reduction(site, site.op(), x);
-  site.finish({.op = WEFT_OP_NOT_EQUAL}, {site.step(node, {x}), site.zero({.type = WEFT_F32})});
+  site.finish({.op = site.op(), .axes = to_list(axes), .keep_dims = site.options().keep_dims}, {x});
 }
 
 void map_arg_extreme(Site& site) {
-  site.finish({.op = site.op(), .axes = {1, {site.integer(1, "axis")}}}, {site.input(0)});
+  Value x = site.input(0);
+  if (x.type() == WEFT_BOOL || x.type() == WEFT_I16) x = cast(x, WEFT_I32);
+  site.finish({.op = site.op(), .axes = {1, {site.integer(1, "axis")}}}, {x});
+}
+
+void map_cumulative_sum(Site& site) {
+  weft_node node{.op = WEFT_OP_CUMULATIVE_SUM, .axis = static_cast<int32_t>(site.integer(1, "axis"))};
+  node.reverse = site.options().reverse;
+  node.exclusive = site.options().exclusive;
+  site.finish(node, {site.input(0)});
 }
 
 void map_softmax(Site& site) {
-  if (site.options().beta == 0) refuse("its beta is 0");
-  site.finish({.op = WEFT_OP_SOFTMAX, .beta = site.options().beta}, {site.input(0)});
+  const float beta = site.options().beta;
+  // To the node, a beta of 0 means 1.
+  site.finish({.op = WEFT_OP_SOFTMAX, .beta = beta}, {beta == 0 ? to_reals(site.input(0)) * 0.0 : site.input(0)});
 }
 
 void map_l2_norm(Site& site) { site.finish({.op = WEFT_OP_L2_NORM, .epsilon = kL2Epsilon}, {site.input(0)}); }
+
+// The sum over neighbouring channels is an average over a padded image that is one pixel high.
+void map_local_response_norm(Site& site) {
+  const Options& options = site.options();
+  const Value x = site.input(0);
+  if (options.radius < 0) refuse("its radius is ", options.radius);
+  const int64_t radius = std::min<int64_t>(options.radius, x.size(-1));
+  const Value rows = reshape(unary(WEFT_OP_SQUARE, x), Integers{-1, 1, x.size(-1), 1});
+  const uint32_t width = positive(2 * radius + 1, "window's size");
+  const Value padded = pad(rows, {0, 0, radius, 0}, {0, 0, radius, 0});
+  const Value mean = site.builder().node({.op = WEFT_OP_AVERAGE_POOLING_2D, .window = {.size = {1, width}}}, {padded});
+  const Value base = reshape(mean, shape_of(x)) * (double{options.alpha} * width) + options.bias;
+  site.set_output(0, x * model::binary(WEFT_OP_POWER, base, -options.beta));
+}
+
+// Each element counts the boundaries that are not above it.
+void map_bucketize(Site& site) {
+  const std::vector<float>& boundaries = site.options().boundaries;
+  if (!std::ranges::is_sorted(boundaries)) refuse("its boundaries are not sorted");
+  const Value limits = site.builder().constant(WEFT_F32, {1, {boundaries.size()}}, boundaries);
+  const Value passed = logical_not(less(expand_dims(to_reals(site.input(0)), {-1}), limits));
+  site.set_output(0, reduce(WEFT_OP_REDUCE_SUM, cast(passed, WEFT_I32), {-1}));
+}
 
 constexpr Rule kArithmeticRules[] = {
     {Builtin::ABS, 5, map_directly, WEFT_OP_ABS},
@@ -143,7 +227,11 @@ constexpr Rule kArithmeticRules[] = {
     {Builtin::HARD_SWISH, 1, map_directly, WEFT_OP_HARD_SWISH},
     {Builtin::LOGICAL_NOT, 1, map_directly, WEFT_OP_LOGICAL_NOT},
     {Builtin::QUANTIZE, 6, map_quantize},
-    {Builtin::DEQUANTIZE, 10, map_directly, WEFT_OP_CONVERT},
+    {Builtin::DEQUANTIZE, 10, map_same_values},
+    {Builtin::DENSIFY, 1, map_same_values},
+    {Builtin::FAKE_QUANT, 2, map_fake_quant},
+    {Builtin::BITCAST, 1, map_directly, WEFT_OP_BITCAST},
+    {Builtin::BUCKETIZE, 1, map_bucketize},
     {Builtin::CAST, 10, map_cast},
     {Builtin::RELU, 3, map_relu},
     {Builtin::RELU6, 3, map_relu},
@@ -154,7 +242,7 @@ constexpr Rule kArithmeticRules[] = {
 
     {Builtin::ADD, 6, map_directly, WEFT_OP_ADD},
     {Builtin::SUB, 5, map_directly, WEFT_OP_SUBTRACT},
-    {Builtin::MUL, 8, map_directly, WEFT_OP_MULTIPLY},
+    {Builtin::MUL, 8, map_multiply, WEFT_OP_MULTIPLY},
     {Builtin::DIV, 2, map_directly, WEFT_OP_DIVIDE},
     {Builtin::MINIMUM, 4, map_directly, WEFT_OP_MINIMUM},
     {Builtin::MAXIMUM, 4, map_directly, WEFT_OP_MAXIMUM},
@@ -173,20 +261,31 @@ constexpr Rule kArithmeticRules[] = {
     {Builtin::SELECT_V2, 2, map_select},
     {Builtin::SELECT, 4, map_select},
     {Builtin::ADD_N, 1, map_add_n},
-    {Builtin::FLOOR_MOD, 2, map_floor_mod},
+    {Builtin::FLOOR_MOD, 2, map_directly, WEFT_OP_FLOOR_MODULO},
+    {Builtin::ATAN2, 1, map_directly, WEFT_OP_ATAN2},
+    {Builtin::BITWISE_XOR, 1, map_directly, WEFT_OP_BITWISE_XOR},
+    {Builtin::RIGHT_SHIFT, 1, map_right_shift},
+    {Builtin::STABLEHLO_ADD, 1, map_directly, WEFT_OP_ADD},
+    {Builtin::STABLEHLO_MULTIPLY, 1, map_directly, WEFT_OP_MULTIPLY},
+    {Builtin::STABLEHLO_MINIMUM, 1, map_directly, WEFT_OP_MINIMUM},
+    {Builtin::STABLEHLO_MAXIMUM, 1, map_directly, WEFT_OP_MAXIMUM},
+    {Builtin::STABLEHLO_SHIFT_LEFT, 1, map_directly, WEFT_OP_SHIFT_LEFT},
+    {Builtin::STABLEHLO_AND, 1, map_and},
 
     {Builtin::SUM, 2, map_reduction, WEFT_OP_REDUCE_SUM},
     {Builtin::MEAN, 3, map_reduction, WEFT_OP_REDUCE_MEAN},
     {Builtin::REDUCE_PROD, 2, map_reduction, WEFT_OP_REDUCE_PRODUCT},
     {Builtin::REDUCE_MIN, 3, map_reduction, WEFT_OP_REDUCE_MIN},
     {Builtin::REDUCE_MAX, 3, map_reduction, WEFT_OP_REDUCE_MAX},
-    {Builtin::REDUCE_ANY, 1, map_logical_reduction, WEFT_OP_REDUCE_SUM},
-    {Builtin::REDUCE_ALL, 1, map_logical_reduction, WEFT_OP_REDUCE_PRODUCT},
+    {Builtin::REDUCE_ANY, 1, map_reduction, WEFT_OP_REDUCE_MAX},
+    {Builtin::REDUCE_ALL, 1, map_reduction, WEFT_OP_REDUCE_MIN},
     {Builtin::ARG_MIN, 3, map_arg_extreme, WEFT_OP_ARG_MIN},
     {Builtin::ARG_MAX, 3, map_arg_extreme, WEFT_OP_ARG_MAX},
     {Builtin::SOFTMAX, 4, map_softmax},
     {Builtin::LOG_SOFTMAX, 2, map_directly, WEFT_OP_LOG_SOFTMAX},
     {Builtin::L2_NORMALIZATION, 2, map_l2_norm},
+    {Builtin::LOCAL_RESPONSE_NORMALIZATION, 1, map_local_response_norm},
+    {Builtin::CUMSUM, 1, map_cumulative_sum},
 };
 
 }  // namespace

@@ -1,5 +1,5 @@
 // Operators with weights or windows.
-#include <algorithm>
+#include <cstring>
 
 #include "tflite/mapping/rules.h"
 
@@ -22,34 +22,50 @@ weft_window pooling_window(const Options& options) {
   return window;
 }
 
-// Old converters stored signed weights under the type UINT8 for float inputs; nothing in a file tells them apart.
-void check_filter_type(const Site& site, size_t x) {
-  if (site.input_tensor(x).type == Type::FLOAT32 && site.input_tensor(1).type == Type::UINT8) {
-    refuse("a float input cannot meet a filter of type UINT8");
-  }
+// Weights that are stored in 16 bits go to their layer without being widened first.
+Value stored_half(Value given) {
+  const Value stored = stored_form(given);
+  return stored && model::is_half(stored.type()) ? stored : given;
+}
+
+// An integer bias counts in steps of the input's scale times the filter's.
+Value real_bias(Site& site, Value x, size_t i) {
+  const Value bias = site.optional_input(i);
+  std::vector<float> steps = site.input_tensor(1).scales.values;
+  if (!bias || !model::is_index(bias.type()) || steps.empty() || !has_scale(x.encoding())) return site.real_input(i);
+  for (float& step : steps) step *= x.encoding().quantization.scale;
+  return to_reals(bias) * site.builder().constant(WEFT_F32, {1, {steps.size()}}, steps);
+}
+
+// Where Weft has no kernel for the codes, as for 16-bit activations, the layer computes with their real values.
+void finish_layer(Site& site, weft_node node, Value x, size_t bias_index, Value size = {}) {
+  const auto as_vector = [](Value bias) { return bias && bias.rank() != 1 ? reshape(bias, Integers{-1}) : bias; };
+  const Value filter = model::is_float(x.type()) ? stored_half(site.weights_for_floats(1)) : site.input(1);
+  const Value bias = as_vector(stored_half(site.optional_input(bias_index)));
+  if (site.try_finish(node, {x, filter, bias, size})) return;
+  site.finish(node, {to_reals(x), to_reals(filter), as_vector(real_bias(site, x, bias_index)), size});
 }
 
 void map_convolution(Site& site) {
-  check_filter_type(site, 0);
-  const weft_id x = site.input(0), filter = site.wide_weights(1);
-  const size_t channels = site.shape_of(x).dims[3], group_channels = site.shape_of(filter).dims[3];
+  const Value x = site.input(0);
   weft_node node{.op = site.op(), .window = sliding_window(site.options())};
-  if (node.op == WEFT_OP_CONVOLUTION_2D && group_channels != 0) node.groups = channels / group_channels;
-  site.finish(node, {x, filter, site.weights(2)});
+  const size_t group_channels = site.input(1).peek_shape().dims[3];
+  if (node.op == WEFT_OP_CONVOLUTION_2D && group_channels != 0) node.groups = x.peek_shape().dims[3] / group_channels;
+  finish_layer(site, node, x, 2);
 }
 
 // A file freezes the output's size for the input that it declares. Each cell that the real input has beyond that adds a
 // stride, so that nothing is cropped. Returns no size where the window implies it.
-weft_id size_following_input(Site& site, const weft_window& window, size_t x, weft_id filter, const Integers& frozen) {
-  if (frozen.size() != 4) refuse("the output's shape must have 4 dimensions");
+Value size_following_input(Site& site, const weft_window& window, size_t x, const Integers& frozen) {
+  if (frozen.size() != 4) invalid("the output's shape must have 4 dimensions");
   const bool same = window.padding == WEFT_PADDING_SAME;
   Integers strides;
   Integers offsets;
   bool implied = true;
-  for (size_t i = 0; i < 2; ++i) {
+  for (int64_t i = 0; i < 2; ++i) {
     const int64_t size = positive(frozen[1 + i], "output's size");
     const int64_t stride = window.stride[i];
-    const int64_t overhang = same ? 0 : static_cast<int64_t>(site.shape_of(filter).dims[1 + i]) - stride;
+    const int64_t overhang = same ? 0 : site.input(1).size(1 + i) - stride;
     // What the forward convolution makes of that size, for a file that declares no input.
     const int64_t convolved = same ? (size + stride - 1) / stride : (size - overhang) / stride;
     const int64_t input = declared_size(site.input_tensor(x), 4, 1 + i).value_or(convolved);
@@ -57,54 +73,70 @@ weft_id size_following_input(Site& site, const weft_window& window, size_t x, we
     offsets.push_back(size - input * stride);
     implied = implied && offsets.back() == overhang;
   }
-  if (implied) return WEFT_NO_ID;
-  const weft_id dims = site.step({.op = WEFT_OP_SHAPE}, {site.input(x)}, WEFT_I64);
-  const weft_id sides = site.step({.op = WEFT_OP_SLICE, .slice = {1, {1}, {3}}}, {dims});
-  const weft_id spread = site.step({.op = WEFT_OP_MULTIPLY}, {sides, site.integer_vector(WEFT_I64, strides)});
-  return site.step({.op = WEFT_OP_ADD}, {spread, site.integer_vector(WEFT_I64, offsets)});
+  if (implied) return {};
+  return sizes_of(site.input(x), 1, 3) * site.builder().integers(strides) + site.builder().integers(offsets);
 }
 
 void map_transposed_convolution(Site& site) {
-  check_filter_type(site, 2);
   const weft_window window = sliding_window(site.options());
-  const weft_id x = site.input(2), filter = site.wide_weights(1);
-  const weft_id size = site.input_tensor(0).constant
-                           ? size_following_input(site, window, 2, filter, site.integers(0, "output's shape"))
-                           : site.step({.op = WEFT_OP_SLICE, .slice = {1, {1}, {3}}}, {site.input(0)});
-  site.finish({.op = WEFT_OP_TRANSPOSED_CONVOLUTION_2D, .window = window}, {x, filter, site.weights(3), size});
+  const Value size = site.input(0).is_constant()
+                         ? size_following_input(site, window, 2, site.integers(0, "output's shape"))
+                         : slice(site.known(0), 0, 1, 3);
+  finish_layer(site, {.op = WEFT_OP_TRANSPOSED_CONVOLUTION_2D, .window = window}, site.input(2), 3, size);
+}
+
+// For a product with a result of INT32, which can count finer steps than fp32 holds of the real values. Sums of codes
+// are exact up to 2^24.
+bool finish_in_whole_steps(Site& site, const weft_node& node, Value a, Value b) {
+  const Scales& result = site.output_tensor().scales;
+  const auto is_byte = [](Value x) { return x.type() == WEFT_QI8 && !x.encoding().quantization.scales; };
+  if (site.output_tensor().type != Type::INT32 || !is_byte(a)) return false;
+  if (!is_byte(b)) refuse("a result of INT32 needs one scale for each operand");
+  const auto steps = [](Value x) { return cast(x, WEFT_F32) - x.encoding().quantization.zero_point; };
+  Value sum = site.builder().node(node, {steps(a), steps(b)});
+  if (site.has_input(2)) sum = sum + cast(site.input(2), WEFT_F32);
+  const double step = double{a.encoding().quantization.scale} * b.encoding().quantization.scale;
+  const bool rescaled = !result.values.empty() && result.values[0] != 0 && result.values[0] != static_cast<float>(step);
+  if (rescaled) sum = unary(WEFT_OP_ROUND, sum * (step / result.values[0]));
+  if (site.options().activation != Activation::NONE) refuse("a result of INT32 cannot have an activation");
+  site.set_output(0, result.zero_points.empty() ? sum : sum + static_cast<double>(result.zero_points[0]));
+  return true;
 }
 
 void map_fully_connected(Site& site) {
-  check_filter_type(site, 0);
   if (site.options().shuffled_weights) refuse("its weights are shuffled");
   if (site.options().has_quant_spec) refuse("its quant_spec asks for a rounding of the input that Weft does not have");
-  weft_id x = site.input(0);
-  const weft_id filter = site.weights(1);
-  const size_t depth = site.shape_of(filter).dims[1];
-  if (!site.options().keep_dims && (site.rank(0) != 2 || site.shape(0).dims[1] != depth)) {
-    x = site.step({.op = WEFT_OP_RESHAPE, .dims = {2, {-1, static_cast<int64_t>(depth)}}}, {x});
+  Value x = site.input(0);
+  const auto depth = static_cast<size_t>(site.input(1).size(1));
+  if (!site.options().keep_dims && (x.rank() != 2 || x.peek_shape().dims[1] != depth)) {
+    x = reshape(x, Integers{-1, static_cast<int64_t>(depth)});
   }
-  weft_id bias = site.weights(2);
-  if (bias != WEFT_NO_ID && site.shape_of(bias).rank != 1) {
-    bias = site.step({.op = WEFT_OP_RESHAPE, .dims = {1, {-1}}}, {bias});
-  }
-  site.finish({.op = WEFT_OP_FULLY_CONNECTED}, {x, filter, bias});
+  const weft_node node{.op = WEFT_OP_FULLY_CONNECTED};
+  if (!finish_in_whole_steps(site, node, x, site.input(1))) finish_layer(site, node, x, 2);
 }
 
 void map_matrix_multiply(Site& site) {
   const Options& options = site.options();
-  site.finish({.op = WEFT_OP_MATRIX_MULTIPLY, .transpose_a = options.transpose_a, .transpose_b = options.transpose_b},
-              {site.input(0), site.wide_weights(1)});
+  const weft_node node{.op = WEFT_OP_MATRIX_MULTIPLY, .transpose_a = options.transpose_a, .transpose_b = options.transpose_b};
+  if (!finish_in_whole_steps(site, node, site.input(0), site.input(1))) site.finish(node, {site.input(0), site.input(1)});
 }
 
-void map_pooling(Site& site) {
-  site.finish({.op = site.op(), .window = pooling_window(site.options())}, {site.input(0)});
+// Integers without a scale are computed as floats, and a half is rounded away from zero.
+void finish_on_pixels(Site& site, const weft_node& node, Value size = {}) {
+  const Value x = site.input(0);
+  if (model::is_float(x.type()) || has_scale(x.encoding())) {
+    site.finish(node, {x, size});
+    return;
+  }
+  const Value real = site.activate(site.builder().node(node, {to_reals(x), size}));
+  site.set_output(0, unary(WEFT_OP_TRUNCATE, real + model::binary(WEFT_OP_COPY_SIGN, 0.5, real)));
 }
+
+void map_pooling(Site& site) { finish_on_pixels(site, {.op = site.op(), .window = pooling_window(site.options())}); }
 
 void map_l2_pooling(Site& site) {
-  const weft_id squares = site.step({.op = WEFT_OP_SQUARE}, {site.input(0)}, WEFT_F32);
   const weft_node average{.op = WEFT_OP_AVERAGE_POOLING_2D, .window = pooling_window(site.options())};
-  site.finish({.op = WEFT_OP_SQRT}, {site.step(average, {squares})});
+  site.finish({.op = WEFT_OP_SQRT}, {site.builder().node(average, {unary(WEFT_OP_SQUARE, to_reals(site.input(0)))})});
 }
 
 void map_resize(Site& site) {
@@ -113,13 +145,17 @@ void map_resize(Site& site) {
   weft_node node{.op = site.op(), .resize = {.sampling = WEFT_SAMPLING_PLAIN}};
   if (options.align_corners) node.resize.sampling = WEFT_SAMPLING_ALIGN_CORNERS;
   if (options.half_pixel) node.resize.sampling = WEFT_SAMPLING_HALF_PIXEL;
-  site.finish(node, {site.input(0), site.input(1)});
+  if (node.op == WEFT_OP_RESIZE_NEAREST_2D) {
+    site.finish(node, {site.input(0), site.known(1)});
+  } else {
+    finish_on_pixels(site, node, site.known(1));
+  }
 }
 
 // MediaPipe stores LiteRT's parameter structs as they are: the padding (1 is SAME, 2 VALID), the horizontal and
 // vertical stride, and for pooling the window's width and height.
 Options mediapipe_options(const Site& site, size_t field_count) {
-  const std::span<const uint8_t> bytes = site.source().custom_options;
+  const Bytes bytes = site.source().custom_options;
   int32_t fields[5] = {};
   if (bytes.size() < field_count * sizeof(int32_t)) refuse("its options have only ", bytes.size(), " bytes");
   std::memcpy(fields, bytes.data(), field_count * sizeof(int32_t));
@@ -131,19 +167,25 @@ Options mediapipe_options(const Site& site, size_t field_count) {
 
 void map_mediapipe_transposed_convolution(Site& site) {
   const weft_window window = sliding_window(mediapipe_options(site, 3));
-  const weft_id x = site.input(0), filter = site.wide_weights(1);
   const Tensor& y = site.output_tensor();
   const bool frozen = declared_size(y, 4, 1) && declared_size(y, 4, 2);
-  const weft_id size =
-      frozen ? size_following_input(site, window, 0, filter, {y.dims.begin(), y.dims.end()}) : WEFT_NO_ID;
-  site.finish({.op = WEFT_OP_TRANSPOSED_CONVOLUTION_2D, .window = window}, {x, filter, site.weights(2), size});
+  const Value size = frozen ? size_following_input(site, window, 0, {y.dims.begin(), y.dims.end()}) : Value();
+  finish_layer(site, {.op = WEFT_OP_TRANSPOSED_CONVOLUTION_2D, .window = window}, site.input(0), 2, size);
 }
 
+// MediaPipe declares the positions as floats.
 void map_argmax_pooling(Site& site) {
-  const weft_id positions = site.intermediate({.type = WEFT_I32});
-  site.add({.op = WEFT_OP_ARGMAX_POOLING_2D, .window = pooling_window(mediapipe_options(site, 5))}, {site.input(0)},
-           {site.output(0), positions});
-  site.write_positions(1, positions);
+  const weft_node node{.op = WEFT_OP_ARGMAX_POOLING_2D, .window = pooling_window(mediapipe_options(site, 5))};
+  const Values results = site.builder().nodes(node, {site.input(0)}, {site.output_encoding(), WEFT_I32});
+  site.set_output(0, results[0]);
+  site.set_output(1, cast(results[1], site.output_encoding(1)));
+}
+
+// Goes back to the integers behind such floats, where they are at hand.
+Value integer_positions(Value x) {
+  const Builder::Step* step = x.builder().producer(x);
+  if (step && step->node.op == WEFT_OP_CAST && step->inputs[0].type() == WEFT_I32) return step->inputs[0];
+  return cast(x, WEFT_I32);
 }
 
 void map_unpooling(Site& site) {
@@ -151,7 +193,7 @@ void map_unpooling(Site& site) {
   if (options.stride != options.window) refuse("its stride differs from its window");
   weft_window window = pooling_window(options);
   window.padding = WEFT_PADDING_EXPLICIT;  // With windows that tile, SAME pads nothing.
-  site.finish({.op = WEFT_OP_UNPOOLING_2D, .window = window}, {site.input(0), site.read_positions(1)});
+  site.finish({.op = WEFT_OP_UNPOOLING_2D, .window = window}, {site.input(0), integer_positions(site.input(1))});
 }
 
 constexpr Rule kLayerRules[] = {

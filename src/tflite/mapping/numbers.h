@@ -2,7 +2,7 @@
 // the slow and general way, for the constants that Weft cannot take as they are.
 #pragma once
 
-#include "tflite/mapping/network.h"
+#include "tflite/mapping/description.h"
 #include "weft.h"
 
 namespace weft::tflite {

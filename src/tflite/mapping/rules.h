@@ -1,25 +1,36 @@
+// The table that says how each TFLite operator becomes Weft nodes. Each *_rules.cc file holds a part of it.
 #pragma once
 
 #include "tflite/mapping/site.h"
 
 namespace weft::tflite {
 
-// How one TFLite operator becomes Weft nodes. A rule may rely on its inputs' ranks and on its weights' shapes, but
-// where it can it leaves other dimensions to Weft, so that the nodes stay right when an input is reshaped.
+// A rule may look at ranks and constants freely. Where it can it leaves other sizes to the nodes, so that a new shape
+// needs no new translation.
 struct Rule {
   Builtin code;
-  int max_version;
+  int max_version;  // A later version may add a parameter that changes the meaning.
   void (*map)(Site&);
-  weft_op op = WEFT_OP_COPY;  // For a function that serves several operators.
-  const char* custom_name = nullptr;
+  weft_op op = WEFT_OP_COPY;          // For a function that serves several operators.
+  const char* custom_name = nullptr;  // Of a custom operator or a composite.
 };
 
 std::span<const Rule> layer_rules();
 std::span<const Rule> arithmetic_rules();
 std::span<const Rule> shape_rules();
 std::span<const Rule> indexing_rules();
+std::span<const Rule> selection_rules();
+std::span<const Rule> composite_rules();
 
 // The same operands in the same order, and no parameters but the fused activation.
-inline void map_directly(Site& site) { site.finish({.op = site.op()}, site.all_inputs()); }
+inline void map_directly(Site& site) { site.finish({.op = site.op()}, site.inputs()); }
+
+// 0, 1, ..., count - 1 as WEFT_I32, for a known count with one element. It pins nothing.
+Value counting(Value count);
+
+// Empty if the operator has a rule.
+std::string why_no_rule(const Operator& op);
+
+void apply_rule(const Description& description, const Links& links, size_t graph, size_t index, model::Site& site);
 
 }  // namespace weft::tflite

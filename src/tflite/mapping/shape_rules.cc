@@ -1,5 +1,4 @@
 // Operators that rearrange, join, repeat or pad whole tensors.
-#include <algorithm>
 #include <functional>
 #include <numeric>
 
@@ -7,6 +6,8 @@
 
 namespace weft::tflite {
 namespace {
+
+int64_t rank_of(Value x) { return static_cast<int64_t>(x.rank()); }
 
 // Converters write a batch of 1 into a reshape's target. With no -1 in it, such a target fits no other batch size, so
 // keeping the first axis as it comes changes no result and lets the model take batches.
@@ -17,9 +18,10 @@ bool describes_one_sample(const Integers& dims, const weft_shape& input) {
 }
 
 void map_reshape(Site& site) {
-  const bool has_dims = site.has_input(1) && site.input_tensor(1).type == Type::INT32 && site.rank(1) == 1;
-  if (has_dims && !site.input_tensor(1).constant) {
-    site.finish({.op = WEFT_OP_RESHAPE}, {site.input(0), site.input(1)});
+  const Value x = site.input(0);
+  const bool has_dims = site.has_input(1) && model::is_index(site.input(1).type()) && site.input(1).rank() == 1;
+  if (has_dims && !site.input(1).is_constant()) {
+    site.finish({.op = WEFT_OP_RESHAPE}, {x, site.known(1)});
     return;
   }
   Integers dims(site.options().dims.begin(), site.options().dims.end());
@@ -27,17 +29,21 @@ void map_reshape(Site& site) {
   if (has_dims) dims = site.integers(1, "shape");
 
   weft_node node{.op = WEFT_OP_RESHAPE};
-  if (const weft_shape shape = site.shape(0); describes_one_sample(dims, shape)) {
-    node.axes = axis_run(1, shape.rank);
+  if (describes_one_sample(dims, x.peek_shape())) {
+    node.axes = to_list(count_up(1, rank_of(x)));
     dims.erase(dims.begin());
   }
   node.dims = to_list(dims);
-  site.finish(node, {site.input(0)});
+  site.finish(node, {x});
 }
 
 void map_squeeze(Site& site) {
-  const std::vector<int32_t>& axes = site.options().dims;
-  site.finish({.op = WEFT_OP_SQUEEZE, .axes = to_list({axes.begin(), axes.end()})}, {site.input(0)});
+  const Value x = site.input(0);
+  Integers axes;
+  for (const int32_t axis : site.options().dims) axes.push_back(static_cast<int64_t>(x.axis(axis)));
+  std::ranges::sort(axes);
+  axes.erase(std::unique(axes.begin(), axes.end()), axes.end());
+  site.finish({.op = WEFT_OP_SQUEEZE, .axes = to_list(axes)}, {x});
 }
 
 // For EXPAND_DIMS and TRANSPOSE.
@@ -45,49 +51,59 @@ void map_with_axes(Site& site) {
   site.finish({.op = site.op(), .axes = to_list(site.integers(1, "axes"))}, {site.input(0)});
 }
 
-void map_along_axis(Site& site) { site.finish({.op = site.op(), .axis = site.options().axis}, site.all_inputs()); }
+void map_joining(Site& site) { site.finish({.op = site.op(), .axis = site.options().axis}, site.inputs()); }
 
-void map_split(Site& site) { site.finish({.op = WEFT_OP_SPLIT, .axis = site.integer(0, "axis")}, {site.input(1)}); }
-
-void map_split_by_sizes(Site& site) {
-  site.finish({.op = WEFT_OP_SPLIT, .axis = site.integer(2, "axis")}, {site.input(0), site.input(1)});
+void finish_parts(Site& site, int64_t axis, Value x, Value sizes = {}) {
+  if (x.encoding().quantization.scales) x = to_reals(x);
+  const std::vector<Encoding> encodings(site.source().outputs.size(), x.encoding());
+  const Values parts = site.builder().nodes({.op = site.op(), .axis = static_cast<int32_t>(axis)}, {x, sizes}, encodings);
+  for (size_t i = 0; i < parts.size(); ++i) site.set_output(i, parts[i]);
 }
+
+void map_unpack(Site& site) { finish_parts(site, site.options().axis, site.input(0)); }
+void map_split(Site& site) { finish_parts(site, site.integer(0, "axis"), site.input(1)); }
+void map_split_by_sizes(Site& site) { finish_parts(site, site.integer(2, "axis"), site.input(0), site.known(1)); }
 
 void map_rank(Site& site) {
-  const auto rank = static_cast<int32_t>(site.rank(0));
-  site.finish({.op = WEFT_OP_COPY}, {site.constant<int32_t>(WEFT_I32, {}, {&rank, 1})});
+  site.set_output(0, site.builder().scalar(static_cast<double>(site.input(0).rank()), WEFT_I32));
 }
 
-void map_fill(Site& site) { site.finish({.op = WEFT_OP_BROADCAST}, {site.input(1), site.input(0)}); }
+void map_broadcast(Site& site) { site.finish({.op = WEFT_OP_BROADCAST}, {site.input(0), site.known(1)}); }
+void map_fill(Site& site) { site.finish({.op = WEFT_OP_BROADCAST}, {site.input(1), site.known(0)}); }
 
 void map_zeros_like(Site& site) {
-  const weft_id dims = site.step({.op = WEFT_OP_SHAPE}, {site.input(0)}, WEFT_I32);
-  site.finish({.op = WEFT_OP_BROADCAST}, {site.zero(site.output_encoding()), dims});
+  site.set_output(0, broadcast(site.builder().scalar(0, site.output_encoding()), shape_of(site.input(0))));
+}
+
+void map_broadcast_shapes(Site& site) {
+  const int64_t rank = std::max(site.input(0).size(0), site.input(1).size(0));
+  const auto aligned = [&](Value dims) { return pad(dims, {rank - dims.size(0)}, {0}, 1); };
+  const Value a = aligned(site.indices(0));
+  site.set_output(0, select(equal(a, 1), aligned(site.indices(1)), a));
 }
 
 // Each repeated axis gets a new one before it, which is broadcast and then merged with it.
 void map_tile(Site& site) {
-  const Integers multiples = site.integers(1, "multiples");
-  const size_t rank = site.rank(0);
-  if (multiples.size() != rank) refuse("it has ", multiples.size(), " multiples for ", rank, " axes");
-  weft_id x = site.input(0);
-  for (size_t axis = 0; axis < rank; ++axis) {
-    if (multiples[axis] == 1) continue;
-    if (multiples[axis] < 0) refuse("a multiple is ", multiples[axis]);
-    Integers dims(rank + 1, -1);
-    dims[axis] = multiples[axis];
-    x = site.step({.op = WEFT_OP_EXPAND_DIMS, .axes = axis_run(axis, axis + 1)}, {x});
-    x = site.step({.op = WEFT_OP_BROADCAST, .dims = to_list(dims)}, {x});
-    x = site.step({.op = WEFT_OP_RESHAPE, .axes = axis_run(axis, axis + 2), .dims = {1, {-1}}}, {x});
+  Value x = site.input(0);
+  const int64_t rank = rank_of(x);
+  const Value multiples = cast(site.known(1), WEFT_I64);
+  if (multiples.dims() != Integers{rank}) invalid("it needs a multiple for each of ", rank, " axes");
+  const auto kept = [&](int64_t count) { return site.builder().integers(Integers(count, -1)); };
+  for (int64_t axis = 0; axis < rank; ++axis) {
+    const Value multiple = slice(multiples, 0, axis, axis + 1);
+    if (multiple.is_constant() && multiple.integer() == 1) continue;
+    // To a broadcast, -1 would mean 1.
+    const Value dims = model::concatenate({kept(axis), select(less(multiple, 0.0), -2, multiple), kept(rank - axis)}, 0);
+    x = merge_axes(broadcast(expand_dims(x, {axis}), dims), axis, axis + 2);
   }
-  site.finish({.op = WEFT_OP_COPY}, {x});
+  site.set_output(0, x);
 }
 
 // Input `i` holds a pair of margins for each of `count` axes from `first` on.
 weft_pad margins(Site& site, size_t i, size_t first, size_t count) {
   const Integers pairs = site.integers(i, "margins");
-  if (pairs.size() != 2 * count) refuse("it has ", pairs.size(), " margins for ", count, " axes");
-  if (std::ranges::any_of(pairs, [](int64_t margin) { return margin < 0; })) refuse("a margin is negative");
+  if (pairs.size() != 2 * count) invalid("it has ", pairs.size(), " margins for ", count, " axes");
+  if (std::ranges::any_of(pairs, [](int64_t margin) { return margin < 0; })) invalid("a margin is negative");
   weft_pad pad{};
   for (size_t k = 0; k < count; ++k) {
     pad.before[first + k] = static_cast<uint32_t>(pairs[2 * k]);
@@ -96,14 +112,60 @@ weft_pad margins(Site& site, size_t i, size_t first, size_t count) {
   return pad;
 }
 
+// A constant goes into the node's field where that is exact, so that the padding can be folded into a layer.
+Value pad_with(Value x, weft_pad pad, Value value) {
+  if (value && value.is_constant() && !model::is_index(x.type())) {
+    pad.value = value.real();
+    value = {};
+  }
+  return x.builder().node({.op = WEFT_OP_PAD, .pad = pad}, {x, value ? convert(value, x.encoding()) : value}, x.encoding());
+}
+
 void map_pad(Site& site) {
-  weft_pad pad = margins(site, 1, 0, site.rank(0));
+  const Value x = site.input(0);
+  weft_pad pad = margins(site, 1, 0, x.rank());
   if (site.source().code == Builtin::MIRROR_PAD) {
     pad.mode = site.options().symmetric ? WEFT_PAD_SYMMETRIC : WEFT_PAD_REFLECT;
-  } else if (site.has_input(2)) {
-    pad.value = site.real(2, "padding value");
   }
-  site.finish({.op = WEFT_OP_PAD, .pad = pad}, {site.input(0)});
+  site.set_output(0, pad_with(x, pad, site.optional_input(2)));
+}
+
+// Puts `gaps` cells of a value between neighbours, and then adds margins, or crops where they are negative.
+Value spread_out(Value x, Value value, const Integers& gaps, const Integers& before, const Integers& after) {
+  const size_t rank = x.rank();
+  if (gaps.size() != rank || before.size() != rank || after.size() != rank) invalid("its lists do not fit rank ", rank);
+  const auto is_margin = [](int64_t cells) { return cells > INT32_MIN && cells <= INT32_MAX; };
+  for (size_t i = 0; i < rank; ++i) {
+    const auto axis = static_cast<int64_t>(i);
+    if (gaps[i] < 0 || !is_margin(gaps[i]) || !is_margin(before[i]) || !is_margin(after[i])) {
+      invalid("a gap or a margin is out of range");
+    }
+    if (gaps[i] > 0) {
+      const Value cells = expand_dims(x, {axis + 1});
+      weft_pad behind{};
+      behind.after[i + 1] = gaps[i];
+      x = slice(merge_axes(pad_with(cells, behind, value), axis, axis + 2), axis, 0, -gaps[i]);
+    }
+    weft_pad around{};
+    around.before[i] = std::max<int64_t>(before[i], 0);
+    around.after[i] = std::max<int64_t>(after[i], 0);
+    if (before[i] > 0 || after[i] > 0) x = pad_with(x, around, value);
+    if (before[i] < 0 || after[i] < 0) x = slice(x, axis, std::max<int64_t>(-before[i], 0), after[i] < 0 ? after[i] : INT64_MAX);
+  }
+  return x;
+}
+
+void map_dilate(Site& site) {
+  Integers gaps = site.integers(1, "dilations");
+  for (int64_t& gap : gaps) --gap;
+  const Integers none(gaps.size());
+  site.set_output(0, spread_out(site.input(0), site.input(2), gaps, none, none));
+}
+
+void map_stablehlo_pad(Site& site) {
+  const std::vector<Integers>& lists = site.options().lists;
+  if (lists.size() != 3) refuse("it has no margins");
+  site.set_output(0, spread_out(site.input(0), site.input(1), lists[2], lists[0], lists[1]));
 }
 
 void map_blocks(Site& site) {
@@ -113,39 +175,49 @@ void map_blocks(Site& site) {
 // The block's size along each spatial axis.
 Integers batch_block(Site& site) {
   Integers block = site.integers(1, "block's shape");
-  if (block.empty() || block.size() > 2 || site.rank(0) != block.size() + 2) refuse("it needs 1 or 2 spatial axes");
+  if (block.empty() || block.size() > 2 || site.input(0).rank() != block.size() + 2) {
+    refuse("it needs 1 or 2 spatial axes");
+  }
   for (const int64_t size : block) positive(size, "block size");
   return block;
 }
 
 void map_space_to_batch(Site& site) {
   const Integers block = batch_block(site);
-  const size_t count = block.size();
-  weft_id x = site.step({.op = WEFT_OP_PAD, .pad = margins(site, 2, 1, count)}, {site.input(0)});
-  for (size_t i = count; i > 0; --i) {
-    x = site.step({.op = WEFT_OP_RESHAPE, .axes = axis_run(i, i + 1), .dims = {2, {-1, block[i - 1]}}}, {x});
-  }
-  const weft_list blocks_first = count == 1 ? weft_list{4, {2, 0, 1, 3}} : weft_list{6, {2, 4, 0, 1, 3, 5}};
-  x = site.step({.op = WEFT_OP_TRANSPOSE, .axes = blocks_first}, {x});
-  site.finish({.op = WEFT_OP_RESHAPE, .axes = axis_run(0, count + 1), .dims = {1, {-1}}}, {x});
+  const int64_t count = std::ssize(block);
+  Value x = pad_with(site.input(0), margins(site, 2, 1, count), {});
+  for (int64_t i = count; i > 0; --i) x = reshape_axes(x, i, i + 1, {-1, block[i - 1]});
+  x = transpose(x, count == 1 ? Integers{2, 0, 1, 3} : Integers{2, 4, 0, 1, 3, 5});
+  site.set_output(0, merge_axes(x, 0, count + 1));
 }
 
 void map_batch_to_space(Site& site) {
   Integers dims = batch_block(site);
-  const size_t count = dims.size();
+  const int64_t count = std::ssize(dims);
   dims.push_back(-1);
-  weft_id x = site.step({.op = WEFT_OP_RESHAPE, .axes = axis_run(0, 1), .dims = to_list(dims)}, {site.input(0)});
-  const weft_list blocks_within = count == 1 ? weft_list{4, {1, 2, 0, 3}} : weft_list{6, {2, 3, 0, 4, 1, 5}};
-  x = site.step({.op = WEFT_OP_TRANSPOSE, .axes = blocks_within}, {x});
+  Value x = reshape_axes(site.input(0), 0, 1, dims);
+  x = transpose(x, count == 1 ? Integers{1, 2, 0, 3} : Integers{2, 3, 0, 4, 1, 5});
   const weft_pad crops = margins(site, 2, 1, count);
-  weft_slice slice{.count = count + 1, .end = {INT64_MAX}};
-  for (size_t i = 1; i <= count; ++i) {
-    x = site.step({.op = WEFT_OP_RESHAPE, .axes = axis_run(i, i + 2), .dims = {1, {-1}}}, {x});
-    slice.begin[i] = crops.before[i];
-    slice.end[i] = crops.after[i] ? -int64_t{crops.after[i]} : INT64_MAX;
+  weft_slice kept{.count = dims.size(), .end = {INT64_MAX}};
+  for (int64_t i = 1; i <= count; ++i) {
+    x = merge_axes(x, i, i + 2);
+    kept.begin[i] = crops.before[i];
+    kept.end[i] = crops.after[i] ? -int64_t{crops.after[i]} : INT64_MAX;
   }
-  site.finish({.op = WEFT_OP_SLICE, .slice = slice}, {x});
+  site.finish({.op = WEFT_OP_SLICE, .slice = kept}, {x});
 }
+
+// A variable holds bytes, to which each reader gives its own scale.
+void map_read_variable(Site& site) {
+  const Value x = site.read_variable();
+  const bool coded = has_scale(x.encoding()) && x.type() == site.output_encoding().type;
+  site.set_output(0, coded ? site.builder().reinterpret(x, site.output_encoding()) : x);
+}
+
+void map_assign_variable(Site& site) { site.assign_variable(site.input(1)); }
+
+// Handles are followed when the model is opened.
+void map_variable_handle(Site& /*site*/) {}
 
 constexpr Rule kShapeRules[] = {
     {Builtin::RESHAPE, 1, map_reshape},
@@ -154,23 +226,28 @@ constexpr Rule kShapeRules[] = {
     {Builtin::TRANSPOSE, 9, map_with_axes, WEFT_OP_TRANSPOSE},
     {Builtin::SHAPE, 1, map_directly, WEFT_OP_SHAPE},
     {Builtin::RANK, 1, map_rank},
-    {Builtin::DENSIFY, 1, map_directly, WEFT_OP_COPY},
-    {Builtin::CONCATENATION, 7, map_along_axis, WEFT_OP_CONCATENATE},
-    {Builtin::PACK, 5, map_along_axis, WEFT_OP_STACK},
-    {Builtin::UNPACK, 6, map_along_axis, WEFT_OP_UNSTACK},
-    {Builtin::SPLIT, 5, map_split},
-    {Builtin::SPLIT_V, 3, map_split_by_sizes},
-    {Builtin::BROADCAST_TO, 5, map_directly, WEFT_OP_BROADCAST},
+    {Builtin::CONCATENATION, 7, map_joining, WEFT_OP_CONCATENATE},
+    {Builtin::PACK, 5, map_joining, WEFT_OP_STACK},
+    {Builtin::UNPACK, 6, map_unpack, WEFT_OP_UNSTACK},
+    {Builtin::SPLIT, 5, map_split, WEFT_OP_SPLIT},
+    {Builtin::SPLIT_V, 3, map_split_by_sizes, WEFT_OP_SPLIT},
+    {Builtin::BROADCAST_TO, 5, map_broadcast},
+    {Builtin::BROADCAST_ARGS, 1, map_broadcast_shapes},
     {Builtin::FILL, 5, map_fill},
     {Builtin::ZEROS_LIKE, 1, map_zeros_like},
     {Builtin::TILE, 3, map_tile},
     {Builtin::PAD, 6, map_pad},
     {Builtin::PADV2, 6, map_pad},
     {Builtin::MIRROR_PAD, 3, map_pad},
+    {Builtin::DILATE, 1, map_dilate},
+    {Builtin::STABLEHLO_PAD, 1, map_stablehlo_pad},
     {Builtin::DEPTH_TO_SPACE, 2, map_blocks, WEFT_OP_DEPTH_TO_SPACE},
     {Builtin::SPACE_TO_DEPTH, 2, map_blocks, WEFT_OP_SPACE_TO_DEPTH},
     {Builtin::SPACE_TO_BATCH_ND, 4, map_space_to_batch},
     {Builtin::BATCH_TO_SPACE_ND, 4, map_batch_to_space},
+    {Builtin::VAR_HANDLE, 1, map_variable_handle},
+    {Builtin::READ_VARIABLE, 1, map_read_variable},
+    {Builtin::ASSIGN_VARIABLE, 1, map_assign_variable},
 };
 
 }  // namespace

@@ -1,7 +1,8 @@
 #include "tflite/mapping/site.h"
 
-#include <algorithm>
 #include <cmath>
+
+#include "tflite/mapping/numbers.h"
 
 namespace weft::tflite {
 namespace {
@@ -9,49 +10,78 @@ namespace {
 // Far above any list of sizes or axes.
 constexpr size_t kMaxListLength = 64;
 
-template <class T>
-T first_element(const weft_tensor& tensor) {
-  return *static_cast<const T*>(tensor.data);
-}
-
-int32_t saturate(int64_t value) { return static_cast<int32_t>(std::clamp<int64_t>(value, INT32_MIN, INT32_MAX)); }
-
 weft_bounds activation_bounds(Activation activation) {
   switch (activation) {
     case Activation::NONE: return {};
     case Activation::RELU: return {true, 0, INFINITY};
     case Activation::RELU_N1_TO_1: return {true, -1, 1};
     case Activation::RELU6: return {true, 0, 6};
-    default: refuse("the fused activation ", static_cast<int>(activation), " is not supported here");
+    default: refuse("the fused activation ", static_cast<int>(activation), " is not supported");
   }
+}
+
+// These give their first input's encoding, whatever the file declares.
+bool keeps_encoding(weft_op op) {
+  if (op == WEFT_OP_CONCATENATE || op == WEFT_OP_STACK || op == WEFT_OP_SHAPE || op == WEFT_OP_BITCAST) return false;
+  return op == WEFT_OP_RESIZE_NEAREST_2D || (op >= WEFT_OP_COPY && op < WEFT_OP_NON_MAX_SUPPRESSION);
+}
+
+bool is_plain_integer(const Encoding& encoding) {
+  return !has_scale(encoding) && !model::is_float(encoding.type) && encoding.type != WEFT_BOOL;
+}
+
+// Real values are kept, also where LiteRT would pass on the codes. Without a scale on one side, only codes can be meant.
+Value reencode(Value x, const Encoding& wanted) {
+  const Encoding given = x.encoding();
+  if (given == wanted) return x;
+  const bool by_codes = (has_scale(given) && is_plain_integer(wanted)) || (is_plain_integer(given) && has_scale(wanted));
+  if (by_codes || given.type == WEFT_BOOL || wanted.type == WEFT_BOOL) return cast(x, wanted);
+  return convert(x, wanted);
 }
 
 }  // namespace
 
-weft_list to_list(const Integers& values) {
-  if (values.size() > WEFT_MAX_RANK) refuse("it names ", values.size(), " axes, and the limit is ", WEFT_MAX_RANK);
-  weft_list list{.count = values.size()};
-  std::ranges::copy(values, list.values);
-  return list;
+bool has_scale(const Encoding& encoding) {
+  switch (encoding.type) {
+    case WEFT_F32:
+    case WEFT_F16:
+    case WEFT_BF16:
+    case WEFT_BOOL:
+    case WEFT_I8:
+    case WEFT_U8:
+    case WEFT_I16:
+    case WEFT_I32:
+    case WEFT_I64: return false;
+    default: return true;
+  }
 }
 
-weft_list axis_run(size_t first, size_t last) {
-  Integers axes;
-  for (size_t axis = first; axis < last; ++axis) axes.push_back(static_cast<int64_t>(axis));
-  return to_list(axes);
+Value to_reals(Value x) {
+  if (!x) return x;
+  return has_scale(x.encoding()) || model::is_float(x.type()) ? convert(x, WEFT_F32) : cast(x, WEFT_F32);
 }
 
-uint32_t positive(int64_t value, const char* what) {
-  if (value <= 0 || value > INT32_MAX) refuse("the ", what, " is ", value);
-  return static_cast<uint32_t>(value);
+Value stored_form(Value x) {
+  const Builder::Step* step = x ? x.builder().producer(x) : nullptr;
+  if (!step || step->node.op != WEFT_OP_CONVERT || x.type() != WEFT_F32) return x;
+  return x.builder().stored(step->inputs[0]) ? step->inputs[0] : x;
 }
 
-Site::Site(Translator& translator, size_t index, weft_op op)
-    : translator_(translator),
-      network_(translator.network_),
-      source_(network_.operators[index]),
+Site::Site(const Description& description, const Links& links, size_t graph, size_t index, weft_op op,
+           model::Site& site)
+    : description_(description),
+      links_(links),
+      graph_index_(graph),
+      graph_(description.graphs[graph]),
+      source_(graph_.operators[index]),
       op_(op),
-      name_(sentence("#", index)) {}
+      site_(site),
+      written_(source_.outputs.size()) {}
+
+const Graph& Site::called_graph() const {
+  if (options().graphs.empty()) refuse("it does not say which subgraph it calls");
+  return description_.graphs[options().graphs[0]];
+}
 
 int Site::input_index(size_t i) const {
   if (!has_input(i)) refuse("input ", i, " is missing");
@@ -63,139 +93,144 @@ int Site::output_index(size_t i) const {
   return source_.outputs[i];
 }
 
-Ids Site::all_inputs() {
-  Ids ids(std::max<size_t>(source_.inputs.size(), 1));
-  for (size_t i = 0; i < ids.size(); ++i) ids[i] = input(i);
-  return ids;
+const Tensor& Site::intermediate_tensor(size_t i) const {
+  const std::vector<int>& list = source_.intermediates;
+  if (i >= list.size() || list[i] == kAbsent) refuse("intermediate tensor ", i, " is missing");
+  return graph_.tensors[list[i]];
 }
 
-weft_id Site::weights(size_t i) {
-  if (!has_input(i)) return WEFT_NO_ID;
-  const int source = input_tensor(i).folded_from;
-  const Type stored = source == kAbsent ? Type::FLOAT32 : network_.tensors[source].type;
-  return stored == Type::FLOAT16 || stored == Type::BFLOAT16 ? translator_.read_stored(source) : input(i);
+Encoding Site::output_encoding(size_t i) const {
+  const Tensor& tensor = output_tensor(i);
+  if (const std::optional<Encoding> encoding = encoding_of(tensor)) return *encoding;
+  const size_t bits = bit_width(tensor.type);
+  if (tensor.obstacle || !tensor.scales.any() || bits == 0 || bits > 16) refuse(explain_unusable(graph_, output_index(i)));
+  return WEFT_F32;
 }
 
-weft_id Site::wide_weights(size_t i) {
-  if (!input_tensor(i).constant || input_tensor(i).type != Type::INT4) return weights(i);
-  const weft_tensor filter = stored_constant(i, "filter");
-  return translator_.define(filter.type == WEFT_QI4 ? translator_.tensors_.widen_nibbles(filter) : filter);
+size_t Site::variable(size_t i) const {
+  if (const std::optional<size_t> found = links_.variable_of(graph_index_, input_index(i))) return *found;
+  if (input_tensor(i).variable) refuse(explain_unusable(graph_, input_index(i)));
+  refuse(tensor_label(graph_, input_index(i)), " does not stand for one fixed variable");
 }
 
-weft_tensor Site::stored_constant(size_t i, const char* what) {
-  if (!input_tensor(i).constant) refuse("the ", what, " must be constant");
-  return translator_.tensors_.constant(input_index(i));
+Value Site::input(size_t i) {
+  if (input_tensor(i).variable) return site_.read_variable(variable(i));
+  if (input_tensor(i).type == Type::RESOURCE) refuse(explain_unusable(graph_, input_index(i)));
+  return site_.input(i);
 }
 
-Integers Site::integers(size_t i, const char* what) {
-  const weft_tensor tensor = stored_constant(i, what);
-  const size_t length = element_count(tensor.shape);
-  if ((tensor.type != WEFT_I32 && tensor.type != WEFT_I64) || length > kMaxListLength) {
-    refuse("the ", what, " must be a short list of integers");
-  }
-  Integers values(length);
-  for (size_t k = 0; k < length; ++k) {
-    // No dimension is longer than 32 bits reach, so this changes no meaning, and sums of two cannot overflow.
-    values[k] = tensor.type == WEFT_I32 ? static_cast<const int32_t*>(tensor.data)[k]
-                                        : saturate(static_cast<const int64_t*>(tensor.data)[k]);
-  }
+Values Site::inputs() {
+  Values values(std::max<size_t>(source_.inputs.size(), 1));
+  for (size_t i = 0; i < values.size(); ++i) values[i] = input(i);
   return values;
 }
 
-int32_t Site::integer(size_t i, const char* what) {
-  const Integers values = integers(i, what);
-  if (values.size() != 1) refuse("the ", what, " must be one number");
-  return saturate(values[0]);
+Value Site::real_input(size_t i) {
+  const Value x = optional_input(i);
+  if (!x || !model::is_index(x.type()) || input_tensor(i).scales.values.empty()) return to_reals(x);
+  const Scales& scales = input_tensor(i).scales;
+  Value real = to_reals(x);
+  if (!scales.zero_points.empty() && scales.zero_points[0] != 0) real = real - static_cast<double>(scales.zero_points[0]);
+  if (scales.values.size() == 1) return real * scales.values[0];
+  return real * builder().constant(WEFT_F32, {1, {scales.values.size()}}, scales.values);
 }
 
-float Site::real(size_t i, const char* what) {
-  const weft_tensor tensor = stored_constant(i, what);
-  if (element_count(tensor.shape) != 1) refuse("the ", what, " must be one number");
-  const auto exact = [&](int64_t value) {
-    if (value < -(1 << 24) || value > 1 << 24) refuse("the ", what, " ", value, " is too large");
-    return static_cast<float>(value);
-  };
-  const auto dequantized = [&](int64_t code) {
-    return tensor.quantization.scale * exact(code - tensor.quantization.zero_point);
-  };
-  switch (tensor.type) {
-    case WEFT_F32: return first_element<float>(tensor);
-    case WEFT_I32: return exact(first_element<int32_t>(tensor));
-    case WEFT_I64: return exact(first_element<int64_t>(tensor));
-    case WEFT_I8: return first_element<int8_t>(tensor);
-    case WEFT_U8:
-    case WEFT_BOOL: return first_element<uint8_t>(tensor);
-    case WEFT_QI8: return dequantized(first_element<int8_t>(tensor));
-    case WEFT_QU8: return dequantized(first_element<uint8_t>(tensor));
-    default: refuse("the ", what, " cannot be of type ", type_name(input_tensor(i).type));
+Value Site::weights_for_floats(size_t i) {
+  const Value x = input(i);
+  const weft_quantization quantization = x.encoding().quantization;
+  if (x.type() != WEFT_QU8 || input_tensor(i).scales.scale_tensor != kAbsent) return x;
+  if (quantization.zero_point != 0) refuse("floats cannot meet weights of type UINT8 with a zero point");
+  return builder().reinterpret(x, {WEFT_QI8, quantization});
+}
+
+Value Site::complex_input(size_t i) {
+  if (input_tensor(i).type != Type::COMPLEX64) refuse("input ", i, " must be of type COMPLEX64");
+  return builder().node({.op = WEFT_OP_BITCAST}, {input(i)}, WEFT_F32);
+}
+
+Value Site::indices(size_t i) {
+  const Value x = input(i);
+  if (!is_plain_integer(x.encoding())) invalid("input ", i, " must hold integers, but is of type ", x.type());
+  return model::is_index(x.type()) ? x : cast(x, WEFT_I32);
+}
+
+Integers Site::integers(size_t i, const char* what) {
+  const Value x = indices(i);
+  if (x.elements() > kMaxListLength) invalid("the ", what, " must be a short list of integers");
+  Integers values = x.integers();
+  for (int64_t& value : values) value = std::clamp<int64_t>(value, INT32_MIN, INT32_MAX);
+  return values;
+}
+
+int64_t Site::integer(size_t i, const char* what) {
+  const Integers values = integers(i, what);
+  if (values.size() != 1) invalid("the ", what, " must be one number");
+  return values[0];
+}
+
+void Site::set_output(size_t i, Value value) {
+  const Encoding encoding = output_encoding(i);
+  const bool keeps_scales = value.encoding().quantization.scales && !encoding_of(output_tensor(i));
+  site_.set_output(i, keeps_scales ? value : reencode(value, encoding));
+  written_[i] = true;
+}
+
+void Site::set_complex_output(size_t i, Value pairs) {
+  if (output_tensor(i).type != Type::COMPLEX64) refuse("output ", i, " must be of type COMPLEX64");
+  set_output(i, builder().node({.op = WEFT_OP_BITCAST}, {pairs}, WEFT_I64));
+}
+
+void Site::update_state(size_t i, Value value) {
+  if (!input_tensor(i).variable) refuse("input ", i, " must be a variable");
+  const size_t index = variable(i);
+  site_.assign_variable(index, reencode(value, encoding_of(input_tensor(i)).value_or(WEFT_F32)));
+}
+
+Value Site::activate(Value x) {
+  if (options().activation == Activation::TANH) return unary(WEFT_OP_TANH, x);
+  const weft_bounds bounds = activation_bounds(options().activation);
+  return bounds.enabled ? clamp(x, bounds.min, bounds.max) : x;
+}
+
+Value Site::activated_node(weft_node node, const Values& inputs, const Encoding& result) {
+  if (options().activation == Activation::TANH) return activate(builder().node(node, inputs, WEFT_F32));
+  if (!node.bounds.enabled) node.bounds = activation_bounds(options().activation);
+  return builder().node(node, inputs, result);
+}
+
+void Site::finish_as_given(const weft_node& node, const Values& inputs) {
+  set_output(0, activated_node(node, inputs, keeps_encoding(node.op) ? inputs[0].encoding() : output_encoding()));
+}
+
+bool Site::try_finish(const weft_node& node, const Values& inputs) {
+  const Builder::Mark mark = builder().mark();
+  try {
+    finish_as_given(node, inputs);
+    return true;
+  } catch (const model::Error&) {
+    builder().rewind(mark);
+    return false;
   }
 }
 
-weft_id Site::integer_vector(weft_type type, const Integers& values) {
-  const weft_shape shape{1, {values.size()}};
-  if (type == WEFT_I64) return constant<int64_t>(type, shape, values);
-  std::vector<int32_t> narrow(values.size());
-  std::ranges::transform(values, narrow.begin(), saturate);
-  return constant<int32_t>(WEFT_I32, shape, narrow);
-}
-
-weft_id Site::zero(const weft_tensor& encoding) {
-  uint8_t* data = translator_.tensors_.allocate(sizeof(int64_t));
-  *data = static_cast<uint8_t>(encoding.quantization.zero_point);
-  return translator_.define(
-      {.type = encoding.type, .role = WEFT_CONSTANT, .data = data, .quantization = encoding.quantization});
-}
-
-weft_id Site::intermediate(const weft_tensor& encoding) {
-  return translator_.define({.type = encoding.type, .quantization = encoding.quantization});
-}
-
-weft_id Site::output(size_t i) {
-  ++written_;
-  return translator_.write(output_index(i));
-}
-
-void Site::add(weft_node node, const Ids& inputs, const Ids& outputs) {
-  node.name = name_.c_str();
-  translator_.define_node(node, inputs, outputs);
-}
-
-weft_id Site::step(const weft_node& node, const Ids& inputs) {
-  const weft_id result = intermediate(translator_.encoding(inputs[0]));
-  add(node, inputs, {result});
-  return result;
-}
-
-weft_id Site::step(const weft_node& node, const Ids& inputs, weft_type type) {
-  const weft_id result = intermediate({.type = type});
-  add(node, inputs, {result});
-  return result;
-}
-
-void Site::finish(weft_node node, const Ids& inputs) {
-  if (options().activation == Activation::TANH && output_tensor().type == Type::FLOAT32) {
-    const weft_id linear = step(node, inputs, WEFT_F32);
-    add({.op = WEFT_OP_TANH}, {linear}, {output(0)});
+void Site::finish(const weft_node& node, const Values& inputs) {
+  const auto is_coded = [](Value x) { return x && has_scale(x.encoding()); };
+  const Encoding declared = output_encoding();
+  if (std::ranges::none_of(inputs, is_coded) && !has_scale(declared)) {
+    finish_as_given(node, inputs);
     return;
   }
-  if (!node.bounds.enabled) node.bounds = activation_bounds(options().activation);
-  Ids outputs(source_.outputs.size());
-  for (size_t i = 0; i < outputs.size(); ++i) outputs[i] = output(i);
-  add(node, inputs, outputs);
-}
-
-void Site::write_positions(size_t i, weft_id positions) {
-  add({.op = WEFT_OP_CAST}, {positions}, {output(i)});
-  translator_.slots_[output_index(i)].positions = positions;
-}
-
-weft_id Site::read_positions(size_t i) {
-  const weft_id positions = translator_.slots_[input_index(i)].positions;
-  return positions != WEFT_NO_ID ? positions : step({.op = WEFT_OP_CAST}, {input(i)}, WEFT_I32);
+  if (try_finish(node, inputs)) return;
+  Values reals = inputs;
+  for (Value& x : reals) x = is_coded(x) ? to_reals(x) : x;
+  set_output(0, activated_node(node, reals, has_scale(declared) || keeps_encoding(node.op) ? WEFT_F32 : declared));
 }
 
 void Site::check_outputs_written() const {
-  if (written_ != source_.outputs.size()) refuse("it has ", source_.outputs.size(), " outputs, not ", written_);
+  for (size_t i = 0; i < written_.size(); ++i) {
+    if (written_[i] || source_.outputs[i] == kAbsent || output_tensor(i).type == Type::RESOURCE) continue;
+    refuse("it has ", written_.size(), " outputs, not ", i);
+  }
 }
 
 }  // namespace weft::tflite

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tflite/mapping/network.h"
+#include "tflite/mapping/description.h"
 
 namespace weft::tflite {
 

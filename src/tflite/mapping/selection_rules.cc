@@ -1,0 +1,169 @@
+// Operators that choose, count or scatter by what a tensor holds. The shapes of many depend on the data.
+#include <cmath>
+#include <map>
+
+#include "tflite/mapping/rules.h"
+
+namespace weft::tflite {
+namespace {
+
+Value first_rows(Value x, Value count) { return slice(x, 0, x.builder().integers({0}), count); }
+
+void map_top_k(Site& site) {
+  Value x = site.input(0);
+  if (x.type() == WEFT_QI16) x = to_reals(x);
+  const int64_t count = site.integer(1, "count");
+  if (count < 0) invalid("the count is ", count);
+  const weft_node node{.op = WEFT_OP_TOP_K, .axis = -1, .count = static_cast<uint32_t>(count)};
+  const Values results = site.builder().nodes(node, {x}, {x.encoding(), WEFT_I32});
+  site.set_output(0, results[0]);
+  site.set_output(1, results[1]);
+}
+
+void map_where(Site& site) {
+  const Values found = site.builder().nodes({.op = WEFT_OP_NONZERO}, {site.input(0)}, {WEFT_I64, WEFT_I32});
+  site.set_output(0, first_rows(found[0], found[1]));
+}
+
+// Gives the position of each distinct value's first occurrence, each element's place among those, and their count.
+template <class Element, class Key>
+void find_distinct(const weft_custom_call& call, Key key_of) {
+  const auto* elements = static_cast<const Element*>(call.inputs[0]);
+  auto* firsts = static_cast<int32_t*>(call.outputs[0]);
+  auto* places = static_cast<int32_t*>(call.outputs[1]);
+  const size_t count = call.input_shapes[0].dims[0];
+  std::fill_n(firsts, count, 0);
+  std::map<decltype(key_of(elements[0])), int32_t> seen;
+  for (size_t i = 0; i < count; ++i) {
+    const auto [entry, is_new] = seen.try_emplace(key_of(elements[i]), static_cast<int32_t>(seen.size()));
+    if (is_new) firsts[entry->second] = static_cast<int32_t>(i);
+    places[i] = entry->second;
+  }
+  *static_cast<int32_t*>(call.outputs[2]) = static_cast<int32_t>(seen.size());
+}
+
+void map_unique(Site& site) {
+  const Value x = site.input(0);
+  if (x.rank() != 1) invalid("its input must be a vector");
+  const bool floats = model::is_float(x.type());
+  model::HostFunction function;
+  function.infer = [](std::span<const weft_shape> inputs, std::span<weft_shape> outputs) {
+    outputs[0] = inputs[0];
+    outputs[1] = inputs[0];
+    outputs[2] = {};
+  };
+  function.run = [floats](const weft_custom_call& call) {
+    if (floats) {
+      find_distinct<float>(call, [](float value) { return std::isnan(value) ? std::pair(true, 0.0F) : std::pair(false, value); });
+    } else {
+      find_distinct<int64_t>(call, [](int64_t value) { return value; });
+    }
+  };
+  const Values found = site.builder().host(function, {cast(x, floats ? WEFT_F32 : WEFT_I64)}, {WEFT_I32, WEFT_I32, WEFT_I32});
+  site.set_output(0, gather(x, first_rows(found[0], found[2])));
+  site.set_output(1, found[1]);
+}
+
+// The length follows from the three numbers. For integers that pins nothing.
+Value range_length(Site& site) {
+  if (model::is_float(site.input(0).type())) {
+    const float steps = (site.input(1).real() - site.input(0).real()) / site.input(2).real();
+    if (!(steps >= 0 && steps < static_cast<float>(INT32_MAX))) invalid("its steps do not reach the limit");
+    return site.builder().integers({static_cast<int64_t>(std::ceil(steps))});
+  }
+  const auto number = [&](size_t i) { return cast(site.known(i), WEFT_I64); };
+  return maximum(-model::binary(WEFT_OP_FLOOR_DIVIDE, number(0) - number(1), number(2)), 0.0);
+}
+
+void map_range(Site& site) {
+  const auto scalar = [&](size_t i) { return reshape(site.input(i), Integers{}); };
+  if (site.input(2).is_constant() && site.input(2).real() == 0) invalid("its step is 0");
+  site.set_output(0, scalar(0) + cast(counting(range_length(site)), scalar(2).type()) * scalar(2));
+}
+
+Value scatter_rows(Value x, Value indices, Value updates, weft_combine combine) {
+  return x.builder().node({.op = WEFT_OP_SCATTER_ND, .combine = combine}, {x, indices, updates});
+}
+
+// Updates that meet are added.
+void map_scatter_nd(Site& site) {
+  Value updates = site.input(1);
+  if (!model::is_index(updates.type())) updates = to_reals(updates);
+  const Value zeros = broadcast(site.builder().scalar(0, updates.type()), site.known(2));
+  site.set_output(0, scatter_rows(zeros, site.indices(0), updates, WEFT_COMBINE_ADD));
+}
+
+void map_sparse_to_dense(Site& site) {
+  Value indices = site.indices(0);
+  if (indices.rank() < 2) indices = reshape(indices, Integers{-1, 1});
+  const Value values = broadcast(site.input(2), size_of(indices, 0));
+  const Value dense = broadcast(reshape(convert(site.input(3), values.encoding()), Integers{}), site.known(1));
+  site.set_output(0, scatter_rows(dense, indices, values, WEFT_COMBINE_REPLACE));
+}
+
+// Rows with a negative id go to one more segment, which is then dropped.
+void finish_segments(Site& site, Value count, weft_combine combine) {
+  const Value data = site.input(0);
+  const Value ids = site.indices(1);
+  const double most = model::is_float(data.type()) ? std::numeric_limits<float>::max() : INFINITY;
+  double start = combine == WEFT_COMBINE_MULTIPLY ? 1 : 0;
+  if (combine == WEFT_COMBINE_MINIMUM) start = most;
+  if (combine == WEFT_COMBINE_MAXIMUM) start = -most;
+  const Value rows = reshape(cast(count, WEFT_I64), Integers{1}) + 1;
+  const Value row_shape = sizes_of(data, static_cast<int64_t>(ids.rank()), static_cast<int64_t>(data.rank()));
+  const Value empty = broadcast(site.builder().scalar(start, data.encoding()), model::concatenate({rows, row_shape}, 0));
+  const Value targets = expand_dims(maximum(ids, -1) + 1, {-1});
+  site.set_output(0, slice(scatter_rows(empty, targets, data, combine), 0, 1, INT64_MAX));
+}
+
+void map_sorted_segment_sum(Site& site) {
+  const Value last = maximum(reduce(WEFT_OP_REDUCE_MAX, site.indices(1), {0}), -1);
+  finish_segments(site, site.builder().known(last + 1), WEFT_COMBINE_ADD);
+}
+
+template <weft_combine kCombine>
+void map_segments(Site& site) {
+  finish_segments(site, site.known(2), kCombine);
+}
+
+// Version 5 can also lower scores instead of dropping boxes, and gives the scores.
+void map_suppression(Site& site) {
+  const bool gives_scores = site.source().code == Builtin::NON_MAX_SUPPRESSION_V5;
+  const float overlap = site.input(3).real();
+  if (!(overlap > 0)) refuse("the overlap threshold must be positive");
+  // TFLite also drops a box whose overlap equals the threshold.
+  const weft_suppression suppression{.max_boxes = positive(site.integer(2, "number of boxes"), "number of boxes"),
+                                     .iou_threshold = std::min(std::nextafter(overlap, 0.0F), 1.0F),
+                                     .has_score_threshold = true,
+                                     .score_threshold = site.input(4).real(),
+                                     .soft_sigma = gives_scores ? site.input(5).real() : 0};
+  std::vector<Encoding> encodings = {WEFT_I32, WEFT_I32};
+  if (gives_scores) encodings.emplace_back(WEFT_F32);
+  const Values kept = site.builder().nodes({.op = WEFT_OP_NON_MAX_SUPPRESSION, .suppression = suppression},
+                                           {site.input(0), site.input(1)}, encodings);
+  site.set_output(0, kept[0]);
+  if (gives_scores) site.set_output(1, kept[2]);
+  site.set_output(gives_scores ? 2 : 1, kept[1]);
+}
+
+constexpr Rule kSelectionRules[] = {
+    {Builtin::TOPK_V2, 3, map_top_k},
+    {Builtin::WHERE, 2, map_where},
+    {Builtin::UNIQUE, 1, map_unique},
+    {Builtin::RANGE, 2, map_range},
+    {Builtin::SCATTER_ND, 1, map_scatter_nd},
+    {Builtin::SPARSE_TO_DENSE, 3, map_sparse_to_dense},
+    {Builtin::SEGMENT_SUM, 1, map_sorted_segment_sum},
+    {Builtin::UNSORTED_SEGMENT_SUM, 1, map_segments<WEFT_COMBINE_ADD>},
+    {Builtin::UNSORTED_SEGMENT_PROD, 1, map_segments<WEFT_COMBINE_MULTIPLY>},
+    {Builtin::UNSORTED_SEGMENT_MIN, 1, map_segments<WEFT_COMBINE_MINIMUM>},
+    {Builtin::UNSORTED_SEGMENT_MAX, 1, map_segments<WEFT_COMBINE_MAXIMUM>},
+    {Builtin::NON_MAX_SUPPRESSION_V4, 1, map_suppression},
+    {Builtin::NON_MAX_SUPPRESSION_V5, 1, map_suppression},
+};
+
+}  // namespace
+
+std::span<const Rule> selection_rules() { return kSelectionRules; }
+
+}  // namespace weft::tflite
