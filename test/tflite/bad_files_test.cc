@@ -79,17 +79,13 @@ TEST(BadFiles, UnusableOperands) {
                  {"(ADD)", [](FileModel& m) { m.tensors[0].dims[1] = 2; }},
                  {"the stride is 0", [](FileModel& m) { m.operators[0].code = schema::Builtin::MAX_POOL_2D; }},
                  {"2 scales", [&](FileModel& m) { (m.tensors[1] = codes).scales.pop_back(); }},
-                 {"differ by channel",
-                  [&](FileModel& m) {
-                    (m.tensors[1] = codes).zero_points = {0, 0, 1};
-                  }},
-                 {"zero point", [&](FileModel& m) { (m.tensors[1] = codes).zero_points = {int64_t{1} << 32}; }}});
+                 {"2 zero points", [&](FileModel& m) { (m.tensors[1] = codes).zero_points = {0, 1}; }}});
 }
 
 TEST(BadFiles, ASmallFileCannotAskForMuchMemory) {
   FileModel sparse = sparse_model();
   sparse.tensors[1].dims[1] = 50'000'000;
-  EXPECT_TRUE(OpenedModel(sparse).fails(WEFT_UNSUPPORTED, "would expand"));
+  EXPECT_TRUE(OpenedModel(sparse).fails(WEFT_UNSUPPORTED, "far more memory"));
   FileModel shared = addition_model();
   shared.tensors.back().name.assign(100'000, 'n');
   shared.extra_tensors = 50'000;

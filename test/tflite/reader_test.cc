@@ -66,21 +66,21 @@ TEST(Reader, FindsAnUnalignedBufferAfterTheFlatbuffer) {
 TEST(Reader, ListsEveryUnsupportedOperator) {
   FileModel model = addition_model();
   model.tensors.resize(8, {.dims = {1, 3}});
-  model.tensors[5].type = Type::COMPLEX64;
-  model.operators = {{Builtin::CUMSUM, {0}, {3}},
+  model.tensors[5].type = Type::STRING;
+  model.operators = {{Builtin::SKIP_GRAM, {0}, {3}},
                      {Builtin::ADD, {3, 1}, {4}},
-                     {Builtin::RESHAPE, {4}, {5}},
+                     {Builtin::ABS, {4}, {5}},
                      {.code = Builtin::CUSTOM, .inputs = {5}, .outputs = {6}, .custom_name = "Mine"},
                      {.code = Builtin::ADD, .inputs = {6, 1}, .outputs = {7}, .version = 99},
                      {static_cast<Builtin>(5000), {7}, {2}}};
   const OpenedModel opened(model);
-  EXPECT_TRUE(opened.fails(WEFT_UNSUPPORTED, "operator 0 (CUMSUM) cannot run: Weft has no such operator (and 4 more"));
+  EXPECT_TRUE(opened.fails(WEFT_UNSUPPORTED, "operator 0 (SKIP_GRAM) cannot run: Weft has no such operator (and 4 more"));
   std::vector<std::string> lines;
   for (const auto& [index, name, reason] : std::span(opened.info.unsupported, opened.info.unsupported_count)) {
     lines.push_back(std::to_string(index) + " " + name + ": " + reason);
   }
   const std::vector<std::string> wanted = {
-      "0 CUMSUM: Weft has no such operator", "2 RESHAPE: tensor 5 has the unsupported type COMPLEX64",
+      "0 SKIP_GRAM: Weft has no such operator", "2 ABS: tensor 5 has the unsupported type STRING",
       "3 Mine: Weft has no such operator", "4 ADD: it has version 99, and Weft knows 6",
       "5 BUILTIN_5000: Weft has no such operator"};
   EXPECT_EQ(lines, wanted);

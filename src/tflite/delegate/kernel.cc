@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "tflite/delegate/describe.h"
-#include "tflite/mapping/refusal.h"
 
 namespace weft::tflite {
 namespace {

@@ -20,11 +20,11 @@ std::optional<weft_type> code_type(Type type) {
     case Type::UINT8: return WEFT_QU8;
     case Type::INT4: return WEFT_QI4;
     case Type::UINT4: return WEFT_QU4;
+    case Type::INT2: return WEFT_QI2;
+    case Type::INT16: return WEFT_QI16;
     default: return std::nullopt;
   }
 }
-
-bool is_narrow_integer(Type type) { return type == Type::INT16 || type == Type::INT2 || code_type(type); }
 
 template <class List>
 uint64_t mix_list(uint64_t key, const List& list) {
@@ -74,7 +74,7 @@ class ConstantDefiner {
       : graph_(graph), index_(index), tensor_(graph.tensors[index]), use_(use), builder_(builder) {}
 
   Value define() {
-    const bool scaled = tensor_.scales.any() && is_narrow_integer(tensor_.type);
+    const bool scaled = tensor_.scales.any() && code_type(tensor_.type);
     const std::optional<Encoding> encoding = encoding_of(tensor_);
     if (tensor_.obstacle || (!encoding && bit_width(tensor_.type) == 0)) refuse(explain_unusable(graph_, index_));
     if (encoding && !scaled) return as_stored(*encoding, elements(index_));
@@ -134,6 +134,7 @@ class ConstantDefiner {
     tensor.quantization = encoding.quantization;
     tensor.data = rows_on_bytes(codes, tensor);
     tensor.persistent = use_ != Use::kSubgraph && tensor.data == tensor_.data.data();
+    tensor.mapped = tensor.persistent && use_ == Use::kMappedModel;
     return builder_.constant(tensor);
   }
 
@@ -184,17 +185,30 @@ class ConstantDefiner {
     return std::memcpy(builder_.allocate(scales.count * size), scales.data, scales.count * size);
   }
 
+  // Fails for one that is not a whole number.
+  bool attach_zero_points(const CodedArray& array, weft_quantization& quantization) {
+    std::vector<int32_t> zero_points(array.zero_points.count);
+    for (size_t i = 0; i < zero_points.size(); ++i) {
+      const double given = array.zero_points[i];
+      if (given != std::clamp<double>(std::trunc(given), INT32_MIN, INT32_MAX)) return false;
+      zero_points[i] = static_cast<int32_t>(given);
+    }
+    if (std::ranges::adjacent_find(zero_points, std::not_equal_to()) == zero_points.end()) {
+      quantization.zero_point = zero_points.empty() ? 0 : zero_points[0];
+      return true;
+    }
+    auto* kept = reinterpret_cast<int32_t*>(builder_.allocate(zero_points.size() * sizeof(int32_t)));
+    std::ranges::copy(zero_points, kept);
+    quantization.zero_points = kept;
+    return zero_points.size() == array.scales.count;
+  }
+
   // None if weft.h has no way to say it.
   std::optional<weft_quantization> quantization_of(const CodedArray& array) {
     const std::optional<Encoding> scale_type = encoding_of({.type = array.scales.type});
-    if (!scale_type || !model::is_float(scale_type->type) || array.scales.count == 0) return std::nullopt;
     weft_quantization quantization{};
-    for (size_t i = 0; i < array.zero_points.count; ++i) {
-      const double zero_point = array.zero_points[i];
-      if (zero_point != std::clamp(std::trunc(zero_point), -0x1p30, 0x1p30)) return std::nullopt;
-      if (zero_point != array.zero_points[0]) return std::nullopt;
-      quantization.zero_point = static_cast<int32_t>(zero_point);
-    }
+    if (!scale_type || !model::is_float(scale_type->type) || array.scales.count == 0) return std::nullopt;
+    if (!attach_zero_points(array, quantization)) return std::nullopt;
     if (array.scales.count == 1) {
       quantization.scale = static_cast<float>(array.scales[0]);
       return quantization;
@@ -206,13 +220,16 @@ class ConstantDefiner {
       quantization.axis = tensor_.scales.axis;
       return quantization;
     }
-    if (array.shape.rank != 2 || array.block.dims[0] != 1) return std::nullopt;
-    if (array.block.dims[1] < array.shape.dims[1]) quantization.block_size = array.block.dims[1];
+    // A block must be a run within one row or one column of a matrix.
+    if (array.shape.rank != 2 || (array.block.dims[0] != 1 && array.block.dims[1] != 1)) return std::nullopt;
+    quantization.axis = array.block.dims[0] == 1 ? 0 : 1;
+    const size_t length = array.block.dims[1 - quantization.axis];
+    if (length < array.shape.dims[1 - quantization.axis]) quantization.block_size = length;
     return quantization;
   }
 
   Value try_as_codes(const CodedArray& array) {
-    const std::optional<weft_type> type = tensor_.type == Type::INT16 ? WEFT_QI16 : code_type(tensor_.type);
+    const std::optional<weft_type> type = code_type(tensor_.type);
     const std::optional<weft_quantization> quantization = quantization_of(array);
     if (!type || !quantization) return {};
     try {

@@ -240,13 +240,12 @@ void map_update_slice(Site& site) {
 // A table stays in its own type, and only the rows that are picked become floats.
 void finish_gather(Site& site, const weft_node& node, Value table, Value indices) {
   const Encoding result = site.output_encoding();
-  if (!model::is_float(result.type)) {
-    site.finish(node, {table, indices});
-    return;
-  }
   const Value stored = stored_form(table);
-  const bool has_plain_rows = !stored.encoding().quantization.scales && stored.type() != WEFT_QI4 && stored.type() != WEFT_QU4;
-  site.set_output(0, site.builder().node(node, {has_plain_rows ? stored : to_reals(table), indices}));
+  if (model::is_float(result.type) && (has_scale(stored.encoding()) || model::is_float(stored.type()))) {
+    site.set_output(0, site.builder().node(node, {stored, indices}, result));
+  } else {
+    site.finish(node, {table, indices});
+  }
 }
 
 void map_gather(Site& site) {

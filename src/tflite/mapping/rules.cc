@@ -11,9 +11,6 @@ constexpr Builtin kTakeComplexNumbers[] = {
     Builtin::SPLIT, Builtin::SPLIT_V, Builtin::SQUEEZE, Builtin::STRIDED_SLICE, Builtin::TILE, Builtin::TRANSPOSE,
     Builtin::UNPACK};
 
-// A longer count is computed, so that opening a small file takes little memory.
-constexpr int64_t kLongestStoredCount = 1 << 16;
-
 const Rule* find_rule(const Operator& op) {
   for (const std::span<const Rule> rules : {
            layer_rules(),
@@ -43,11 +40,8 @@ void check_complex_numbers(const Graph& graph, const Operator& op) {
 
 Value counting(Value count) {
   Builder& builder = count.builder();
-  if (count.is_constant() && count.integer() >= 0 && count.integer() <= kLongestStoredCount) {
-    return builder.integers(count_up(0, count.integer()), WEFT_I32);
-  }
-  const Value ones = broadcast(builder.scalar(1, WEFT_I32), reshape(count, Integers{1}));
-  return builder.node({.op = WEFT_OP_CUMULATIVE_SUM, .exclusive = true}, {ones});
+  const Values limits = {builder.scalar(0, WEFT_I32), reshape(cast(count, WEFT_I32), Integers{}), builder.scalar(1, WEFT_I32)};
+  return builder.node({.op = WEFT_OP_RANGE}, limits);
 }
 
 std::string why_no_rule(const Operator& op) {

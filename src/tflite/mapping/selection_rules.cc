@@ -12,10 +12,7 @@ Value first_rows(Value x, Value count) { return slice(x, 0, x.builder().integers
 void map_top_k(Site& site) {
   Value x = site.input(0);
   if (x.type() == WEFT_QI16) x = to_reals(x);
-  const int64_t count = site.integer(1, "count");
-  if (count < 0) invalid("the count is ", count);
-  const weft_node node{.op = WEFT_OP_TOP_K, .axis = -1, .count = static_cast<uint32_t>(count)};
-  const Values results = site.builder().nodes(node, {x}, {x.encoding(), WEFT_I32});
+  const Values results = site.builder().nodes({.op = WEFT_OP_TOP_K, .axis = -1}, {x, site.known(1)}, {x.encoding(), WEFT_I32});
   site.set_output(0, results[0]);
   site.set_output(1, results[1]);
 }
@@ -64,21 +61,9 @@ void map_unique(Site& site) {
   site.set_output(1, found[1]);
 }
 
-// The length follows from the three numbers. For integers that pins nothing.
-Value range_length(Site& site) {
-  if (model::is_float(site.input(0).type())) {
-    const float steps = (site.input(1).real() - site.input(0).real()) / site.input(2).real();
-    if (!(steps >= 0 && steps < static_cast<float>(INT32_MAX))) invalid("its steps do not reach the limit");
-    return site.builder().integers({static_cast<int64_t>(std::ceil(steps))});
-  }
-  const auto number = [&](size_t i) { return cast(site.known(i), WEFT_I64); };
-  return maximum(-model::binary(WEFT_OP_FLOOR_DIVIDE, number(0) - number(1), number(2)), 0.0);
-}
-
 void map_range(Site& site) {
-  const auto scalar = [&](size_t i) { return reshape(site.input(i), Integers{}); };
-  if (site.input(2).is_constant() && site.input(2).real() == 0) invalid("its step is 0");
-  site.set_output(0, scalar(0) + cast(counting(range_length(site)), scalar(2).type()) * scalar(2));
+  Builder& builder = site.builder();
+  site.finish({.op = WEFT_OP_RANGE}, {builder.known(site.input(0)), builder.known(site.input(1)), builder.known(site.input(2))});
 }
 
 Value scatter_rows(Value x, Value indices, Value updates, weft_combine combine) {

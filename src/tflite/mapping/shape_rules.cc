@@ -112,22 +112,29 @@ weft_pad margins(Site& site, size_t i, size_t first, size_t count) {
   return pad;
 }
 
+// From a pair for each axis to all margins before and then all after.
+Value margins_by_side(Value pairs) { return reshape(transpose(pairs, {1, 0}), Integers{-1}); }
+
+// The same for the spatial axes alone, between a batch and channels.
+Value spatial_margins(Value pairs) { return margins_by_side(pad(pairs, {1, 0}, {1, 0})); }
+
 // A constant goes into the node's field where that is exact, so that the padding can be folded into a layer.
-Value pad_with(Value x, weft_pad pad, Value value) {
+Value pad_with(Value x, weft_pad pad, Value value, Value known_margins = {}) {
   if (value && value.is_constant() && !model::is_index(x.type())) {
     pad.value = value.real();
     value = {};
   }
-  return x.builder().node({.op = WEFT_OP_PAD, .pad = pad}, {x, value ? convert(value, x.encoding()) : value}, x.encoding());
+  return x.builder().node({.op = WEFT_OP_PAD, .pad = pad}, {x, value ? convert(value, x.encoding()) : value, known_margins}, x.encoding());
 }
 
 void map_pad(Site& site) {
   const Value x = site.input(0);
-  weft_pad pad = margins(site, 1, 0, x.rank());
+  const bool fixed = site.input(1).is_constant();
+  weft_pad pad = fixed ? margins(site, 1, 0, x.rank()) : weft_pad{};
   if (site.source().code == Builtin::MIRROR_PAD) {
     pad.mode = site.options().symmetric ? WEFT_PAD_SYMMETRIC : WEFT_PAD_REFLECT;
   }
-  site.set_output(0, pad_with(x, pad, site.optional_input(2)));
+  site.set_output(0, pad_with(x, pad, site.optional_input(2), fixed ? Value() : margins_by_side(site.known(1))));
 }
 
 // Puts `gaps` cells of a value between neighbours, and then adds margins, or crops where they are negative.
@@ -185,7 +192,8 @@ Integers batch_block(Site& site) {
 void map_space_to_batch(Site& site) {
   const Integers block = batch_block(site);
   const int64_t count = std::ssize(block);
-  Value x = pad_with(site.input(0), margins(site, 2, 1, count), {});
+  Value x = site.input(2).is_constant() ? pad_with(site.input(0), margins(site, 2, 1, count), {})
+                                        : pad_with(site.input(0), {}, {}, spatial_margins(site.known(2)));
   for (int64_t i = count; i > 0; --i) x = reshape_axes(x, i, i + 1, {-1, block[i - 1]});
   x = transpose(x, count == 1 ? Integers{2, 0, 1, 3} : Integers{2, 4, 0, 1, 3, 5});
   site.set_output(0, merge_axes(x, 0, count + 1));
@@ -197,10 +205,14 @@ void map_batch_to_space(Site& site) {
   dims.push_back(-1);
   Value x = reshape_axes(site.input(0), 0, 1, dims);
   x = transpose(x, count == 1 ? Integers{1, 2, 0, 3} : Integers{2, 3, 0, 4, 1, 5});
+  for (int64_t i = 1; i <= count; ++i) x = merge_axes(x, i, i + 2);
+  if (!site.input(2).is_constant()) {
+    site.set_output(0, pad_with(x, {}, {}, -spatial_margins(site.known(2))));
+    return;
+  }
   const weft_pad crops = margins(site, 2, 1, count);
   weft_slice kept{.count = dims.size(), .end = {INT64_MAX}};
   for (int64_t i = 1; i <= count; ++i) {
-    x = merge_axes(x, i, i + 2);
     kept.begin[i] = crops.before[i];
     kept.end[i] = crops.after[i] ? -int64_t{crops.after[i]} : INT64_MAX;
   }
