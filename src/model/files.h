@@ -41,7 +41,6 @@ class ModelFiles {
   static std::unique_ptr<ModelFiles> borrow(Bytes bytes);
 
   Bytes bytes() const { return bytes_; }
-  bool is_mapped() const { return mapping_ != nullptr; }
 
   // A file that the model names. It must lie within the model's folder: "..", an absolute path and a link that leaves
   // the folder are refused, and so is every name for a model that came from memory.

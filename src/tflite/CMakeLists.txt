@@ -33,7 +33,12 @@ add_library(weft_tflite_mapping OBJECT ${mapping_sources})
 weft_configure_tflite(weft_tflite_mapping)
 
 weft_sources(reader_sources reader/*.cc)
-add_library(weft_tflite ${reader_sources} $<TARGET_OBJECTS:weft_tflite_mapping> $<TARGET_OBJECTS:weft_model_base>)
+add_library(weft_tflite_reader OBJECT ${reader_sources})
+weft_configure_tflite(weft_tflite_reader)
+
+weft_sources(api_sources api/*.cc)
+add_library(weft_tflite ${api_sources} $<TARGET_OBJECTS:weft_tflite_reader> $<TARGET_OBJECTS:weft_tflite_mapping>
+                        $<TARGET_OBJECTS:weft_model_base>)
 add_library(weft::tflite ALIAS weft_tflite)
 weft_configure_tflite(weft_tflite)
 target_link_libraries(weft_tflite PUBLIC weft)

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from ai_edge_litert import interpreter as litert
 from engines import DELEGATE, Delegated, Engine, assert_same, run_program
-from models import SAME, Model, codes, floats, ints, options, scales
+from models import SAME, Model, floats, ints, options
 
 IMAGE = floats(1, 8, 8, 4)
 LARGE_IMAGE = floats(2, 256, 256, 4)  # Enough work to share between threads.
@@ -143,12 +143,12 @@ class Partitions(unittest.TestCase):
         model = Model()
         convolve(model, host_only(model, convolve(model, model.input(IMAGE))))
         reasons = self.check(model, 2, 2, ["CUMSUM"], [floats(3, 5, 9, 4)], [IMAGE])
-        self.assertEqual(reasons, ["Weft has no such operator"])
+        self.assertEqual(reasons, ["the delegate cannot read its parameters"])
 
     def test_an_unsupported_type_is_named(self):
         model = Model()
-        model.add("RELU", [model.input(codes(5, dtype=np.int16), scales(0.1))])
-        self.assertIn("INT16", self.check(model, 0, 0, ["RELU"])[0])
+        model.add("CAST", [model.input(floats(5))], outputs=[model.tensor("float64")])
+        self.assertIn("FLOAT64", self.check(model, 0, 0, ["CAST"])[0])
 
     def test_folded_weights_reach_every_part(self):
         model = Model()

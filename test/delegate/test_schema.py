@@ -1,7 +1,7 @@
 """Fails when the installed LiteRT knows a field, an enumerator or an operator's version that Weft has not classed.
 
-A field is classed by standing in schema.fbs, where `deprecated` marks those that cannot change a result, or by its table
-standing in UNREAD. A version is classed by its rule.
+A field is classed by standing in schema.fbs, where `deprecated` marks those that cannot change a result, or by its
+table standing in UNREAD. A version is classed by its rule.
 """
 
 import inspect

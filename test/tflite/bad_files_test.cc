@@ -79,7 +79,9 @@ TEST(BadFiles, UnusableOperands) {
                  {"(ADD)", [](FileModel& m) { m.tensors[0].dims[1] = 2; }},
                  {"the stride is 0", [](FileModel& m) { m.operators[0].code = schema::Builtin::MAX_POOL_2D; }},
                  {"2 scales", [&](FileModel& m) { (m.tensors[1] = codes).scales.pop_back(); }},
-                 {"2 zero points", [&](FileModel& m) { (m.tensors[1] = codes).zero_points = {0, 1}; }}});
+                 {"2 zero points", [&](FileModel& m) {
+                    (m.tensors[1] = codes).zero_points = {0, 1};
+                  }}});
 }
 
 TEST(BadFiles, ASmallFileCannotAskForMuchMemory) {
@@ -109,7 +111,7 @@ TEST(BadFiles, EveryOperatorOnRandomOperands) {
       model.operators = {{code, std::vector<int32_t>(up_to(5)), up_to(5) ? std::vector{8} : std::vector{8, 9}}};
       for (int32_t& input : model.operators[0].inputs) input = up_to(8) - 1;
       const OpenedModel opened(model);
-      if (opened.status != WEFT_OK) {
+      if (opened.status != WEFT_OK && opened.status != WEFT_INVALID_DATA) {
         EXPECT_TRUE(opened.fails(WEFT_UNSUPPORTED, "cannot run: "));
       }
     }

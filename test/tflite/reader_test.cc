@@ -74,7 +74,8 @@ TEST(Reader, ListsEveryUnsupportedOperator) {
                      {.code = Builtin::ADD, .inputs = {6, 1}, .outputs = {7}, .version = 99},
                      {static_cast<Builtin>(5000), {7}, {2}}};
   const OpenedModel opened(model);
-  EXPECT_TRUE(opened.fails(WEFT_UNSUPPORTED, "operator 0 (SKIP_GRAM) cannot run: Weft has no such operator (and 4 more"));
+  EXPECT_TRUE(
+      opened.fails(WEFT_UNSUPPORTED, "operator 0 (SKIP_GRAM) cannot run: Weft has no such operator (and 4 more"));
   std::vector<std::string> lines;
   for (const auto& [index, name, reason] : std::span(opened.info.unsupported, opened.info.unsupported_count)) {
     lines.push_back(std::to_string(index) + " " + name + ": " + reason);

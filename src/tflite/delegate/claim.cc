@@ -80,8 +80,7 @@ std::optional<std::string> PartTranslator::add_node(size_t index) {
 }
 
 Part::Part(const HostGraph& graph, const host::Partition& partition)
-    : inputs(varying_tensors(graph, partition.inputs)),
-      outputs(varying_tensors(graph, partition.outputs)) {
+    : inputs(varying_tensors(graph, partition.inputs)), outputs(varying_tensors(graph, partition.outputs)) {
   for (const int node : host::elements(partition.nodes)) operators.push_back(graph.operator_of.at(node));
 }
 

@@ -29,7 +29,8 @@ void Kernel::create_runtime(const host::Context& context) {
   std::vector<size_t> ranks;
   for (const int input : part_.inputs) {
     const weft_shape shape = present_shape(context.tensors[input]);
-    bindings.push_back({translator.add_input(input, {encoding_of(graph.tensors[input]).value_or(WEFT_F32), shape}).id()});
+    bindings.push_back(
+        {translator.add_input(input, {encoding_of(graph.tensors[input]).value_or(WEFT_F32), shape}).id()});
     ranks.push_back(shape.rank);
   }
   for (const size_t index : part_.operators) {

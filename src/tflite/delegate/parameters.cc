@@ -60,8 +60,13 @@ Options describe_window(const void* data) {
 }  // namespace
 
 bool has_known_parameters(Builtin code) {
-  constexpr Builtin kUnknown[] = {Builtin::BUCKETIZE, Builtin::CUMSUM, Builtin::FAKE_QUANT, Builtin::UNIQUE,
-                                  Builtin::LOCAL_RESPONSE_NORMALIZATION, Builtin::REVERSE_SEQUENCE, Builtin::VAR_HANDLE};
+  constexpr Builtin kUnknown[] = {Builtin::BUCKETIZE,
+                                  Builtin::CUMSUM,
+                                  Builtin::FAKE_QUANT,
+                                  Builtin::UNIQUE,
+                                  Builtin::LOCAL_RESPONSE_NORMALIZATION,
+                                  Builtin::REVERSE_SEQUENCE,
+                                  Builtin::VAR_HANDLE};
   return std::ranges::count(kUnknown, code) == 0;
 }
 

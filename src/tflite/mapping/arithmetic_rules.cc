@@ -120,7 +120,8 @@ void map_quantize(Site& site) {
   if (!output.scales.any()) refuse("its output has no scale");
   const Value x = model::is_index(site.input(0).type()) ? site.real_input(0) : site.input(0);
   if (!encoding_of(output)) {
-    const Value steps = codes_of_reals(to_reals(x), output) - along_scale_axis(x, output.scales, output.scales.zero_points);
+    const Value steps =
+        codes_of_reals(to_reals(x), output) - along_scale_axis(x, output.scales, output.scales.zero_points);
     site.set_output(0, steps * along_scale_axis(x, output.scales, output.scales.values));
   } else if (model::is_index(encoding.type) && !output.scales.several()) {
     const Value steps = unary(WEFT_OP_ROUND, to_reals(x) / output.scales.values[0]);

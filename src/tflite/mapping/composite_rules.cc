@@ -21,7 +21,8 @@ void expect_steps(Site& site, std::initializer_list<Builtin> codes, int64_t coun
 }
 
 void expect_float_operands(Site& site, size_t count) {
-  if (site.source().inputs.size() != count || site.source().outputs.size() != 1) refuse("it has other operands than usual");
+  if (site.source().inputs.size() != count || site.source().outputs.size() != 1)
+    refuse("it has other operands than usual");
   if (!model::is_float(site.input(0).type())) refuse("it is not on floats");
 }
 
@@ -76,7 +77,8 @@ void map_attention(Site& site) {
   if (scale == 0 || !model::is_float(site.input(3).type())) refuse("its scale or its mask is unusual");
   const auto swap_heads = [](Value x) { return transpose(x, {0, 2, 1, 3}); };
   const weft_node node{.op = WEFT_OP_ATTENTION, .attention = {.scale = scale, .nan_without_keys = true}};
-  const Values operands = {swap_heads(site.input(0)), swap_heads(site.input(1)), swap_heads(site.input(2)), site.input(3)};
+  const Values operands = {swap_heads(site.input(0)), swap_heads(site.input(1)), swap_heads(site.input(2)),
+                           site.input(3)};
   site.set_output(0, swap_heads(site.builder().node(node, operands)));
 }
 
@@ -84,7 +86,8 @@ Value hadamard_matrix(Builder& builder, int64_t size) {
   const auto side = static_cast<size_t>(size);
   const auto magnitude = static_cast<float>(1 / std::sqrt(size));
   std::vector<float> entries(side * side);
-  for (size_t i = 0; i < entries.size(); ++i) entries[i] = std::popcount(i / side & i % side) % 2 ? -magnitude : magnitude;
+  for (size_t i = 0; i < entries.size(); ++i)
+    entries[i] = std::popcount(i / side & i % side) % 2 ? -magnitude : magnitude;
   return builder.constant(WEFT_F32, {2, {side, side}}, entries);
 }
 

@@ -134,7 +134,6 @@ class ConstantDefiner {
     tensor.quantization = encoding.quantization;
     tensor.data = rows_on_bytes(codes, tensor);
     tensor.persistent = use_ != Use::kSubgraph && tensor.data == tensor_.data.data();
-    tensor.mapped = tensor.persistent && use_ == Use::kMappedModel;
     return builder_.constant(tensor);
   }
 
@@ -234,7 +233,8 @@ class ConstantDefiner {
     if (!type || !quantization) return {};
     try {
       return as_stored({*type, *quantization}, array.codes);
-    } catch (const model::Error&) {
+    } catch (const model::Error& error) {
+      if (!is_refusal(error)) throw;
       return {};
     }
   }

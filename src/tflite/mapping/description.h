@@ -128,9 +128,8 @@ struct Signature {
 
 // What the constants' bytes and the translated nodes can count on.
 enum class Use {
-  kMappedModel,  // As kModel, and the bytes lie in a read-only mapping of a file.
-  kModel,        // The bytes outlast every runtime, and operators are translated again whenever a pin fails.
-  kSubgraph,     // One subgraph must serve every shape, and its runtimes outlast the bytes.
+  kModel,     // The bytes outlast every runtime, and operators are translated again whenever a pin fails.
+  kSubgraph,  // One subgraph must serve every shape, and its runtimes outlast the bytes.
 };
 
 struct Description {
@@ -138,6 +137,11 @@ struct Description {
   std::vector<Signature> signatures;
   Use use = Use::kModel;
 };
+
+// Whether a failure only says that Weft does not take something, so that another way may be tried.
+inline bool is_refusal(const model::Error& error) {
+  return error.status == WEFT_UNSUPPORTED || error.status == WEFT_INVALID_ARGUMENT;
+}
 
 const char* type_name(Type type);
 std::string operator_name(const Operator& op);

@@ -1,5 +1,7 @@
 #include "tflite/mapping/flattener.h"
 
+#include "tflite/mapping/description.h"
+
 namespace weft::tflite {
 namespace {
 
@@ -20,7 +22,9 @@ class Flattener::OperatorSite final : public model::Site {
   OperatorSite(Flattener& flattener, const model::Operator& op) : flattener_(flattener), op_(op) {}
 
   model::Builder& builder() override { return flattener_.builder_; }
-  Value input(size_t index) override { return index < op_.inputs.size() ? flattener_.read(op_.inputs[index]) : Value(); }
+  Value input(size_t index) override {
+    return index < op_.inputs.size() ? flattener_.read(op_.inputs[index]) : Value();
+  }
   void set_output(size_t index, Value value) override { flattener_.values_[op_.outputs[index]] = value; }
   Value read_variable(size_t /*variable*/) override { refuse_outside_model("it reads a variable"); }
   void assign_variable(size_t /*variable*/, Value /*value*/) override { refuse_outside_model("it assigns a variable"); }
@@ -43,7 +47,8 @@ Value Flattener::read(TensorIndex tensor) {
   if (const auto found = values_.find(tensor); found != values_.end()) return found->second;
   const model::Tensor& described = network_.tensors[tensor];
   if (described.constant) return values_[tensor] = network_.constant(tensor, builder_);
-  if (!described.declared) model::refuse("the input ", model::quoted_name(described.name), " has an unsupported type or shape");
+  if (!described.declared)
+    model::refuse("the input ", model::quoted_name(described.name), " has an unsupported type or shape");
   return add_input(tensor, *described.declared);
 }
 
@@ -54,7 +59,7 @@ std::optional<std::string> Flattener::add_operator(size_t graph, size_t index) {
     translate(graph, index);
     return std::nullopt;
   } catch (const model::Error& error) {
-    if (error.status == WEFT_INVALID_DATA) throw;
+    if (!is_refusal(error)) throw;
     builder_.rewind(mark);
     for (const TensorIndex tensor : network_.graphs[graph].operators[index].outputs) values_.erase(tensor);
     return error.what();
@@ -74,7 +79,7 @@ void Flattener::translate(size_t graph, size_t index) {
     OperatorSite site(*this, op);
     network_.translate(graph, index, site);
   } catch (const model::Error& error) {
-    if (op.control != Control::kComposite || error.status == WEFT_INVALID_DATA) throw;
+    if (op.control != Control::kComposite || !is_refusal(error)) throw;
     builder_.rewind(mark);
     inline_call(op);
   }

@@ -252,7 +252,8 @@ void map_gather(Site& site) {
   const Value indices = site.indices(1);
   int64_t batch_dims = site.options().batch_dims;
   if (batch_dims < 0) batch_dims += static_cast<int64_t>(indices.rank());
-  const weft_node node{.op = WEFT_OP_GATHER, .axis = site.options().axis, .batch_dims = static_cast<uint32_t>(batch_dims)};
+  const weft_node node{
+      .op = WEFT_OP_GATHER, .axis = site.options().axis, .batch_dims = static_cast<uint32_t>(batch_dims)};
   finish_gather(site, node, site.input(0), indices);
 }
 

@@ -117,8 +117,10 @@ void map_fully_connected(Site& site) {
 
 void map_matrix_multiply(Site& site) {
   const Options& options = site.options();
-  const weft_node node{.op = WEFT_OP_MATRIX_MULTIPLY, .transpose_a = options.transpose_a, .transpose_b = options.transpose_b};
-  if (!finish_in_whole_steps(site, node, site.input(0), site.input(1))) site.finish(node, {site.input(0), site.input(1)});
+  const weft_node node{
+      .op = WEFT_OP_MATRIX_MULTIPLY, .transpose_a = options.transpose_a, .transpose_b = options.transpose_b};
+  if (!finish_in_whole_steps(site, node, site.input(0), site.input(1)))
+    site.finish(node, {site.input(0), site.input(1)});
 }
 
 // Integers without a scale are computed as floats, and a half is rounded away from zero.

@@ -81,7 +81,9 @@ model::Operator Network::convert_operator(size_t graph, size_t index) const {
       .name = operator_name(op), .inputs = indices_of(graph, op.inputs), .outputs = indices_of(graph, op.outputs)};
   const auto [control, graph_count] = control_of(op.code);
   if (control == Control::kNone) {
-    const auto is_variable = [&](int tensor) { return tensor != kAbsent && index_of(graph, tensor) == model::kNoTensor; };
+    const auto is_variable = [&](int tensor) {
+      return tensor != kAbsent && index_of(graph, tensor) == model::kNoTensor;
+    };
     converted.has_effects = std::ranges::any_of(op.inputs, is_variable);
     converted.refusal = why_no_rule(op);
     return converted;

@@ -5,11 +5,11 @@ namespace {
 
 // These only move elements, or know what a complex number is.
 constexpr Builtin kTakeComplexNumbers[] = {
-    Builtin::BROADCAST_TO, Builtin::CAST, Builtin::COMPLEX_ABS, Builtin::CONCATENATION, Builtin::EXPAND_DIMS,
-    Builtin::GATHER, Builtin::GATHER_ND, Builtin::IMAG, Builtin::MUL, Builtin::PACK, Builtin::PAD, Builtin::RANK,
-    Builtin::REAL, Builtin::RESHAPE, Builtin::REVERSE_V2, Builtin::RFFT2D, Builtin::SHAPE, Builtin::SLICE,
-    Builtin::SPLIT, Builtin::SPLIT_V, Builtin::SQUEEZE, Builtin::STRIDED_SLICE, Builtin::TILE, Builtin::TRANSPOSE,
-    Builtin::UNPACK};
+    Builtin::BROADCAST_TO, Builtin::CAST,          Builtin::COMPLEX_ABS, Builtin::CONCATENATION, Builtin::EXPAND_DIMS,
+    Builtin::GATHER,       Builtin::GATHER_ND,     Builtin::IMAG,        Builtin::MUL,           Builtin::PACK,
+    Builtin::PAD,          Builtin::RANK,          Builtin::REAL,        Builtin::RESHAPE,       Builtin::REVERSE_V2,
+    Builtin::RFFT2D,       Builtin::SHAPE,         Builtin::SLICE,       Builtin::SPLIT,         Builtin::SPLIT_V,
+    Builtin::SQUEEZE,      Builtin::STRIDED_SLICE, Builtin::TILE,        Builtin::TRANSPOSE,     Builtin::UNPACK};
 
 const Rule* find_rule(const Operator& op) {
   for (const std::span<const Rule> rules : {
@@ -40,14 +40,16 @@ void check_complex_numbers(const Graph& graph, const Operator& op) {
 
 Value counting(Value count) {
   Builder& builder = count.builder();
-  const Values limits = {builder.scalar(0, WEFT_I32), reshape(cast(count, WEFT_I32), Integers{}), builder.scalar(1, WEFT_I32)};
+  const Values limits = {builder.scalar(0, WEFT_I32), reshape(cast(count, WEFT_I32), Integers{}),
+                         builder.scalar(1, WEFT_I32)};
   return builder.node({.op = WEFT_OP_RANGE}, limits);
 }
 
 std::string why_no_rule(const Operator& op) {
   const Rule* rule = find_rule(op);
   if (!rule) return "Weft has no such operator";
-  if (op.version > rule->max_version) return sentence("it has version ", op.version, ", and Weft knows ", rule->max_version);
+  if (op.version > rule->max_version)
+    return sentence("it has version ", op.version, ", and Weft knows ", rule->max_version);
   return "";
 }
 

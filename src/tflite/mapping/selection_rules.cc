@@ -12,7 +12,8 @@ Value first_rows(Value x, Value count) { return slice(x, 0, x.builder().integers
 void map_top_k(Site& site) {
   Value x = site.input(0);
   if (x.type() == WEFT_QI16) x = to_reals(x);
-  const Values results = site.builder().nodes({.op = WEFT_OP_TOP_K, .axis = -1}, {x, site.known(1)}, {x.encoding(), WEFT_I32});
+  const Values results =
+      site.builder().nodes({.op = WEFT_OP_TOP_K, .axis = -1}, {x, site.known(1)}, {x.encoding(), WEFT_I32});
   site.set_output(0, results[0]);
   site.set_output(1, results[1]);
 }
@@ -51,19 +52,22 @@ void map_unique(Site& site) {
   };
   function.run = [floats](const weft_custom_call& call) {
     if (floats) {
-      find_distinct<float>(call, [](float value) { return std::isnan(value) ? std::pair(true, 0.0F) : std::pair(false, value); });
+      find_distinct<float>(
+          call, [](float value) { return std::isnan(value) ? std::pair(true, 0.0F) : std::pair(false, value); });
     } else {
       find_distinct<int64_t>(call, [](int64_t value) { return value; });
     }
   };
-  const Values found = site.builder().host(function, {cast(x, floats ? WEFT_F32 : WEFT_I64)}, {WEFT_I32, WEFT_I32, WEFT_I32});
+  const Values found =
+      site.builder().host(function, {cast(x, floats ? WEFT_F32 : WEFT_I64)}, {WEFT_I32, WEFT_I32, WEFT_I32});
   site.set_output(0, gather(x, first_rows(found[0], found[2])));
   site.set_output(1, found[1]);
 }
 
 void map_range(Site& site) {
   Builder& builder = site.builder();
-  site.finish({.op = WEFT_OP_RANGE}, {builder.known(site.input(0)), builder.known(site.input(1)), builder.known(site.input(2))});
+  site.finish({.op = WEFT_OP_RANGE},
+              {builder.known(site.input(0)), builder.known(site.input(1)), builder.known(site.input(2))});
 }
 
 Value scatter_rows(Value x, Value indices, Value updates, weft_combine combine) {
@@ -96,7 +100,8 @@ void finish_segments(Site& site, Value count, weft_combine combine) {
   if (combine == WEFT_COMBINE_MAXIMUM) start = -most;
   const Value rows = reshape(cast(count, WEFT_I64), Integers{1}) + 1;
   const Value row_shape = sizes_of(data, static_cast<int64_t>(ids.rank()), static_cast<int64_t>(data.rank()));
-  const Value empty = broadcast(site.builder().scalar(start, data.encoding()), model::concatenate({rows, row_shape}, 0));
+  const Value empty =
+      broadcast(site.builder().scalar(start, data.encoding()), model::concatenate({rows, row_shape}, 0));
   const Value targets = expand_dims(maximum(ids, -1) + 1, {-1});
   site.set_output(0, slice(scatter_rows(empty, targets, data, combine), 0, 1, INT64_MAX));
 }

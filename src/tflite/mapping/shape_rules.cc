@@ -56,7 +56,8 @@ void map_joining(Site& site) { site.finish({.op = site.op(), .axis = site.option
 void finish_parts(Site& site, int64_t axis, Value x, Value sizes = {}) {
   if (x.encoding().quantization.scales) x = to_reals(x);
   const std::vector<Encoding> encodings(site.source().outputs.size(), x.encoding());
-  const Values parts = site.builder().nodes({.op = site.op(), .axis = static_cast<int32_t>(axis)}, {x, sizes}, encodings);
+  const Values parts =
+      site.builder().nodes({.op = site.op(), .axis = static_cast<int32_t>(axis)}, {x, sizes}, encodings);
   for (size_t i = 0; i < parts.size(); ++i) site.set_output(i, parts[i]);
 }
 
@@ -93,7 +94,8 @@ void map_tile(Site& site) {
     const Value multiple = slice(multiples, 0, axis, axis + 1);
     if (multiple.is_constant() && multiple.integer() == 1) continue;
     // To a broadcast, -1 would mean 1.
-    const Value dims = model::concatenate({kept(axis), select(less(multiple, 0.0), -2, multiple), kept(rank - axis)}, 0);
+    const Value dims =
+        model::concatenate({kept(axis), select(less(multiple, 0.0), -2, multiple), kept(rank - axis)}, 0);
     x = merge_axes(broadcast(expand_dims(x, {axis}), dims), axis, axis + 2);
   }
   site.set_output(0, x);
@@ -124,7 +126,8 @@ Value pad_with(Value x, weft_pad pad, Value value, Value known_margins = {}) {
     pad.value = value.real();
     value = {};
   }
-  return x.builder().node({.op = WEFT_OP_PAD, .pad = pad}, {x, value ? convert(value, x.encoding()) : value, known_margins}, x.encoding());
+  return x.builder().node({.op = WEFT_OP_PAD, .pad = pad},
+                          {x, value ? convert(value, x.encoding()) : value, known_margins}, x.encoding());
 }
 
 void map_pad(Site& site) {
@@ -157,7 +160,8 @@ Value spread_out(Value x, Value value, const Integers& gaps, const Integers& bef
     around.before[i] = std::max<int64_t>(before[i], 0);
     around.after[i] = std::max<int64_t>(after[i], 0);
     if (before[i] > 0 || after[i] > 0) x = pad_with(x, around, value);
-    if (before[i] < 0 || after[i] < 0) x = slice(x, axis, std::max<int64_t>(-before[i], 0), after[i] < 0 ? after[i] : INT64_MAX);
+    if (before[i] < 0 || after[i] < 0)
+      x = slice(x, axis, std::max<int64_t>(-before[i], 0), after[i] < 0 ? after[i] : INT64_MAX);
   }
   return x;
 }

@@ -30,11 +30,13 @@ bool is_plain_integer(const Encoding& encoding) {
   return !has_scale(encoding) && !model::is_float(encoding.type) && encoding.type != WEFT_BOOL;
 }
 
-// Real values are kept, also where LiteRT would pass on the codes. Without a scale on one side, only codes can be meant.
+// Real values are kept, also where LiteRT would pass on the codes. Without a scale on one side, only codes can be
+// meant.
 Value reencode(Value x, const Encoding& wanted) {
   const Encoding given = x.encoding();
   if (given == wanted) return x;
-  const bool by_codes = (has_scale(given) && is_plain_integer(wanted)) || (is_plain_integer(given) && has_scale(wanted));
+  const bool by_codes =
+      (has_scale(given) && is_plain_integer(wanted)) || (is_plain_integer(given) && has_scale(wanted));
   if (by_codes || given.type == WEFT_BOOL || wanted.type == WEFT_BOOL) return cast(x, wanted);
   return convert(x, wanted);
 }
@@ -103,7 +105,8 @@ Encoding Site::output_encoding(size_t i) const {
   const Tensor& tensor = output_tensor(i);
   if (const std::optional<Encoding> encoding = encoding_of(tensor)) return *encoding;
   const size_t bits = bit_width(tensor.type);
-  if (tensor.obstacle || !tensor.scales.any() || bits == 0 || bits > 16) refuse(explain_unusable(graph_, output_index(i)));
+  if (tensor.obstacle || !tensor.scales.any() || bits == 0 || bits > 16)
+    refuse(explain_unusable(graph_, output_index(i)));
   return WEFT_F32;
 }
 
@@ -130,7 +133,8 @@ Value Site::real_input(size_t i) {
   if (!x || !model::is_index(x.type()) || input_tensor(i).scales.values.empty()) return to_reals(x);
   const Scales& scales = input_tensor(i).scales;
   Value real = to_reals(x);
-  if (!scales.zero_points.empty() && scales.zero_points[0] != 0) real = real - static_cast<double>(scales.zero_points[0]);
+  if (!scales.zero_points.empty() && scales.zero_points[0] != 0)
+    real = real - static_cast<double>(scales.zero_points[0]);
   if (scales.values.size() == 1) return real * scales.values[0];
   return real * builder().constant(WEFT_F32, {1, {scales.values.size()}}, scales.values);
 }
@@ -207,7 +211,8 @@ bool Site::try_finish(const weft_node& node, const Values& inputs) {
   try {
     finish_as_given(node, inputs);
     return true;
-  } catch (const model::Error&) {
+  } catch (const model::Error& error) {
+    if (!is_refusal(error)) throw;
     builder().rewind(mark);
     return false;
   }

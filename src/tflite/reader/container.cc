@@ -49,7 +49,8 @@ std::string model_type(const container::Section& section) {
 }  // namespace
 
 bool is_container(Bytes file) {
-  return file.size() >= kContainerMagic.size() && std::ranges::equal(file.first(kContainerMagic.size()), kContainerMagic);
+  return file.size() >= kContainerMagic.size() &&
+         std::ranges::equal(file.first(kContainerMagic.size()), kContainerMagic);
 }
 
 std::vector<ContainedModel> list_container(Bytes file) {

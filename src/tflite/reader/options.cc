@@ -40,7 +40,10 @@ Options recurrent_options(const Table& table) {
 
 template <class Table>
 std::vector<Integers> indexing_lists(const Table& table, CopyBudget& budget) {
-  return {budget.copy(table.window_axes()), budget.copy(table.collapsed_axes()), budget.copy(table.indexed_axes()), {table.index_axis()}};
+  return {budget.copy(table.window_axes()),
+          budget.copy(table.collapsed_axes()),
+          budget.copy(table.indexed_axes()),
+          {table.index_axis()}};
 }
 
 Options later_options(const schema::Operator& op, CopyBudget& budget) {
@@ -49,7 +52,8 @@ Options later_options(const schema::Operator& op, CopyBudget& budget) {
   if (const auto* t = op.later_options_as_StablehloPad()) {
     return {.lists = {budget.copy(t->before()), budget.copy(t->after()), budget.copy(t->between())}};
   }
-  if (const auto* t = op.later_options_as_StablehloScatter()) return {.lists = indexing_lists(*t, budget), .graphs = {t->graph()}};
+  if (const auto* t = op.later_options_as_StablehloScatter())
+    return {.lists = indexing_lists(*t, budget), .graphs = {t->graph()}};
   if (const auto* t = op.later_options_as_StablehloGather()) {
     Options options{.lists = indexing_lists(*t, budget)};
     options.lists.push_back(budget.copy(t->sizes()));
@@ -114,7 +118,8 @@ Options parse_options(const schema::Operator& op, CopyBudget& budget) {
   if (const auto* t = op.options_as_BidirectionalSequenceLSTM()) return recurrent_options(*t);
   if (const auto* t = op.options_as_Cumsum()) return {.exclusive = t->exclusive(), .reverse = t->reverse()};
   if (const auto* t = op.options_as_Bucketize()) return {.boundaries = budget.copy(t->boundaries())};
-  if (const auto* t = op.options_as_ReverseSequence()) return {.axis = t->sequence_axis(), .batch_axis = t->batch_axis()};
+  if (const auto* t = op.options_as_ReverseSequence())
+    return {.axis = t->sequence_axis(), .batch_axis = t->batch_axis()};
   if (const auto* t = op.options_as_LocalResponseNormalization()) {
     return {.radius = t->radius(), .alpha = t->alpha(), .beta = t->beta(), .bias = t->bias()};
   }

@@ -19,7 +19,9 @@ size_t count_of(const flatbuffers::Vector<T>* vector) {
   return vector ? vector->size() : 0;
 }
 
-Bytes bytes_of(const flatbuffers::Vector<uint8_t>* vector) { return vector ? Bytes(vector->data(), vector->size()) : Bytes(); }
+Bytes bytes_of(const flatbuffers::Vector<uint8_t>* vector) {
+  return vector ? Bytes(vector->data(), vector->size()) : Bytes();
+}
 
 Bytes part_of(Bytes whole, uint64_t offset, uint64_t size, const char* what) {
   if (offset > whole.size() || size > whole.size() - offset) {
@@ -86,7 +88,8 @@ class Parser {
     tensor_count_ = count_of(stored.tensors());
     Graph graph{.inputs = indices(stored.inputs(), 0), .outputs = indices(stored.outputs(), 0)};
     for (size_t i = 0; i < tensor_count_; ++i) graph.tensors.push_back(tensor(*stored.tensors()->Get(i)));
-    for (size_t i = 0; i < count_of(stored.operators()); ++i) graph.operators.push_back(operation(*stored.operators()->Get(i)));
+    for (size_t i = 0; i < count_of(stored.operators()); ++i)
+      graph.operators.push_back(operation(*stored.operators()->Get(i)));
     trace_values(graph);
     return graph;
   }
@@ -245,7 +248,8 @@ class Parser {
     std::vector<Signature> all;
     for (size_t i = 0; i < count_of(model_.signatures()); ++i) {
       const schema::SignatureDef& stored = *model_.signatures()->Get(i);
-      if (stored.graph() >= graphs.size()) damaged("a signature names subgraph ", stored.graph(), " but it has ", graphs.size());
+      if (stored.graph() >= graphs.size())
+        damaged("a signature names subgraph ", stored.graph(), " but it has ", graphs.size());
       const Graph& graph = graphs[stored.graph()];
       charge_ports(graph);
       all.push_back({budget_.copy(stored.name()), stored.graph(), port_names(stored.inputs(), graph.inputs),

@@ -9,8 +9,8 @@
 namespace weft::tflite {
 namespace {
 
-// Appends one of a container's models. Its variables and its constants' keys stay its own, and a signature whose name is
-// taken gets the model's in front.
+// Appends one of a container's models. Its variables and its constants' keys stay its own, and a signature whose name
+// is taken gets the model's in front.
 void append_model(Description added, const std::string& name, uint64_t number, Description& all) {
   const auto first_graph = static_cast<int32_t>(all.graphs.size());
   for (Graph& graph : added.graphs) {
@@ -53,7 +53,6 @@ std::shared_ptr<const model::Network> read_network(std::shared_ptr<model::ModelF
   ParsedModel parsed = is_container(bytes)
                            ? parse_container(bytes)
                            : parse_model(bytes, [&](std::string_view group) { return files->beside(group); });
-  parsed.description.use = files->is_mapped() ? Use::kMappedModel : Use::kModel;
   std::vector<Bytes> sources = files->all();
   auto network = std::make_shared<Network>(std::move(parsed.description), std::move(files));
   network->metadata = std::move(parsed.metadata);

@@ -1,5 +1,5 @@
 // The entry points of weft_tflite.h.
-#include "tflite/reader/flat_model.h"
+#include "tflite/api/flat_model.h"
 
 using weft::model::entry_point;
 using weft::model::require_pointer;

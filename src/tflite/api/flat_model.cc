@@ -1,4 +1,4 @@
-#include "tflite/reader/flat_model.h"
+#include "tflite/api/flat_model.h"
 
 #include <cerrno>
 #include <cstdio>
@@ -26,9 +26,7 @@ Description describe_for_subgraph(Bytes file) {
 
 // The file is read rather than mapped: a mapped file that shrinks or changes later would crash the host.
 FileBytes::FileBytes(const char* path) {
-  const auto fail = [&](const std::string& reason) {
-    invalid("cannot read ", path, ": ", reason);
-  };
+  const auto fail = [&](const std::string& reason) { invalid("cannot read ", path, ": ", reason); };
   std::error_code error;
   const uintmax_t size = std::filesystem::file_size(path, error);
   if (error) fail(error == std::errc::not_supported ? "it is not a regular file" : error.message());
@@ -71,12 +69,14 @@ FlatTranslation::FlatTranslation(const Network& network, size_t file_size, size_
     finished_ = flattener_.finish(results);
     for (size_t i = 0; i < outputs_.size(); ++i) outputs_[i].id = finished_.outputs[i];
   } catch (const model::Error& error) {
+    if (!is_refusal(error)) throw;
     other_refusal_ = error.what();
   }
 }
 
 // Only an input has a guess.
-model::Value FlatTranslation::add_port(int tensor, std::optional<size_t> guess, std::vector<weft_tflite_tensor>& ports) {
+model::Value FlatTranslation::add_port(int tensor, std::optional<size_t> guess,
+                                       std::vector<weft_tflite_tensor>& ports) {
   const Graph& graph = network_.description().graphs[0];
   const Tensor& described = graph.tensors[tensor];
   weft_tflite_tensor& port = ports.emplace_back();
@@ -97,14 +97,16 @@ model::Value FlatTranslation::add_port(int tensor, std::optional<size_t> guess, 
     port.id = x.id();
     return x;
   } catch (const model::Error& error) {
-    if (error.status == WEFT_INVALID_DATA) throw;
+    if (!is_refusal(error)) throw;
     if (other_refusal_.empty()) other_refusal_ = sentence("an input or output cannot be used: ", error.what());
     return {};
   }
 }
 
 const weft_subgraph* FlatTranslation::subgraph() const {
-  if (!unsupported_.empty()) {
+  // An input that cannot be used is the cause of whatever fails after it.
+  const auto lacks_id = [](const weft_tflite_tensor& port) { return port.id == WEFT_NO_ID; };
+  if (!unsupported_.empty() && std::ranges::none_of(inputs_, lacks_id)) {
     const weft_tflite_unsupported& first = unsupported_[0];
     const std::string others = sentence(" (and ", unsupported_.size() - 1, " more cannot run)");
     refuse("operator ", first.index, " (", first.name, ") cannot run: ", first.reason,
