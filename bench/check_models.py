@@ -4,20 +4,29 @@
     check_models.py --weft build/weft float quantized speed
     check_models.py --weft "qemu-aarch64 -L /usr/aarch64-linux-gnu build-aarch64/weft" float
     check_models.py --delegate build/libweft_litert.so float partial
+    check_models.py --package converted published
 
-Each argument is a group or a name in the models folder, or a path to either. Beside NAME.tflite, NAME.case.npz holds
-input_N, output_N, and for each output one of `zero_points` and one of `limits`; with `leading`, only that many entries
-of the second axis count. An output's error is its L2 distance from the recorded one over the recorded one's size, or
-for an int64 class map the share of elements that differ. The delegate must take the whole of a model, unless that is in
-the group `partial`.
+Each argument is a group or a name in the models folder, or a path to either. Beside NAME.tflite, NAME.case.npz holds:
+
+    input_N, output_N       One run. With `steps`, later runs of the same loaded model have the prefix stepK_.
+    zero_points, limits     One for each output, or one for all.
+    signature               If there is one, names_in and names_out name the inputs and outputs.
+    leading                 Only that many entries of the second axis count.
+    pooled                  The error is taken over all steps together.
+
+An output's error is its L2 distance from the recorded one over the recorded one's size, or for int64 the share of
+elements that differ. The program runs the first step alone. The delegate must take the whole of a model, unless that
+is in the group `partial` or --allow-parts is given.
 """
 
 import argparse
+import importlib
 import os
 import shlex
 import subprocess
 import sys
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +40,31 @@ SUFFIX = ".case.npz"
 Arrays = list[NDArray[Any]]
 
 
+@dataclass
+class Step:
+    inputs: Arrays
+    outputs: Arrays
+    limits: NDArray[Any]
+    signature: str
+    names_in: list[str]
+    names_out: list[str]
+
+    def named_inputs(self) -> dict[str, NDArray[Any]]:
+        return dict(zip(self.names_in, self.inputs, strict=True))
+
+
+def read_steps(case: dict[str, NDArray[Any]]) -> list[Step]:
+    def arrays(prefix: str) -> Arrays:
+        return [case[f"{prefix}{index}"] for index in range(sum(key.startswith(prefix) for key in case))]
+
+    def step(prefix: str) -> Step:
+        names_in, names_out = (list(map(str, case.get(prefix + key, []))) for key in ("names_in", "names_out"))
+        limits, signature = case.get(f"{prefix}limits", case["limits"]), str(case.get(f"{prefix}signature", ""))
+        return Step(arrays(f"{prefix}input_"), arrays(f"{prefix}output_"), limits, signature, names_in, names_out)
+
+    return [step(f"step{number}_" if number else "") for number in range(int(case.get("steps", 1)))]
+
+
 def find_cases(word: str, models: ModelFolder) -> list[Path]:
     for folder in (Path(word), models.path / word):
         if cases := sorted(folder.glob("*" + SUFFIX)):
@@ -41,14 +75,16 @@ def find_cases(word: str, models: ModelFolder) -> list[Path]:
 
 
 def run_program(
-    program: str, model: Path, inputs: Arrays, threads: int, isa: str | None = None, fp16: bool = False
+    program: str, model: Path, step: Step, threads: int, isa: str | None = None, fp16: bool = False
 ) -> Arrays:
     with tempfile.TemporaryDirectory() as folder:
         command = [*shlex.split(program), "run", str(model), "--threads", str(threads), "--output-dir", folder]
         command += ["--fp16"] * fp16
-        for index, array in enumerate(inputs):
+        command += ["--signature", step.signature] * bool(step.signature)
+        for index, array in enumerate(step.inputs):
+            name = f"{step.names_in[index]}=" if step.signature else ""
             np.save(f"{folder}/input_{index}.npy", array)
-            command += ["--input", f"{folder}/input_{index}.npy"]
+            command += ["--input", f"{name}{folder}/input_{index}.npy"]
         environment = os.environ | ({"WEFT_ISA": isa} if isa else {})
         done = subprocess.run(command, capture_output=True, text=True, timeout=1800, env=environment, check=False)
         if done.returncode:
@@ -57,20 +93,40 @@ def run_program(
         return [np.load(f"{folder}/output_{index}.npy") for index in range(count)]
 
 
-def run_delegate(delegate: str, model: Path, inputs: Arrays, threads: int) -> Arrays:
-    engine = litert_interpreter(model, threads, delegate)
-    outputs = [port["index"] for port in engine.get_output_details()]
+def run_delegate(args: argparse.Namespace, model: Path, steps: list[Step]) -> list[Arrays]:
+    engine, results = litert_interpreter(model, args.threads, args.delegate, allocate=False), []
+    for step in steps:
+        if step.signature:
+            named = engine.get_signature_runner(step.signature)(**step.named_inputs())
+            results.append([np.array(named[name]) for name in step.names_out])
+            continue
+        pairs = list(zip(engine.get_input_details(), step.inputs, strict=True))
+        resized = [(port, array) for port, array in pairs if tuple(port["shape"]) != array.shape]
+        for port, array in resized:
+            engine.resize_tensor_input(port["index"], array.shape)
+        if resized or not results:  # Allocating again would reset a recurrent model's state.
+            engine.allocate_tensors()
+        for port, array in pairs:
+            engine.set_tensor(port["index"], array)
+        engine.invoke()
+        results.append([engine.get_tensor(port["index"]) for port in engine.get_output_details()])
     parts = [set(op["outputs"]) for op in engine._get_ops_details() if op["op_name"] == "DELEGATE"]
-    if model.parent.name != "partial" and (len(parts) != 1 or not parts[0] >= set(outputs)):
+    whole = len(parts) == 1 and parts[0] >= {port["index"] for port in engine.get_output_details()}
+    if not whole and not args.allow_parts and model.parent.name != "partial":
         raise RuntimeError(f"the delegate did not take the whole model ({len(parts)} parts)")
-    for port, array in zip(engine.get_input_details(), inputs, strict=True):
-        engine.set_tensor(port["index"], array)
-    engine.invoke()
-    return [engine.get_tensor(index) for index in outputs]
+    return results
 
 
-def require_same_bits(args: argparse.Namespace, model: Path, inputs: Arrays, outputs: Arrays) -> None:
-    integer_ports = inputs[0].dtype.kind != "f" and outputs[0].dtype.kind != "f"
+def run_package(args: argparse.Namespace, model: Path, steps: list[Step]) -> list[Arrays]:
+    loaded, results = importlib.import_module("weft_inference").Model(model, threads=args.threads), []
+    for step in steps:
+        named = loaded.run(step.named_inputs() if step.signature else step.inputs, signature=step.signature or None)
+        results.append([named[name] for name in (step.names_out if step.signature else named)])
+    return results
+
+
+def require_same_bits(args: argparse.Namespace, model: Path, step: Step, outputs: Arrays) -> None:
+    integer_ports = step.inputs[0].dtype.kind != "f" and outputs[0].dtype.kind != "f"
     static_int8 = model.stem.endswith("int8") and "dynamic" not in model.stem and integer_ports
     others: list[tuple[str, str, int, str | None]] = []
     if args.same_bits:
@@ -79,7 +135,7 @@ def require_same_bits(args: argparse.Namespace, model: Path, inputs: Arrays, out
     if args.same_bits_as and static_int8:
         others.append((f"from {args.same_bits_as}", args.same_bits_as, args.threads, None))
     for where, program, threads, isa in others:
-        again = run_program(program, model, inputs, threads, isa, args.fp16)
+        again = run_program(program, model, step, threads, isa, args.fp16)
         if [array.tobytes() for array in again] != [array.tobytes() for array in outputs]:
             raise RuntimeError(f"other bits {where}")
 
@@ -90,30 +146,42 @@ def error(got: NDArray[Any], wanted: NDArray[Any], zero_point: int, leading: int
     if leading and wanted.ndim > 1:
         got, wanted = got[:, :leading], wanted[:, :leading]
     if wanted.dtype == np.int64:
-        return float((got != wanted).mean())
-    wanted = wanted.astype(float)
-    return float(np.linalg.norm(got - wanted)) / max(float(np.linalg.norm(wanted - zero_point)), 1e-9)
+        return float((got != wanted).sum() / max(wanted.size, 1))
+    got, wanted = (array.astype(np.result_type(array, float)) for array in (got, wanted))
+    finite = np.isfinite(wanted)
+    if not np.array_equal(got[~finite], wanted[~finite], equal_nan=True) or not np.isfinite(got[finite]).all():
+        raise RuntimeError("NaN or infinity in other places than recorded")
+    distance, size = np.linalg.norm(got[finite] - wanted[finite]), np.linalg.norm(wanted[finite] - zero_point)
+    return float(distance) / max(float(size), 1e-9)
+
+
+def stacked(runs: list[Arrays]) -> Arrays:
+    return [np.stack(turns) for turns in zip(*runs, strict=True)]
 
 
 def check(args: argparse.Namespace, path: Path) -> tuple[bool, str]:
-    case, model = np.load(path), path.with_name(path.name.removesuffix(SUFFIX) + ".tflite")
-    inputs = [case[f"input_{index}"] for index in range(sum(key.startswith("input_") for key in case))]
+    case, model = dict(np.load(path)), path.with_name(path.name.removesuffix(SUFFIX) + ".tflite")
     model = model if model.exists() else args.folder.locate(model.name, ".tflite") or model
-    if args.delegate:
-        outputs = run_delegate(args.delegate, model, inputs, args.threads)
+    steps = read_steps(case)
+    if args.weft:
+        results = [run_program(args.weft, model, steps[0], args.threads, fp16=args.fp16)]
+        require_same_bits(args, model, steps[0], results[0])
+        if "pooled" in case:
+            return True, "it ran; only all steps together can be compared"
     else:
-        outputs = run_program(args.weft, model, inputs, args.threads, fp16=args.fp16)
-    if len(outputs) != len(case["limits"]):
-        raise RuntimeError(f"{len(outputs)} outputs, wanted {len(case['limits'])}")
-    require_same_bits(args, model, inputs, outputs)
-    leading = int(case.get("leading", 0))
-    limits = np.maximum(case["limits"], float(dict(args.limit).get(model.stem, 0)))
-    pairs = [
-        (error(got, case[f"output_{index}"], case["zero_points"][index], leading), limits[index])
-        for index, got in enumerate(outputs)
-    ]
-    detail = "  ".join(f"{found:.1e} (limit {limit:.1e})" for found, limit in pairs)
-    return all(found <= limit for found, limit in pairs), detail
+        results = (run_delegate if args.delegate else run_package)(args, model, steps)
+    if "pooled" in case:
+        results, steps[0].outputs = [stacked(results)], stacked([step.outputs for step in steps])
+
+    leading, least_limit, pairs = int(case.get("leading", 0)), float(dict(args.limit).get(model.stem, 0)), []
+    for outputs, step in zip(results, steps, strict=False):
+        if len(outputs) != len(step.outputs):
+            raise RuntimeError(f"{len(outputs)} outputs, wanted {len(step.outputs)}")
+        limits, zero_points = (np.resize(values, len(outputs)) for values in (step.limits, case["zero_points"]))
+        for got, wanted, zero_point, limit in zip(outputs, step.outputs, zero_points, limits, strict=True):
+            pairs.append((error(got, wanted, zero_point, leading), max(limit, least_limit)))
+    found, limit = max(pairs, key=lambda pair: pair[0] / max(pair[1], 1e-30))
+    return found <= limit, f"{found:.1e} (limit {limit:.1e})"
 
 
 def main() -> None:
@@ -123,6 +191,8 @@ def main() -> None:
     entry = parser.add_mutually_exclusive_group(required=True)
     entry.add_argument("--weft", help="the weft program, with any launcher before it")
     entry.add_argument("--delegate", help="the LiteRT delegate library")
+    entry.add_argument("--package", action="store_true", help="the Python package")
+    parser.add_argument("--allow-parts", action="store_true", help="with --delegate: it may leave nodes to LiteRT")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument(
         "--same-bits",
@@ -142,7 +212,7 @@ def main() -> None:
         for path in find_cases(word, args.folder) or parser.error(f"no model {word} in {args.folder.path}"):
             try:
                 passed, detail = check(args, path)
-            except (RuntimeError, ValueError, OSError, subprocess.TimeoutExpired) as problem:
+            except (RuntimeError, TypeError, ValueError, OSError, subprocess.TimeoutExpired) as problem:
                 passed, detail = False, str(problem)
             verdicts.append(passed)
             print("ok  " if passed else "FAIL", f"{path.name.removesuffix(SUFFIX):36}", detail, flush=True)

@@ -21,7 +21,7 @@ def noise(shape: int | Sequence[int], dtype: DTypeLike) -> NDArray[Any]:
     return values.astype(dtype)
 
 
-def litert_interpreter(path: Path, threads: int, delegate: str | None = None) -> Any:
+def litert_interpreter(path: Path, threads: int, delegate: str | None = None, allocate: bool = True) -> Any:
     """With LiteRT's default XNNPACK delegate, or else with the given library in its place."""
     package = "ai_edge_litert" if importlib.util.find_spec("ai_edge_litert") else "tensorflow.lite.python"
     api = importlib.import_module(f"{package}.interpreter")
@@ -30,7 +30,8 @@ def litert_interpreter(path: Path, threads: int, delegate: str | None = None) ->
         options["experimental_delegates"] = [api.load_delegate(delegate, {"num_threads": str(threads)})]
         options["experimental_op_resolver_type"] = api.OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
     engine = api.Interpreter(str(path), num_threads=threads, **options)
-    engine.allocate_tensors()
+    if allocate:
+        engine.allocate_tensors()
     return engine
 
 
@@ -66,7 +67,12 @@ def openvino_library() -> ctypes.CDLL:
     return ctypes.CDLL(str(found[0]))
 
 
-def openvino(path: Path, threads: int) -> Invoke:
+class OpenVinoShape(ctypes.Structure):
+    _fields_ = [("rank", ctypes.c_int64), ("dims", ctypes.POINTER(ctypes.c_int64))]
+
+
+def openvino(path: Path, threads: int, feed: dict[str, NDArray[Any]] | None = None) -> Invoke:
+    """Without a feed, the inputs are noise."""
     library = openvino_library()
 
     def call(name: str, *arguments: object) -> None:
@@ -80,7 +86,14 @@ def openvino(path: Path, threads: int) -> Invoke:
     setting_count = ctypes.c_size_t(len(settings))
     call("ov_core_compile_model_from_file", core, bytes(path), b"CPU", setting_count, out(model), *settings)
     call("ov_compiled_model_create_infer_request", model, out(request))
-    call("ov_compiled_model_inputs_size", model, out(count))
+    for name, given in (feed or {}).items():
+        call("ov_infer_request_get_tensor", request, name.encode(), out(tensor))
+        call("ov_tensor_set_shape", tensor, OpenVinoShape(given.ndim, (ctypes.c_int64 * given.ndim)(*given.shape)))
+        if given.size:
+            call("ov_tensor_data", tensor, out(data))
+            ctypes.memmove(data, given.tobytes(), given.nbytes)
+    if feed is None:
+        call("ov_compiled_model_inputs_size", model, out(count))
     for index in range(count.value):
         call("ov_infer_request_get_input_tensor_by_index", request, ctypes.c_size_t(index), out(tensor))
         call("ov_tensor_get_size", tensor, out(size))

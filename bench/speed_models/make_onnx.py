@@ -32,7 +32,7 @@ class Builder:
         self.constants.append(numpy_helper.from_array(np.asarray(array, order="C"), f"c{len(self.constants)}"))
         return str(self.constants[-1].name)
 
-    def node(self, op: str, inputs: Sequence[Any], shape: Sequence[int] | None = None, **attributes: object) -> Value:
+    def node(self, op: str, inputs: Sequence[Any], shape: Sequence[int] | None = None, **attributes: Any) -> Value:
         names = [i.name if isinstance(i, Value) else self.constant(i) for i in inputs]
         self.nodes.append(helper.make_node(op, names, [f"v{len(self.nodes)}"], **attributes))
         return Value(self.nodes[-1].output[0], list(shape or inputs[0].shape))
@@ -43,7 +43,7 @@ class Builder:
             self.layer - 1, outputs
         )
 
-    def window(self, op: str, inputs: Sequence[Any], n: int, k: int, stride: int, **attributes: object) -> Value:
+    def window(self, op: str, inputs: Sequence[Any], n: int, k: int, stride: int, **attributes: Any) -> Value:
         size = inputs[0].shape[2]
         out = -(-size // stride)
         pad = max(0, (out - 1) * stride + k - size)
@@ -141,7 +141,7 @@ def main() -> None:
         y = build(b, Value("input", list(sample.shape)))
         ports = [[helper.make_tensor_value_info(n, onnx.TensorProto.FLOAT, s)] for n, s in (("input", sample.shape), y)]
         model = helper.make_model(
-            helper.make_graph(b.nodes, name, *ports, b.constants),
+            helper.make_graph(b.nodes, name, ports[0], ports[1], b.constants),
             opset_imports=[helper.make_opsetid("", 20)],
             ir_version=9,
         )
