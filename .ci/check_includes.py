@@ -30,7 +30,8 @@ CORE = [
 
 # For each folder above the core, the others that it may include from.
 ABOVE_CORE = {
-    "cli": [],
+    "cli": ["client"],
+    "client": [],
     "formats": ["tflite", "onnx", "model"],
     "tflite": ["model"],
     "onnx": ["model"],

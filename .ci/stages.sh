@@ -115,7 +115,7 @@ stage_size() {
 
 stage_format() {
   install_packages clang-format-14 shellcheck
-  find bench examples include src test -regex '.*\.\(c\|cc\|h\)' -exec clang-format-14 --dry-run -Werror {} +
+  find bench examples include python src test -regex '.*\.\(c\|cc\|h\)' -exec clang-format-14 --dry-run -Werror {} +
   shellcheck --external-sources scripts/{demo,test,*.sh} .ci/{run,full,levels,*.sh}
 }
 

@@ -1,23 +1,22 @@
 // Whole networks and single operators, through the public API, on one thread and on two.
 #include <benchmark/benchmark.h>
 
-#include "cli/engine.h"
-#include "cli/inputs.h"
 #include "cli/seeded_network.h"
+#include "client/error.h"
 
 namespace weft::cli {
 namespace {
 
 void time_network(benchmark::State& state, const Network& network) {
-  Engine engine(network, {.threads = static_cast<size_t>(state.range(0))});
-  engine.set_inputs(sample_inputs(network.inputs));
+  SubgraphEngine engine(network, {.threads = static_cast<size_t>(state.range(0))});
   engine.invoke();
   while (state.KeepRunning()) engine.invoke();
 
   double multiply_adds = 0;
-  for (const weft_operator_profile& step : engine.operators()) multiply_adds += static_cast<double>(step.multiply_adds);
+  for (const weft_operator_profile& step : engine.plan().operators)
+    multiply_adds += static_cast<double>(step.multiply_adds);
   if (multiply_adds > 0) state.counters["MAC"] = {multiply_adds, benchmark::Counter::kIsIterationInvariantRate};
-  state.SetLabel(engine.info().isa);
+  state.SetLabel(engine.plan().totals.isa);
 }
 
 void on_one_and_two_threads(benchmark::internal::Benchmark* benchmark) {
@@ -29,7 +28,11 @@ BENCHMARK(network_mobilenet_v2)->Apply(on_one_and_two_threads);
 
 void create_mobilenet_v2(benchmark::State& state) {
   const Network network = seeded_mobilenet_v2();
-  while (state.KeepRunning()) const Engine engine(network, {.threads = 1});
+  while (state.KeepRunning()) {
+    weft_runtime* runtime = nullptr;
+    client::check(weft_create_runtime(network.subgraph.get(), nullptr, &runtime));
+    weft_delete_runtime(runtime);
+  }
 }
 BENCHMARK(create_mobilenet_v2)->Unit(benchmark::kMicrosecond);
 

@@ -10,6 +10,7 @@
 #include "machine.h"
 #include "subgraph/runtime/executor.h"
 #include "support/test_graph.h"
+#include "weft_tflite.h"
 
 namespace weft::test {
 namespace {
@@ -17,6 +18,26 @@ namespace {
 using bench::Pool, bench::pool_of, bench::seconds_of;
 
 // A runtime with buffers bound, which has run once.
+cli::Network network_of_file(const char* path) {
+  weft_tflite_model* opened = nullptr;
+  require_ok(weft_tflite_open_file(path, &opened));
+  const std::shared_ptr<weft_tflite_model> model(opened, weft_tflite_delete_model);
+  const weft_subgraph* subgraph = nullptr;
+  require_ok(weft_tflite_get_subgraph(opened, &subgraph));
+  weft_tflite_info info;
+  require_ok(weft_tflite_get_info(opened, &info));
+  cli::Network network{{model, subgraph}};
+  for (const weft_tflite_tensor& input : std::span(info.inputs, info.input_count)) {
+    network.inputs.push_back({input.name, client::element_of(input.type).value(), input.shape});
+    network.input_ids.push_back(input.id);
+  }
+  for (const weft_tflite_tensor& output : std::span(info.outputs, info.output_count)) {
+    network.outputs.push_back({output.name, client::element_of(output.type).value(), output.shape});
+    network.output_ids.push_back(output.id);
+  }
+  return network;
+}
+
 class ReadyModel {
  public:
   explicit ReadyModel(const weft_runtime_options& options = {}, cli::Network network = chosen_network())
@@ -49,7 +70,7 @@ class ReadyModel {
  private:
   static cli::Network chosen_network() {
     const char* path = std::getenv("WEFT_BENCH_MODEL");
-    return path ? cli::ModelFile(path).network() : cli::seeded_mobilenet_v2();
+    return path ? network_of_file(path) : cli::seeded_mobilenet_v2();
   }
 
   cli::Network network_;

@@ -25,6 +25,8 @@ typedef struct weft_model_options {
   /* For every runtime that the model makes. Its workspace and its store of weights, if given, outlive the model, and
    * the store serves no other network. */
   weft_runtime_options runtime;
+  /* Take inputs of other sizes than the file fixes. The operators may then ignore a part of one. */
+  bool unchecked_sizes;
 } weft_model_options;
 
 /* The format is told from the bytes. A damaged or foreign file gives WEFT_INVALID_DATA, and a path that cannot be read

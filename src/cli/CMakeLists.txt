@@ -19,8 +19,8 @@ weft_sources(sources *.cc)
 list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
 add_library(weft_cli STATIC ${sources})
 weft_configure(weft_cli)
-target_link_libraries(weft_cli PUBLIC weft::tflite weft::weft
-                      PRIVATE weft_metadata_schema weft::fp16 weft::stb weft::exif weft::minizip weft::utf8proc
+target_link_libraries(weft_cli PUBLIC weft_client
+                      PRIVATE weft_metadata_schema weft::stb weft::exif weft::minizip weft::utf8proc
                               weft::CLI11 weft::nlohmann_json)
 # Nothing here is timed, and the two header libraries take several times as long to compile when optimised.
 target_compile_options(weft_cli PRIVATE $<$<CONFIG:Release>:-O1>)

@@ -1,30 +1,15 @@
+// The arrays that the program reads, feeds to a model and writes.
 #pragma once
 
 #include <new>
 #include <string>
 #include <vector>
 
-#include "weft.h"
+#include "client/port.h"
 
 namespace weft::cli {
 
-// How an element is stored, in NumPy's terms.
-struct Element {
-  enum Kind : char { kBool = 'b', kSigned = 'i', kUnsigned = 'u', kFloat = 'f', kBrainFloat = 'V' };
-  Kind kind = kFloat;
-  size_t bytes = 4;
-
-  bool operator==(const Element&) const = default;
-  bool is_float() const { return kind == kFloat || kind == kBrainFloat; }
-  bool is_integer() const { return kind == kSigned || kind == kUnsigned; }
-  // An integer's range, as far as a double holds it exactly.
-  double least() const;
-  double most() const;
-  std::string name() const;  // Such as "float32".
-};
-
-// A quantised type is stored as its codes.
-Element element_of(weft_type type);
+using client::Element, client::Port;
 
 // Vector loads from a buffer that does not start on a cache line straddle two, which would distort timings.
 template <class T>
@@ -52,8 +37,5 @@ struct Array {
   Array converted(Element to) const;
   std::string description() const;  // Such as "float32 [1, 10]".
 };
-
-// Throws if no buffer could be that large.
-size_t byte_size(Element element, const weft_shape& shape);
 
 }  // namespace weft::cli

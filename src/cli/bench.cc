@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 #include <ostream>
 
-#include "cli/commands.h"
+#include "cli/model_engine.h"
 #include "cli/text.h"
 #include "cli/timing.h"
 
@@ -24,27 +24,32 @@ Json operators_json(const Timing& timing) {
   return list;
 }
 
+Timing time_operators(Arguments arguments, std::vector<Array> inputs) {
+  arguments.engine.profile = true;
+  ModelEngine engine(arguments);
+  engine.set_inputs(std::move(inputs));
+  return time_invokes(engine, arguments.seconds);
+}
+
 }  // namespace
 
 void bench_command(const Arguments& arguments, std::ostream& out) {
   const Stopwatch loading;
-  Network network = ModelFile(arguments.model).network();
+  std::optional<ModelEngine> engine(std::in_place, arguments);
   const double load_ms = loading.ms();
-  const Metadata metadata = arguments.inputs.empty() ? Metadata() : read_annotations(arguments.model, network);
-  apply_shapes(arguments.shapes, network.inputs);
-  const std::vector<Array> inputs = arguments.inputs.empty()
-                                        ? sample_inputs(network.inputs)
-                                        : read_inputs(arguments.inputs, network.inputs, arguments.photo, metadata);
+  const std::vector<Port>& ports = engine->signature().inputs;
+  std::vector<Array> inputs = arguments.inputs.empty()
+                                  ? sample_inputs(ports)
+                                  : read_inputs(arguments.inputs, ports, arguments.photo, engine->metadata());
+  std::vector<Array> copies = arguments.profile ? inputs : std::vector<Array>();
 
   const Stopwatch creating;
-  std::optional<Engine> engine(std::in_place, network, arguments.engine);
+  engine->set_inputs(std::move(inputs));
   const double create_ms = creating.ms();
-  engine->set_inputs(inputs);
   const Timing timing = time_invokes(*engine, arguments.seconds);
-  const weft_runtime_info info = engine->info();
+  const weft_runtime_info info = engine->plan().totals;
   engine.reset();
-  const Timing profile =
-      arguments.profile ? time_operators(network, arguments.engine, inputs, arguments.seconds) : Timing{};
+  const Timing profile = arguments.profile ? time_operators(arguments, std::move(copies)) : Timing{};
 
   if (!arguments.json) {
     if (arguments.profile) out << profile_tables(profile) << "\n";

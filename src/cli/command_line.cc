@@ -65,14 +65,22 @@ void add_photo_options(CLI::App& command, PhotoOptions& options) {
       ->check(CLI::IsMember({"stretch", "crop", "pad"}));
 }
 
-void add_input_options(CLI::App& command, Arguments& arguments) {
-  command.add_option("--input", arguments.inputs, "A .npy file, or a PNG, JPEG or BMP; once for each input")
-      ->type_name("[NAME=]FILE")
-      ->allow_extra_args(false);
+void add_model_options(CLI::App& command, Arguments& arguments) {
+  command.add_option("model", arguments.model, "A .tflite, .litertlm or .onnx file")->required();
+  command.add_option("--signature", arguments.signature, "The model's entry point (default: its first)")
+      ->type_name("NAME");
+  command.add_option("--cache", arguments.cache, "Keep packed weights here, to start faster next time")
+      ->type_name("DIR");
   const auto add_shape = [&arguments](const std::string& text) { arguments.shapes.push_back(text); };
   command.add_option_function<std::string>("--shape", add_shape, "An input's shape, in place of the model's")
       ->type_name("[NAME=]1,224,224,3")
       ->trigger_on_parse();
+}
+
+void add_input_options(CLI::App& command, Arguments& arguments) {
+  command.add_option("--input", arguments.inputs, "A .npy file, or a PNG, JPEG or BMP; once for each input")
+      ->type_name("[NAME=]FILE")
+      ->allow_extra_args(false);
   add_photo_options(command, arguments.photo);
 }
 
@@ -87,7 +95,7 @@ void add_seconds_option(CLI::App& command, double& seconds) {
 void define_commands(CLI::App& app, Arguments& arguments, std::ostream& out) {
   const auto add_command = [&](const char* name, void (*action)(const Arguments&, std::ostream&), const char* help) {
     CLI::App* command = app.add_subcommand(name, help)->callback([&, action] { action(arguments, out); });
-    if (action != demo_command) command->add_option("model", arguments.model, "A .tflite file")->required();
+    if (action != demo_command) add_model_options(*command, arguments);
     add_engine_options(*command, arguments.engine);
     return command;
   };
@@ -105,7 +113,7 @@ void define_commands(CLI::App& app, Arguments& arguments, std::ostream& out) {
   bench.add_flag("--profile", arguments.profile, "Time each operator too");
   bench.add_flag("--json", arguments.json, "Print JSON");
 
-  add_command("inspect", inspect_command, "Show a model's inputs, outputs, unsupported operators and plan");
+  add_command("inspect", inspect_command, "Show a model's signatures, unsupported operators and plan");
   add_seconds_option(*add_command("demo", demo_command, "Check and time a built-in MobileNetV2 with seeded weights"),
                      arguments.seconds);
 }

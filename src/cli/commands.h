@@ -2,6 +2,7 @@
 #pragma once
 
 #include <iosfwd>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,7 +13,8 @@ namespace weft::cli {
 
 // The command line. Each command reads the part that it offers.
 struct Arguments {
-  std::string model;
+  std::string model, cache;
+  std::optional<std::string> signature;
   EngineOptions engine;
   std::vector<std::string> inputs, shapes;
   PhotoOptions photo;

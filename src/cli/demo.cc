@@ -25,21 +25,22 @@ double relative_error(const Array& got, const Array& wanted) {
 
 void demo_command(const Arguments& arguments, std::ostream& out) {
   const Network network = seeded_mobilenet_v2();
-  const std::vector<Array> inputs = sample_inputs(network.inputs);
-  Engine portable(network, {.threads = 1, .isa = "scalar", .disabled_optimizations = WEFT_OPTIMIZE_ALL});
-  portable.set_inputs(inputs);
+  SubgraphEngine portable(network, {.threads = 1, .isa = "scalar", .disabled_optimizations = WEFT_OPTIMIZE_ALL});
   portable.invoke();
 
-  out << profile_tables(time_operators(network, arguments.engine, inputs, arguments.seconds)) << "\n";
-  Engine engine(network, arguments.engine);
-  engine.set_inputs(inputs);
+  EngineOptions profiling = arguments.engine;
+  profiling.profile = true;
+  SubgraphEngine profiler(network, profiling);
+  out << profile_tables(time_invokes(profiler, arguments.seconds)) << "\n";
+
+  SubgraphEngine engine(network, arguments.engine);
   const Timing timing = time_invokes(engine, arguments.seconds);
   const double error = relative_error(engine.outputs()[0], portable.outputs()[0]);
   if (!(error <= (arguments.engine.fp16_arithmetic ? kMostRelativeErrorInFp16 : kMostRelativeError))) {
     throw Error(format("the result differs from that of the portable kernels by %.1e of its size", error));
   }
   out << "MobileNetV2, 224x224, fp32, with seeded weights: it is untrained, so only its speed means something\n"
-      << runtime_summary(engine.info())
+      << runtime_summary(engine.plan().totals)
       << format("Agrees with the portable kernels, unoptimised, to a relative error of %.1e\n", error)
       << timing_summary(timing);
 }

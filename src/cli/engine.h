@@ -1,12 +1,10 @@
+// Something that the program can time: a model from a file, or a network that it has built itself.
 #pragma once
 
-#include <memory>
+#include <span>
 #include <string>
-#include <vector>
 
-#include "cli/array.h"
-#include "cli/network.h"
-#include "weft_threads.h"
+#include "weft.h"
 
 namespace weft::cli {
 
@@ -16,26 +14,30 @@ struct EngineOptions {
   uint32_t disabled_optimizations = 0;
   bool profile = false;
   bool fp16_arithmetic = false;
+
+  size_t thread_count() const { return threads != 0 ? threads : weft_default_thread_count(); }
+  // All but the threads. They point into this object.
+  weft_runtime_options runtime_options() const {
+    return {.max_isa = isa.empty() ? nullptr : isa.c_str(),
+            .disabled_optimizations = disabled_optimizations,
+            .profile = profile,
+            .fp16_arithmetic = fp16_arithmetic};
+  }
 };
 
-// A runtime with its threads and its buffers.
+// It lasts until the next call on its engine.
+struct Plan {
+  weft_runtime_info totals;
+  std::span<const weft_operator_profile> operators;
+};
+
 class Engine {
  public:
-  Engine(const Network& network, const EngineOptions& options);
+  virtual ~Engine() = default;
 
-  // One array for each input, of its type. The runtime follows their shapes.
-  void set_inputs(std::vector<Array> inputs);
-  void invoke();
-  const std::vector<Array>& inputs() const { return inputs_; }
-  const std::vector<Array>& outputs() const { return outputs_; }
-
-  weft_runtime_info info() const;
-  std::vector<weft_operator_profile> operators() const;
-
- private:
-  Network network_;
-  std::vector<Array> inputs_, outputs_;
-  std::unique_ptr<weft_runtime, void (*)(weft_runtime*)> runtime_{nullptr, weft_delete_runtime};
+  virtual void invoke() = 0;
+  // With the latest invoke's times, if the options ask for a profile.
+  virtual Plan plan() = 0;
 };
 
 }  // namespace weft::cli

@@ -9,8 +9,8 @@
 #include "cli/files.h"
 #include "cli/noise.h"
 #include "cli/npy.h"
-#include "cli/sizes.h"
 #include "cli/text.h"
+#include "client/sizes.h"
 
 namespace weft::cli {
 namespace {
@@ -115,7 +115,7 @@ void apply_shapes(const std::vector<std::string>& words, std::vector<Port>& port
     }
     port.shape = shape;
     port.open_axes = 0;
-    port.shape_given = true;
+    port.sizes = Port::Sizes::kGiven;
   }
 }
 
@@ -130,7 +130,9 @@ Array fit_array(Array array, const Port& port) {
     std::shift_right(array.shape.dims, array.shape.dims + array.shape.rank, 1);
     array.shape.dims[0] = 1;
   }
-  check_fixed_sizes(array.shape, port);
+  if (port.sizes == Port::Sizes::kGiven && !client::same_shape(array.shape, port.shape)) {
+    throw Error("it holds " + array.description() + ", but --shape says " + shape_text(port.shape));
+  }
   if (array.element == port.element) return array;
   return converted_within_range(array, port.element);
 }

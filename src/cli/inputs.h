@@ -6,7 +6,6 @@
 
 #include "cli/metadata.h"
 #include "cli/photo.h"
-#include "cli/port.h"
 
 namespace weft::cli {
 

@@ -33,7 +33,7 @@ Image at_model_size(Image image, const Port& port, ImageAxes axes, Resize mode,
                     const std::function<PhotoHints()>& hints) {
   size_t height = port.shape.dims[axes.height], width = port.shape.dims[axes.width];
   // Where a file marks no side as open, 1 by 1 stands for any size.
-  const bool placeholder = !port.shape_given && port.open_axes == 0 && height == 1 && width == 1;
+  const bool placeholder = port.sizes == Port::Sizes::kUnmarked && height == 1 && width == 1;
   const bool open_height = placeholder || port.is_open(axes.height);
   const bool open_width = placeholder || port.is_open(axes.width);
   if (open_height && open_width) {

@@ -8,7 +8,6 @@
 
 #include "cli/array.h"
 #include "cli/image.h"
-#include "cli/port.h"
 
 namespace weft::cli {
 

@@ -3,11 +3,10 @@
 #include <numeric>
 #include <ostream>
 
-#include "cli/commands.h"
 #include "cli/files.h"
 #include "cli/labels.h"
+#include "cli/model_engine.h"
 #include "cli/npy.h"
-#include "cli/sizes.h"
 #include "cli/text.h"
 
 namespace weft::cli {
@@ -48,11 +47,12 @@ std::vector<std::string> class_names(const Arguments& arguments, const Metadata&
 }
 
 // A model that flattens with an open batch size turns a larger image into several meaningless rows of scores.
-void check_rows_follow_batch(const Network& network, const weft_shape& input, const weft_shape& scores) {
-  const weft_shape& declared = network.inputs[0].shape;
-  const bool one_row_each =
-      declared.rank == 4 && scores.rank > 1 && declared.dims[0] == network.outputs[0].shape.dims[0];
-  if (!one_row_each || scores.dims[0] == input.dims[0]) return;
+void check_rows_follow_batch(const client::Signature& signature, const weft_shape& input, const weft_shape& scores) {
+  const weft_shape& declared = signature.inputs[0].shape;
+  const weft_shape& declared_scores = signature.outputs[0].shape;
+  if (declared.rank != 4 || scores.rank < 2 || scores.dims[0] == input.dims[0]) return;
+  const bool rows_are_not_images = declared_scores.rank == scores.rank && declared_scores.dims[0] != declared.dims[0];
+  if (rows_are_not_images) return;
   throw Error(format("the model declares %s, and on %s it gives %zu rows of scores for a batch of %zu",
                      shape_text(declared).c_str(), shape_text(input).c_str(), scores.dims[0], input.dims[0]));
 }
@@ -89,30 +89,26 @@ std::string first_values(const std::vector<Array>& outputs, const std::vector<Po
 }  // namespace
 
 void run_command(const Arguments& arguments, std::ostream& out) {
-  Network network = ModelFile(arguments.model).network();
-  const Metadata metadata = read_annotations(arguments.model, network);
-  apply_shapes(arguments.shapes, network.inputs);
-  std::vector<Array> arrays = read_inputs(arguments.inputs, network.inputs, arguments.photo, metadata);
-  Engine engine(network, arguments.engine);
-  engine.set_inputs(std::move(arrays));
-  const std::vector<Array>& inputs = engine.inputs();
-  const std::vector<Array>& outputs = engine.outputs();
-  if (outputs.empty()) throw Error("the model has no output");
-  check_outputs_follow(network.inputs, inputs, network.outputs, outputs);
-
-  const std::vector<std::string> labels = class_names(arguments, metadata, outputs[0]);
-  if (!labels.empty() && !inputs.empty()) check_rows_follow_batch(network, inputs[0].shape, outputs[0].shape);
-
+  ModelEngine engine(arguments);
+  const client::Signature& signature = engine.signature();
+  if (signature.outputs.empty()) throw Error("the model has no output");
+  const Metadata metadata = engine.metadata();
+  engine.set_inputs(read_inputs(arguments.inputs, signature.inputs, arguments.photo, metadata));
   engine.invoke();
+
+  const std::vector<Array>& inputs = engine.inputs();
+  const std::vector<Array> outputs = engine.outputs();
+  const std::vector<std::string> labels = class_names(arguments, metadata, outputs[0]);
+  if (!labels.empty() && !inputs.empty()) check_rows_follow_batch(signature, inputs[0].shape, outputs[0].shape);
   if (!arguments.output_dir.empty()) {
     std::vector<NamedFile> files(outputs.size());
     for (size_t i = 0; i < outputs.size(); ++i) files[i] = {format("output_%zu.npy", i), encode_npy(outputs[i])};
     write_files(arguments.output_dir, files);
   }
   if (labels.empty()) {
-    out << first_values(outputs, network.outputs);
+    out << first_values(outputs, signature.outputs);
   } else {
-    out << best_classes(outputs[0], network.outputs[0], labels, arguments.top ? arguments.top : kDefaultTop);
+    out << best_classes(outputs[0], signature.outputs[0], labels, arguments.top ? arguments.top : kDefaultTop);
   }
 }
 

@@ -43,7 +43,7 @@ weft_id SeededNetwork::input(const weft_shape& shape) {
 }
 
 weft_id SeededNetwork::constant(const weft_shape& shape, double spread) {
-  std::vector<float>& values = storage_->constants.emplace_back(byte_size({}, shape) / sizeof(float));
+  std::vector<float>& values = storage_->constants.emplace_back(byte_size(Element{}, shape) / sizeof(float));
   for (float& value : values) value = static_cast<float>(noise_.between(-spread, spread));
   return tensor({.shape = shape, .role = WEFT_CONSTANT, .data = values.data()});
 }

@@ -1,9 +1,10 @@
+// Networks with seeded weights, for the demo and the benchmarks.
 #pragma once
 
 #include <deque>
 
-#include "cli/network.h"
 #include "cli/noise.h"
+#include "cli/subgraph_engine.h"
 
 namespace weft::cli {
 

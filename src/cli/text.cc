@@ -3,8 +3,6 @@
 #include <utf8proc.h>
 
 #include <algorithm>
-#include <cstdarg>
-#include <cstdio>
 
 namespace weft::cli {
 namespace {
@@ -55,27 +53,6 @@ size_t terminal_columns(std::string_view text) {
 
 }  // namespace
 
-std::string format(const char* pattern, ...) {
-  va_list arguments;
-  va_start(arguments, pattern);
-  std::string text(std::max(0, std::vsnprintf(nullptr, 0, pattern, arguments)), '\0');
-  va_end(arguments);
-  va_start(arguments, pattern);
-  std::vsnprintf(text.data(), text.size() + 1, pattern, arguments);
-  va_end(arguments);
-  return text;
-}
-
-std::string shape_text(const weft_shape& shape, uint32_t open_axes) {
-  if (shape.rank == WEFT_UNKNOWN_RANK) return "[unknown]";
-  std::string text = "[";
-  for (size_t axis = 0; axis < shape.rank; ++axis) {
-    if (axis > 0) text += ", ";
-    text += open_axes >> axis & 1 ? "?" : std::to_string(shape.dims[axis]);
-  }
-  return text + "]";
-}
-
 bool is_utf8(std::string_view text) {
   const auto* bytes = reinterpret_cast<const uint8_t*>(text.data());
   return utf8proc_decompose(bytes, std::ssize(text), /*buffer=*/nullptr, 0, utf8proc_option_t{}) >= 0;
@@ -112,14 +89,6 @@ std::string table(std::string_view alignment, std::vector<std::vector<std::strin
     text += '\n';
   }
   return text;
-}
-
-void check(weft_status status) {
-  if (status == WEFT_OK) return;
-  // The name of the call that failed means nothing to the program's user.
-  const std::string message = weft_last_error();
-  const size_t colon = message.find(": ");
-  throw Error(message.starts_with("weft_") && colon != message.npos ? message.substr(colon + 2) : message);
 }
 
 }  // namespace weft::cli

@@ -35,35 +35,34 @@ Timing time_invokes(Engine& engine, double seconds) {
     engine.invoke();
   } while (warm_up.ms() < std::min(100 * seconds, 200.0));
 
-  std::vector<weft_operator_profile> operators = engine.operators();
-  const bool profiled = std::ranges::any_of(operators, [](const auto& step) { return step.nanoseconds != 0; });
+  Timing timing{};
+  bool profiled = false;
+  for (const weft_operator_profile& step : engine.plan().operators) {
+    timing.operators.push_back({step.name, step.kernel, step.output_shape, step.multiply_adds, step.tile_count});
+    profiled |= step.nanoseconds != 0;
+  }
   std::vector<double> times;
-  std::vector<std::vector<double>> operator_times(operators.size());
+  std::vector<std::vector<double>> operator_times(timing.operators.size());
   for (const Stopwatch all; times.size() < 3 || all.ms() < 1000 * seconds;) {
     const Stopwatch one;
     engine.invoke();
     times.push_back(one.ms());
     if (!profiled || times.size() > kMostProfiledRuns) continue;
-    operators = engine.operators();
+    const std::span operators = engine.plan().operators;
+    // A model with state may take another branch, whose steps are not those listed.
+    if (operators.size() != operator_times.size()) continue;
     for (size_t i = 0; i < operators.size(); ++i) {
       operator_times[i].push_back(static_cast<double>(operators[i].nanoseconds) / 1e6);
     }
   }
 
-  Timing timing{times.size(), median(times), std::ranges::min(times)};
-  for (size_t i = 0; i < operators.size(); ++i) {
-    const weft_operator_profile& step = operators[i];
-    timing.operators.push_back({step.name, step.kernel, step.output_shape, step.multiply_adds, step.tile_count,
-                                profiled ? median(operator_times[i]) : 0});
+  timing.runs = times.size();
+  timing.median_ms = median(times);
+  timing.min_ms = std::ranges::min(times);
+  for (size_t i = 0; i < operator_times.size(); ++i) {
+    if (!operator_times[i].empty()) timing.operators[i].median_ms = median(operator_times[i]);
   }
   return timing;
-}
-
-Timing time_operators(const Network& network, EngineOptions options, std::vector<Array> inputs, double seconds) {
-  options.profile = true;
-  Engine engine(network, options);
-  engine.set_inputs(std::move(inputs));
-  return time_invokes(engine, seconds);
 }
 
 std::string timing_summary(const Timing& timing) {

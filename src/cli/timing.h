@@ -1,3 +1,4 @@
+// Times an engine, and words the result.
 #pragma once
 
 #include <chrono>
@@ -33,11 +34,9 @@ struct Timing {
   uint64_t multiply_adds() const;
 };
 
-// Warms up, then invokes for that long, and at least three times.
+// Warms up, then invokes for that long, and at least three times. Reading the clock at each operator costs time, so the
+// whole is best timed on an engine that does not profile.
 Timing time_invokes(Engine& engine, double seconds);
-
-// The same on a runtime of its own that profiles, since reading the clock at each operator costs time.
-Timing time_operators(const Network& network, EngineOptions options, std::vector<Array> inputs, double seconds);
 
 // Such as "Median 9.8 ms, fastest 9.6 ms, over 100 runs: 30.7 GMAC/s".
 std::string timing_summary(const Timing& timing);

@@ -17,13 +17,13 @@ weft_model_port describe_port(const Port& port) {
   return described;
 }
 
-void check_input_shape(const Port& port, const weft_shape& shape) {
+void check_input_shape(const Port& port, const weft_shape& shape, bool unchecked_sizes) {
   size_t bytes = 0;
   if (weft_get_byte_size(port.type.encoding.type, &shape, &bytes) != WEFT_OK) {
     invalid("the shape of the input ", quoted_name(port.name), " is past the limits of rank or size");
   }
   const weft_shape& declared = port.type.shape;
-  if (!port.strict || declared.rank == WEFT_UNKNOWN_RANK) return;
+  if (unchecked_sizes || !port.strict || declared.rank == WEFT_UNKNOWN_RANK) return;
   const auto fail = [&](const std::string& wanted) {
     invalid("the input ", quoted_name(port.name), " has shape ", shape, ", but the model fixes its ", wanted);
   };
@@ -118,7 +118,8 @@ weft_model::weft_model(std::shared_ptr<const Network> network, const weft_model_
       description_(*network_),
       resources_(*network_, options, files),
       interpreter_(*network_, resources_.options(), files ? files->mapped() : std::vector<Bytes>()),
-      checked_(network_->signatures.size()) {
+      checked_(network_->signatures.size()),
+      unchecked_sizes_(options.unchecked_sizes) {
   if (network_->signatures.empty()) damaged("it has no graph");
 }
 
@@ -173,7 +174,7 @@ void weft_model::prepare(size_t index, size_t input_count, const weft_shape* inp
   std::vector<weft_shape> shapes(input_count), results(output_count);
   for (size_t i = 0; i < input_count; ++i) {
     shapes[i] = inputs ? inputs[i] : signature.inputs[i].type.shape;
-    if (shapes[i].rank != WEFT_UNKNOWN_RANK) check_input_shape(signature.inputs[i], shapes[i]);
+    if (shapes[i].rank != WEFT_UNKNOWN_RANK) check_input_shape(signature.inputs[i], shapes[i], unchecked_sizes_);
   }
   with_interpreter([&] { interpreter_.prepare(index, shapes, outputs ? results.data() : nullptr); });
   if (outputs) std::ranges::copy(results, outputs);
@@ -185,7 +186,7 @@ void weft_model::run(const weft_model_call& call) {
   if (call.output_count != 0) require_pointer(call.outputs, "outputs");
   for (size_t i = 0; i < call.input_count; ++i) {
     const weft_model_input& input = call.inputs[i];
-    check_input_shape(signature.inputs[i], input.shape);
+    check_input_shape(signature.inputs[i], input.shape, unchecked_sizes_);
     check_buffer("input", signature.inputs[i], input.data);
     if (!input.data && element_count(input.shape) != 0)
       invalid("the input ", quoted_name(signature.inputs[i].name), " has no data");

@@ -70,6 +70,7 @@ struct weft_model {
   weft::model::Resources resources_;
   weft::model::Interpreter interpreter_;
   std::vector<bool> checked_;  // For each signature.
+  const bool unchecked_sizes_;
   bool busy_ = false;
   std::optional<std::vector<weft::model::Refused>> refused_;
   std::vector<weft_model_unsupported> unsupported_;

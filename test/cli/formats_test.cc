@@ -89,7 +89,7 @@ TEST(Npy, WritesAnAlignedHeaderAndWidensBfloat16) {
   const std::string header = "{'descr': '<f4', 'fortran_order': False, 'shape': (1, ), }";
   const std::string wanted = npy_with_header(header + std::string(117 - header.size(), ' ') + "\n", "\0\0\xC0\x3F"s);
   EXPECT_EQ(encode_npy(array_of(kFloat32, {1, {1}}, {1.5})), wanted);
-  EXPECT_EQ(encode_npy(array_of(element_of(WEFT_BF16), {1, {1}}, {1.501})), wanted);
+  EXPECT_EQ(encode_npy(array_of({Element::kBrainFloat, 2}, {1, {1}}, {1.501})), wanted);
 }
 
 void expect_quarters(const std::string& name, size_t channels, const Values& wanted, const std::string& file = "") {

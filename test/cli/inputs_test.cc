@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include "cli/harness.h"
-#include "cli/sizes.h"
+#include "client/sizes.h"
 
 namespace weft::cli {
 namespace {
 
-Port port_of(weft_type type, const weft_shape& shape) { return {"x", element_of(type), shape}; }
+Port port_of(weft_type type, const weft_shape& shape) { return {"x", client::element_of(type).value(), shape}; }
 
 TEST(FitArray, ConvertsWhereTheMeaningIsPlain) {
   const Array floats = fit_array(array_of(kFloat64, {1, {2}}, {0.1, -2}), port_of(WEFT_F32, {2, {1, 2}}));
@@ -32,23 +32,30 @@ TEST(FitArray, RefusesToGuess) {
   EXPECT_TRUE(refuses(fitting(array_of(kFloat64, {}, {1e5}), port_of(WEFT_F16, {})), "float16 cannot hold"));
 }
 
-TEST(FitArray, RefusesOtherSizesThanTheFileFixes) {
+TEST(FitArray, AddsABatchAndHoldsToAGivenShape) {
   std::vector<Port> ports{{"x", kFloat32, {3, {1, 49, 1}}, {}, /*open_axes=*/0b100}};
   const auto fitting = [&](const weft_shape& shape) { return fit_array(Array::zeros(kFloat32, shape), ports[0]); };
-  EXPECT_EQ(fitting({3, {2, 49, 10}}).description(), "float32 [2, 49, 10]");
   EXPECT_EQ(fitting({2, {49, 10}}).description(), "float32 [1, 49, 10]");
-  EXPECT_TRUE(refuses([&] { fitting({3, {1, 90, 10}}); }, "'x' is [1, 49, ?], not [1, 90, 10]"));
   apply_shapes({"x=1,90,10"}, ports);
   EXPECT_EQ(fitting({3, {1, 90, 10}}).description(), "float32 [1, 90, 10]");
-  EXPECT_TRUE(refuses([&] { fitting({3, {1, 49, 10}}); }, "by --shape"));
+  EXPECT_TRUE(refuses([&] { fitting({3, {1, 49, 10}}); }, "--shape says [1, 90, 10]"));
+}
+
+TEST(MarkedSizes, AreFixedButForOpenOnesAndTheBatch) {
+  const Port port{"x", kFloat32, {3, {1, 49, 1}}, {}, /*open_axes=*/0b100, Port::Sizes::kMarked};
+  const auto checking = [&](const weft_shape& shape) { client::check_fixed_sizes(shape, port, "insist"); };
+  EXPECT_NO_THROW(checking({3, {2, 49, 10}}));
+  EXPECT_TRUE(refuses([&] { checking({3, {1, 90, 10}}); }, "'x' is [1, 49, ?], not [1, 90, 10]"));
+  EXPECT_TRUE(refuses([&] { checking({3, {1, 48, 10}}); }, "insist"));
 }
 
 TEST(UnmarkedSizes, MayGrowOnlyIfAnOutputDoes) {
-  const auto checking = [](const weft_shape& input, const weft_shape& output) {
-    check_outputs_follow({port_of(WEFT_F32, {2, {1, 49}})}, {Array::zeros(kFloat32, input)},
-                         {port_of(WEFT_F32, {2, {1, 7}})}, {Array::zeros(kFloat32, output)});
+  const Port port = port_of(WEFT_F32, {2, {1, 49}});
+  EXPECT_FALSE(client::is_longer_than_declared({2, {3, 49}}, port));
+  EXPECT_TRUE(client::is_longer_than_declared({2, {1, 50}}, port));
+  const auto checking = [&](const weft_shape& input, const weft_shape& output) {
+    client::check_outputs_follow(input, port, std::vector{output}, std::vector{port_of(WEFT_F32, {2, {1, 7}})}, "");
   };
-  EXPECT_NO_THROW(checking({2, {3, 49}}, {2, {3, 7}}));
   EXPECT_NO_THROW(checking({2, {1, 98}}, {2, {1, 14}}));
   EXPECT_TRUE(refuses([&] { checking({2, {1, 55}}, {2, {1, 7}}); }, "is [1, 49], not [1, 55], and no output grows"));
   EXPECT_TRUE(refuses([&] { checking({2, {3, 55}}, {2, {3, 7}}); }, "no output grows"));

@@ -130,9 +130,9 @@ TEST_F(Program, RefusesBadFilesInOneLineAndWritesNothing) {
   };
   EXPECT_TRUE(fails(running(folder.write("cut.tflite", whole.substr(0, whole.size() / 2)), input),
                     "cut.tflite: the model is damaged"));
-  EXPECT_TRUE(fails(running(folder.write("m.onnx", "\x08\x09\x12\x07pytorch"), input), "ONNX"));
-  EXPECT_TRUE(fails(running(folder.write("empty", ""), input), "not a TFLite model"));
-  EXPECT_TRUE(fails(running(folder.path(""), input), "directory"));
+  EXPECT_TRUE(fails(running(folder.write("m.onnx", "\x08\x09\x12\x07pytorch"), input), "m.onnx: "));
+  EXPECT_TRUE(fails(running(folder.write("empty", ""), input), "is empty"));
+  EXPECT_TRUE(fails(running(folder.path(""), input), "not a regular file"));
   EXPECT_TRUE(fails(running(folder.path("absent"), input), "No such file"));
   EXPECT_TRUE(fails(running(model, folder.path("")), "directory"));
   EXPECT_TRUE(fails(running(model, folder.write("x.npz", "PK\x03\x04")), "numpy.save"));
@@ -194,9 +194,10 @@ TEST_F(Program, BenchReportsItsFigures) {
 TEST_F(Program, InspectShowsThePlanOrWhatIsUnsupported) {
   succeed({"inspect", model});
   for (const char* words : {"x  float32 [1, 3]", "negate", "abs", "workspace"}) EXPECT_TRUE(has(out, words));
-  const std::string partial = folder.write("u.tflite", fan_model({schema::Builtin::NEG, schema::Builtin::SVDF}, {3}));
-  EXPECT_TRUE(has(succeed({"inspect", partial}), "Unsupported: 1 of the file's 2 operators\n  1  SVDF"));
-  EXPECT_TRUE(fails({"run", partial, "--input", input}, "SVDF"));
+  const std::string partial =
+      folder.write("u.tflite", fan_model({schema::Builtin::NEG, schema::Builtin::HASHTABLE}, {1, 3}));
+  EXPECT_TRUE(has(succeed({"inspect", partial}), "Unsupported: 1 of the file's 2 operators\n  1  HASHTABLE"));
+  EXPECT_TRUE(fails({"run", partial, "--input", input}, "HASHTABLE"));
 }
 
 TEST_F(Program, NamesFromAModelStayText) {

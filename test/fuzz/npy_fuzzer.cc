@@ -17,11 +17,12 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const Array again = decode_npy(encode_npy(array));
   if (again.description() != array.description() || again.bytes != array.bytes) std::abort();
   for (const weft_type type : {WEFT_F32, WEFT_F16, WEFT_BF16, WEFT_I32, WEFT_I64, WEFT_QU8, WEFT_BOOL}) {
+    const Element element = weft::client::element_of(type).value();
     try {
-      const Array fitted = fit_array(array, {.element = element_of(type), .shape = array.shape});
-      if (fitted.element != element_of(type) || fitted.size() != array.size()) std::abort();
+      const Array fitted = fit_array(array, {.element = element, .shape = array.shape});
+      if (fitted.element != element || fitted.size() != array.size()) std::abort();
     } catch (const Error&) {
-      if (array.element == element_of(type)) std::abort();
+      if (array.element == element) std::abort();
     }
   }
   return 0;
