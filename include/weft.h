@@ -665,6 +665,7 @@ enum {
   WEFT_OPTIMIZE_REWRITES = 1, /* Dead nodes, constant folding and all fusion of nodes. */
   WEFT_OPTIMIZE_WINOGRAD = 2,
   WEFT_OPTIMIZE_CHAINS = 4,
+  WEFT_OPTIMIZE_ALGEBRA = 8, /* Those of the rewrites that round differently, such as folding a scale into a filter. */
   WEFT_OPTIMIZE_ALL = 0x7FFFFFFF
 };
 

@@ -39,9 +39,10 @@ struct RecurrentProduct {
 };
 
 struct TransformerKernels {
-  // scores[i] = scores[i] * scale + mask[i * mask_step], where a bool stands for 0 if true and -inf if false.
+  // scores[i] = scores[i] * scale + mask[i * mask_step]
   void (*add_float_mask)(float* scores, size_t count, float scale, const float* mask, size_t mask_step);
-  void (*add_bool_mask)(float* scores, size_t count, float scale, const uint8_t* mask, size_t mask_step);
+  // scores[i] = mask[i * mask_step] ? scores[i] * scale : hidden
+  void (*add_bool_mask)(float* scores, size_t count, float scale, const uint8_t* mask, size_t mask_step, float hidden);
   // Replaces each visible score with e^(score * scale - max) and the others with 0, and brings the sum and the mixture
   // to the new max.
   void (*weigh_scores)(const AttentionScores&);

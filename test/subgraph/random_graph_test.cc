@@ -1,7 +1,7 @@
 // Random graphs of all operations and types. Through a floor, an argmax or a quantisation, a last bit can change a
 // graph's results entirely, so each graph is checked in two steps. With all its tensors copied out, every node must
-// match the reference on the inputs that it really had. With them hidden and all optimisations on, the graph must then
-// give those very values.
+// match the reference on the inputs that it really had. With them hidden, and all optimisations on that round alike,
+// the graph must then give those very values.
 #include "subgraph/random_graph.h"
 
 #include <cmath>
@@ -84,6 +84,7 @@ class GraphCheck {
         allocator_(guard_) {
     const std::vector<const char*> levels = runnable_levels();
     options_ = {.max_isa = random.one_in(2) ? levels.back() : levels[random.bits() % levels.size()],
+                .disabled_optimizations = WEFT_OPTIMIZE_ALGEBRA,
                 .allocator = allocator_.functions()};
     weft_runtime_options plain = options_;
     plain.disabled_optimizations = WEFT_OPTIMIZE_ALL & ~WEFT_OPTIMIZE_WINOGRAD;

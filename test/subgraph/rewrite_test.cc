@@ -109,61 +109,6 @@ TEST(Rewrites, ApplyEveryKindOfOperandInAnEpilogue) {
   });
 }
 
-class NormSpelling {
- public:
-  NormSpelling() : x(internal_input(graph, random.tensor({2, 3, 21}))) {}
-
-  weft_id node(weft_op op, const std::vector<weft_id>& inputs) { return graph.add({.op = op}, inputs); }
-  weft_id mean(weft_id of, int64_t axis = -1) {
-    return graph.add({.op = WEFT_OP_REDUCE_MEAN, .axes = {1, {axis}}, .keep_dims = true}, {of});
-  }
-  weft_id under_root(weft_id squares) {
-    return node(WEFT_OP_ADD, {mean(squares), graph.constant(make_tensor({}, {0.01}))});
-  }
-  weft_id vector() { return graph.constant(random.tensor({21})); }
-
-  void expect_plan(weft_id y, const std::string& name, bool fused = true) {
-    graph.output(y);
-    expect_matches_reference(graph);
-    EXPECT_EQ(plan_has(graph, "\n" + name + ":"), fused) << describe_plan(create_runtime(graph).get());
-  }
-
-  Random random{5};
-  TestGraph graph;
-  weft_id x;
-};
-
-TEST(Rewrites, RecogniseLayerNorm) {
-  for (int form = 0; form < 4; ++form) {
-    NormSpelling s;
-    const weft_id mean = s.mean(s.x, form == 3 ? 1 : 2), centred = s.node(WEFT_OP_SUBTRACT, {s.x, mean});
-    const weft_id variance = s.under_root(form == 0   ? s.node(WEFT_OP_SQUARED_DIFFERENCE, {s.x, mean})
-                                          : form == 1 ? s.node(WEFT_OP_MULTIPLY, {centred, centred})
-                                                      : s.node(WEFT_OP_SQUARE, {centred}));
-    const weft_id unit = form == 1 ? s.node(WEFT_OP_DIVIDE, {centred, s.node(WEFT_OP_SQRT, {variance})})
-                                   : s.node(WEFT_OP_MULTIPLY, {s.node(WEFT_OP_RSQRT, {variance}), centred});
-    // A mean over another axis is no layer norm.
-    s.expect_plan(s.node(WEFT_OP_ADD, {s.node(WEFT_OP_MULTIPLY, {unit, s.vector()}), s.vector()}),
-                  "layer_norm+multiply+add", form != 3);
-  }
-}
-
-TEST(Rewrites, RecogniseLayerNormWithADistributedScale) {
-  NormSpelling s;
-  const weft_id mean = s.mean(s.x),
-                root = s.node(WEFT_OP_RSQRT, {s.under_root(s.node(WEFT_OP_SQUARED_DIFFERENCE, {s.x, mean}))});
-  const weft_id gain = s.node(WEFT_OP_MULTIPLY, {root, s.vector()});
-  const weft_id offset = s.node(WEFT_OP_SUBTRACT, {s.vector(), s.node(WEFT_OP_MULTIPLY, {mean, gain})});
-  s.expect_plan(s.node(WEFT_OP_ADD, {s.node(WEFT_OP_MULTIPLY, {s.x, gain}), offset}), "layer_norm");
-}
-
-TEST(Rewrites, RecogniseRmsNorm) {
-  NormSpelling s;
-  const weft_id unit =
-      s.node(WEFT_OP_MULTIPLY, {s.x, s.node(WEFT_OP_RSQRT, {s.under_root(s.node(WEFT_OP_SQUARE, {s.x}))})});
-  s.expect_plan(s.node(WEFT_OP_MULTIPLY, {s.vector(), unit}), "rms_norm+multiply");
-}
-
 TEST(Rewrites, RecogniseAttentionAndFoldItsTransposes) {
   for_each_seed(60, [](Random& random) {
     const size_t batch = random.between(1, 2), tokens = random.between(1, 30), heads = random.between(1, 3),
@@ -189,7 +134,8 @@ TEST(Rewrites, RecogniseAttentionAndFoldItsTransposes) {
         second, {graph.add({.op = WEFT_OP_SOFTMAX}, {scores}), operand(second.transpose_b, random.one_in(2))});
     graph.output(graph.add({.op = WEFT_OP_TRANSPOSE, .axes = {4, {2, 0, 1, 3}}}, {mixed}));
     expect_matches_reference(graph, {2e-5, 2e-5});
-    EXPECT_TRUE(plan_has(graph, "attention+transpose+transpose+transpose+transpose:"));
+    EXPECT_TRUE(plan_has(graph, "\nattention"));
+    EXPECT_FALSE(plan_has(graph, "\ntranspose"));
   });
 }
 

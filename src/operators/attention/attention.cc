@@ -93,7 +93,7 @@ class Attention final : public Operator {
   Head head_at(size_t index, size_t length, const Call& call) const {
     const Shape& shape = problem_.query.shape;
     const auto offset = [&](const HeadLayout& layout) {
-      size_t rest = index, elements = 0;
+      size_t rest = index, elements = layout.offset;
       for (size_t i = 2; i < shape.rank; rest /= shape.from_end(i++)) {
         // Dividing by the ratio of the sizes serves both shared heads and broadcast dimensions.
         elements +=
@@ -165,7 +165,9 @@ class Attention final : public Operator {
     for (size_t query = queries.begin; query < queries.end; ++query) {
       float* output = head.output + query * problem_.output.token_stride();
       const float sum = softmaxes[query - queries.begin].sum;
-      if (sum == 0) {
+      if (problem_.quirks.zeroes_nan && !(sum > 0)) {
+        std::fill_n(output, width_, 0.0F);
+      } else if (sum == 0) {
         std::fill_n(output, width_, problem_.without_keys);
       } else {
         kernels_.scale_row(output, width_, 1 / sum);
@@ -178,7 +180,7 @@ class Attention final : public Operator {
                  first = query * problem_.mask.token_stride() + keys.begin * step;
     if (problem_.mask_type == WEFT_BOOL) {
       kernels_.add_bool_mask(scores, keys.size(), problem_.scale, reinterpret_cast<const uint8_t*>(head.mask) + first,
-                             step);
+                             step, problem_.quirks.hidden_score);
     } else {
       kernels_.add_float_mask(scores, keys.size(), problem_.scale, reinterpret_cast<const float*>(head.mask) + first,
                               step);
@@ -241,12 +243,8 @@ class Attention final : public Operator {
 
 }  // namespace
 
-HeadLayout::HeadLayout(const Shape& stored, const weft_list& order) {
-  for (size_t axis = 0; axis < stored.rank; ++axis) {
-    const size_t source = order.count ? order.values[axis] : axis;
-    strides[axis] = stored.product(source + 1, stored.rank);
-    shape.push_back(stored[source]);
-  }
+HeadLayout::HeadLayout(const Shape& shape) : shape(shape) {
+  for (size_t axis = 0; axis < shape.rank; ++axis) strides[axis] = shape.product(axis + 1, shape.rank);
 }
 
 std::unique_ptr<Operator> make_attention(const Kernels& kernels, const AttentionProblem& problem) {

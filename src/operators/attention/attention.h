@@ -1,3 +1,4 @@
+// Attention, computed a block of keys at a time, so that no matrix of scores is ever stored.
 #pragma once
 
 #include <array>
@@ -9,10 +10,11 @@
 
 namespace weft {
 
-// A tensor [..., heads, tokens, channels] whose axes may be stored in another order.
+// A tensor [..., heads, tokens, channels] that may lie anywhere in a larger one, with its axes in any order.
 struct HeadLayout {
-  // `order`, unless empty, is the transpose that would bring the stored tensor to that form.
-  explicit HeadLayout(const Shape& stored, const weft_list& order = {});
+  HeadLayout() = default;
+  // Dense.
+  explicit HeadLayout(const Shape& shape);
 
   size_t tokens() const { return shape.from_end(1); }
   size_t channels() const { return shape.from_end(0); }
@@ -23,20 +25,30 @@ struct HeadLayout {
 
   Shape shape;
   std::array<size_t, kMaxRank> strides{};
+  size_t offset = 0;
 };
 
 enum AttentionInput : size_t { kQueryInput, kKeyInput, kValueInput, kMaskInput, kLengthInput };
 
 // The channels of queries and outputs are contiguous; for keys and values, the channels or the tokens are.
-struct AttentionProblem {
+struct AttentionLayouts {
   HeadLayout query, key, value, output, mask;
+};
+
+// What a spelt-out attention may do beyond the node.
+struct AttentionQuirks {
+  float hidden_score = -__builtin_inff();  // For a key that a bool mask hides.
+  bool zeroes_nan = false;                 // A query whose weights are NaN gives zeros.
+};
+
+struct AttentionProblem : AttentionLayouts {
   weft_type mask_type;
   float scale;
   bool causal;
   float without_keys = 0;  // The result for a query whose scores are all -inf.
+  AttentionQuirks quirks;
 };
 
-// Computes attention a block of keys at a time, so that no score matrix is ever stored.
 std::unique_ptr<Operator> make_attention(const Kernels& kernels, const AttentionProblem& problem);
 
 }  // namespace weft

@@ -1,12 +1,24 @@
+// What rewrites merged into a node, beyond what its public parameters can say.
 #pragma once
 
 #include <string>
 
+#include "operators/attention/attention.h"
 #include "operators/gemm/epilogue.h"
+#include "subgraph/graph/strided_view.h"
 
 namespace weft {
 
-// What rewrites merged into a node, beyond what its public parameters can say.
+// Where attention finds its operands in the node's tensors, whose own shapes then mean nothing. Each view is of
+// [heads, tokens, channels], or for the mask of [heads, queries, keys].
+struct AttentionViews {
+  size_t heads, queries, keys;
+  size_t depth, width;  // The channels of keys and of values.
+  bool has_mask;
+  StridedView inputs[kMaskInput + 1];
+  StridedView output;
+};
+
 struct Fusion {
   std::string names;  // Of the merged operations, as "+add+clamp".
 
@@ -17,10 +29,8 @@ struct Fusion {
   // An elementwise node that stands for several.
   std::optional<ElementwiseFunction> function;
 
-  // Attention: the transposes that would bring its stored operands to their usual forms. An empty one does nothing.
-  struct HeadOrders {
-    weft_list inputs[3], output;
-  } head_orders{};
+  AttentionQuirks attention_quirks;
+  std::shared_ptr<const AttentionViews> attention_views;
 };
 
 }  // namespace weft

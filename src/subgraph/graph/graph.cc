@@ -21,6 +21,11 @@ void Graph::drop_removed_nodes() {
   std::erase_if(nodes, [](const Node& node) { return node.removed; });
 }
 
+bool NodeView::is_all_f32() const {
+  const auto is_f32 = [&](ValueId id) { return id == kNoValue || graph_.values[id].type == WEFT_F32; };
+  return std::ranges::all_of(node.inputs, is_f32) && std::ranges::all_of(node.outputs, is_f32);
+}
+
 Result<std::vector<int64_t>> NodeView::known_integers(size_t i, const char* what) const {
   const Value& value = input(i);
   if (!is_index(value.type)) return invalid("the ", what, " input is ", value.type, ", but must be i32 or i64");

@@ -111,6 +111,7 @@ class NodeView {
   const Value& input(size_t i) const { return graph_.values[node.inputs[i]]; }
   const Value& output(size_t i = 0) const { return graph_.values[node.outputs[i]]; }
   Bounds bounds() const { return Bounds::of(params.bounds); }
+  bool is_all_f32() const;
 
   // The elements of an input that must be known before invoke; `what` names it in the failure.
   Result<std::vector<int64_t>> known_integers(size_t i, const char* what) const;

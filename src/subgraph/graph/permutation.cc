@@ -15,6 +15,12 @@ Permutation Permutation::identity(size_t rank) {
   return order;
 }
 
+Permutation Permutation::last_two_swapped(size_t rank) {
+  Permutation order = identity(rank);
+  std::swap(order.sources_[rank - 2], order.sources_[rank - 1]);
+  return order;
+}
+
 Permutation Permutation::inverse() const {
   Permutation order = *this;
   for (uint8_t axis = 0; axis < rank_; ++axis) order.sources_[sources_[axis]] = axis;
@@ -38,6 +44,14 @@ Permutation Permutation::without(unsigned result_axes) const {
     if (!(result_axes >> axis & 1)) order.push_back(std::popcount(kept_sources & earlier_sources));
   }
   return order;
+}
+
+weft_list Permutation::sources_of(unsigned result_axes) const {
+  weft_list axes{};
+  for (size_t axis = 0; axis < rank_; ++axis) {
+    if (result_axes >> axis & 1) axes.values[axes.count++] = sources_[axis];
+  }
+  return axes;
 }
 
 weft_list Permutation::list() const {

@@ -154,6 +154,7 @@ extern const NodeKind kBinaryKind = {.inputs = {2, 2},
                                      .overwrites_inputs = true,
                                      .check = check_binary,
                                      .infer = infer_broadcast_shape,
-                                     .lower = lower_binary};
+                                     .lower = lower_binary,
+                                     .permute = permute_elementwise};
 
 }  // namespace weft

@@ -92,6 +92,13 @@ void lower_concatenate(const NodeView& node, Lowering& lowering) {
   lowering.add(make_rearrangement(std::move(plan), lowering.kernels()), std::move(parts), {node.output_id()});
 }
 
+bool permute_concatenate(const NodeView& node, TransposeMove& move) {
+  if (node.params.op != WEFT_OP_CONCATENATE) return false;
+  move.params.axis = move.order.source_of(node.params.axis);
+  move.permuted_inputs = TransposeMove::kAllInputs;
+  return true;
+}
+
 }  // namespace
 
 extern const NodeKind kConcatenateKind = {.inputs = {1, kAnyCount},
@@ -100,6 +107,7 @@ extern const NodeKind kConcatenateKind = {.inputs = {1, kAnyCount},
                                           .takes_pixel_strides = true,
                                           .check = check_concatenate,
                                           .infer = infer_concatenate,
-                                          .lower = lower_concatenate};
+                                          .lower = lower_concatenate,
+                                          .permute = permute_concatenate};
 
 }  // namespace weft

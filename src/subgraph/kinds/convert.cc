@@ -44,6 +44,7 @@ extern const NodeKind kConvertKind = {.takes_bounds = true,
                                       .overwrites_inputs = true,
                                       .check = check_convert,
                                       .infer = infer_same_shape,
-                                      .lower = lower_convert};
+                                      .lower = lower_convert,
+                                      .permute = permute_elementwise};
 
 }  // namespace weft

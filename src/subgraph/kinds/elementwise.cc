@@ -21,6 +21,12 @@ Status infer_broadcast_shape(const NodeView& node, std::span<Shape> outputs) {
   return {};
 }
 
+bool permute_elementwise(const NodeView& /*node*/, TransposeMove& move) {
+  move.permuted_inputs = TransposeMove::kAllInputs;
+  move.costs_nothing = true;
+  return true;
+}
+
 Status unsupported_types(const NodeView& node) {
   std::string inputs = text(node.input(0).type);
   for (size_t i = 1; i < node.input_count(); ++i) {

@@ -16,6 +16,13 @@ ElementwiseFunction binary_function(const NodeView& node, const Kernels& kernels
 Status infer_same_shape(const NodeView& node, std::span<Shape> outputs);
 Status infer_broadcast_shape(const NodeView& node, std::span<Shape> outputs);
 
+// As a kind's `permute`, for one that treats every element alike.
+bool permute_elementwise(const NodeView& node, TransposeMove& move);
+inline bool is_elementwise(const Node& node) { return node.kind->permute == permute_elementwise; }
+
+// A unary operation on real numbers that takes no `alpha`, in double precision.
+double exact_unary(weft_op op, double x);
+
 // Whether both are floats, both are 8-bit quantised, or both have one type.
 constexpr bool same_type_class(weft_type a, weft_type b) {
   return a == b || (is_float(a) && is_float(b)) || (is_quantized8(a) && is_quantized8(b));

@@ -182,6 +182,15 @@ void lower_pad(const NodeView& node, Lowering& lowering) {
   lower_rearrangement(std::move(plan), node, lowering);
 }
 
+bool permute_pad(const NodeView& node, TransposeMove& move) {
+  if (node.has_input(2)) return false;
+  for (size_t axis = 0; axis < move.order.rank(); ++axis) {
+    move.params.pad.before[move.order[axis]] = node.params.pad.before[axis];
+    move.params.pad.after[move.order[axis]] = node.params.pad.after[axis];
+  }
+  return true;
+}
+
 }  // namespace
 
 extern const NodeKind kPadKind = {.inputs = {1, 3},
@@ -189,6 +198,7 @@ extern const NodeKind kPadKind = {.inputs = {1, 3},
                                   .takes_pixel_strides = true,
                                   .check = check_pad,
                                   .infer = infer_pad,
-                                  .lower = lower_pad};
+                                  .lower = lower_pad,
+                                  .permute = permute_pad};
 
 }  // namespace weft

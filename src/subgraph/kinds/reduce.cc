@@ -1,26 +1,17 @@
 // Reductions, and the positions of extremes.
 #include "operators/reduce/reduce.h"
 
+#include <bit>
+
 #include "subgraph/graph/lowering.h"
 #include "subgraph/kinds/elementwise.h"
+#include "subgraph/kinds/reduce.h"
 
 namespace weft {
 namespace {
 
 bool finds_position(weft_op op) { return op == WEFT_OP_ARG_MIN || op == WEFT_OP_ARG_MAX; }
 bool finds_extreme(weft_op op) { return op == WEFT_OP_REDUCE_MIN || op == WEFT_OP_REDUCE_MAX; }
-
-// An axis may be named twice, as in TFLite and XNNPACK.
-Result<unsigned> reduced_axes(const NodeView& node) {
-  const size_t rank = node.input(0).shape.rank;
-  if (node.params.axes.count == 0) return (1U << rank) - 1;
-  unsigned bits = 0;
-  for (const int64_t given : std::span(node.params.axes.values, node.params.axes.count)) {
-    WEFT_TRY_LET(axis, resolve_axis(given, rank));
-    bits |= 1U << axis;
-  }
-  return bits;
-}
 
 Status check_reduce(const NodeView& node) {
   const weft_op op = node.params.op;
@@ -104,9 +95,35 @@ void lower_reduce(const NodeView& node, Lowering& lowering) {
   lowering.add(make_reduce(op, rows, kHeight | kWidth, output, node.bounds(), kernels), {means}, {node.output_id()});
 }
 
+bool permute_reduce(const NodeView& node, TransposeMove& move) {
+  const unsigned axes = *reduced_axes(node);
+  // A position among several axes depends on their order.
+  if (finds_position(node.params.op) && std::popcount(axes) != 1) return false;
+  move.params.axes = move.order.sources_of(axes);
+  if (!node.params.keep_dims) move.order = move.order.without(axes);
+  move.reorders_sums = !finds_position(node.params.op) && !finds_extreme(node.params.op);
+  move.costs_nothing = true;
+  return true;
+}
+
 }  // namespace
 
-extern const NodeKind kReduceKind = {
-    .takes_bounds = true, .check = check_reduce, .infer = infer_reduce, .lower = lower_reduce};
+// An axis may be named twice, as in TFLite and XNNPACK.
+Result<unsigned> reduced_axes(const NodeView& node) {
+  const size_t rank = node.input(0).shape.rank;
+  if (node.params.axes.count == 0) return (1U << rank) - 1;
+  unsigned bits = 0;
+  for (const int64_t given : std::span(node.params.axes.values, node.params.axes.count)) {
+    WEFT_TRY_LET(axis, resolve_axis(given, rank));
+    bits |= 1U << axis;
+  }
+  return bits;
+}
+
+extern const NodeKind kReduceKind = {.takes_bounds = true,
+                                     .check = check_reduce,
+                                     .infer = infer_reduce,
+                                     .lower = lower_reduce,
+                                     .permute = permute_reduce};
 
 }  // namespace weft

@@ -84,9 +84,50 @@ void lower_reshape(const NodeView& node, Lowering& lowering) {
   lowering.view_or_copy(node.input_id(0), 0, node.output_id());
 }
 
+// A new axis goes into the source just before the next old one, or after the last. The axis that makes a signal an
+// image then lies where a convolution's own transpose would put it.
+void permute_expansion(const weft_list& axes, TransposeMove& move) {
+  const size_t rank = move.order.rank() + axes.count;
+  const unsigned added = *resolve_axes(axes, rank);
+  std::array<size_t, kMaxRank> places{};  // In the source, in halves: old axis i is at 2i + 1.
+  for (size_t axis = 0, next = 0; axis < rank; ++axis) {
+    if (!(added >> axis & 1)) {
+      places[axis] = 2 * move.order[next++] + 1;
+    } else {
+      places[axis] = next < move.order.rank() ? 2 * move.order[next] : 2 * move.order[next - 1] + 2;
+    }
+  }
+  move.order = {};
+  for (size_t axis = 0; axis < rank; ++axis) {
+    size_t earlier = 0;
+    for (size_t other = 0; other < rank; ++other) {
+      earlier += std::pair(places[other], other) < std::pair(places[axis], axis);
+    }
+    move.order.push_back(earlier);
+  }
+  move.params.axes = move.order.sources_of(added);
+}
+
+bool permute_reshape(const NodeView& node, TransposeMove& move) {
+  const weft_list& axes = node.params.axes;
+  if (node.params.op == WEFT_OP_EXPAND_DIMS) {
+    permute_expansion(axes, move);
+    return true;
+  }
+  if (node.params.op != WEFT_OP_SQUEEZE || axes.count == 0) return false;
+  const unsigned dropped = *resolve_axes(axes, move.order.rank());
+  move.params.axes = move.order.sources_of(dropped);
+  move.order = move.order.without(dropped);
+  return true;
+}
+
 }  // namespace
 
-extern const NodeKind kReshapeKind = {
-    .inputs = {1, 2}, .takes_halves = true, .check = check_reshape, .infer = infer_reshape, .lower = lower_reshape};
+extern const NodeKind kReshapeKind = {.inputs = {1, 2},
+                                      .takes_halves = true,
+                                      .check = check_reshape,
+                                      .infer = infer_reshape,
+                                      .lower = lower_reshape,
+                                      .permute = permute_reshape};
 
 }  // namespace weft

@@ -60,10 +60,19 @@ void lower_rotate_pairs(const NodeView& node, Lowering& lowering) {
       make_pair_rotation(lowering.kernels(), node.input(0).shape, node.input(1).shape, node.params.interleaved), node);
 }
 
+bool permute_rotate_pairs(const NodeView& /*node*/, TransposeMove& move) {
+  move.permuted_inputs = TransposeMove::kAllInputs;
+  move.costs_nothing = true;
+  return move.order.keeps_last_axis();
+}
+
 }  // namespace
 
-extern const NodeKind kRotatePairsKind = {
-    .inputs = {3, 3}, .check = check_rotate_pairs, .infer = infer_rotate_pairs, .lower = lower_rotate_pairs};
+extern const NodeKind kRotatePairsKind = {.inputs = {3, 3},
+                                          .check = check_rotate_pairs,
+                                          .infer = infer_rotate_pairs,
+                                          .lower = lower_rotate_pairs,
+                                          .permute = permute_rotate_pairs};
 
 extern const NodeKind kRotaryKind = {
     .inputs = {2, 3}, .check = check_rotary, .infer = infer_rotary, .lower = lower_rotary};

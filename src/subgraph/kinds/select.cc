@@ -39,6 +39,7 @@ extern const NodeKind kSelectKind = {.inputs = {3, 3},
                                      .overwrites_inputs = true,
                                      .check = check_select,
                                      .infer = infer_broadcast_shape,
-                                     .lower = lower_select};
+                                     .lower = lower_select,
+                                     .permute = permute_elementwise};
 
 }  // namespace weft

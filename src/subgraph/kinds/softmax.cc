@@ -54,8 +54,15 @@ void lower_softmax(const NodeView& node, Lowering& lowering) {
   lowering.add(make_softmax(params, axis, node.input(0), node.output(), lowering.kernels()), node);
 }
 
+bool permute_softmax(const NodeView& node, TransposeMove& move) {
+  move.reorders_sums = true;
+  move.params.axes = {1, {move.order.source_of(static_cast<int64_t>(*softmax_axis(node)))}};
+  return true;
+}
+
 }  // namespace
 
-extern const NodeKind kSoftmaxKind = {.check = check_softmax, .infer = infer_softmax, .lower = lower_softmax};
+extern const NodeKind kSoftmaxKind = {
+    .check = check_softmax, .infer = infer_softmax, .lower = lower_softmax, .permute = permute_softmax};
 
 }  // namespace weft

@@ -76,6 +76,12 @@ void lower_split(const NodeView& node, Lowering& lowering) {
   lowering.add(make_rearrangement(std::move(plan), lowering.kernels()), {node.input_id(0)}, std::move(copied));
 }
 
+bool permute_split(const NodeView& node, TransposeMove& move) {
+  if (node.params.op != WEFT_OP_SPLIT) return false;
+  move.params.axis = move.order.source_of(node.params.axis);
+  return true;
+}
+
 }  // namespace
 
 extern const NodeKind kSplitKind = {.inputs = {1, 2},
@@ -84,6 +90,7 @@ extern const NodeKind kSplitKind = {.inputs = {1, 2},
                                     .takes_pixel_strides = true,
                                     .check = check_split,
                                     .infer = infer_split,
-                                    .lower = lower_split};
+                                    .lower = lower_split,
+                                    .permute = permute_split};
 
 }  // namespace weft

@@ -114,11 +114,14 @@ ElementwiseFunction unary_function(const NodeView& node, const Kernels& kernels)
   return table_function(tabulate_function(exact, x, node.output(), node.bounds()), text(name, " table"), kernels);
 }
 
+double exact_unary(weft_op op, double x) { return find_unary_operation(op)->exact(x, 0); }
+
 extern const NodeKind kUnaryKind = {.takes_bounds = true,
                                     .takes_pixel_strides = true,
                                     .overwrites_inputs = true,
                                     .check = check_unary,
                                     .infer = infer_same_shape,
-                                    .lower = lower_unary};
+                                    .lower = lower_unary,
+                                    .permute = permute_elementwise};
 
 }  // namespace weft

@@ -9,6 +9,10 @@ namespace weft {
 
 extern const NodeKind kConvolutionKind, kTransposedConvolutionKind, kMatrixKind;
 
+inline bool is_weighted(const Node& node) {
+  return node.kind == &kConvolutionKind || node.kind == &kTransposedConvolutionKind || node.kind == &kMatrixKind;
+}
+
 // How a filter tensor's dimensions make up matrices.
 struct FilterShape {
   size_t column_axis;

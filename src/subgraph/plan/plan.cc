@@ -6,7 +6,7 @@
 #include "subgraph/graph/infer.h"
 #include "subgraph/plan/chains.h"
 #include "subgraph/plan/fp16.h"
-#include "subgraph/simplify/rewriter.h"
+#include "subgraph/simplify/simplify.h"
 
 namespace weft {
 namespace {
@@ -92,7 +92,7 @@ Result<Plan> make_plan(const Model& model, std::span<const Shape> input_shapes, 
   WEFT_TRY(infer_graph(graph, input_shapes));
   Target target = model.target;
   target.allocator = target.allocator.counting();
-  if (target.allows(WEFT_OPTIMIZE_REWRITES)) rewrite_graph(graph, target);
+  if (target.allows(WEFT_OPTIMIZE_REWRITES)) fuse(graph, target);
   Result<Plan> plan = plan_operators(std::move(graph), target, threads);
   if (plan.ok()) plan->table_bytes = target.allocator.held_bytes();
   return plan;

@@ -7,25 +7,12 @@
 #include "base/float_mode.h"
 #include "subgraph/graph/evaluate.h"
 #include "subgraph/graph/last_error.h"
+#include "subgraph/simplify/simplify.h"
 #include "ukernels/fp16.h"
 #include "ukernels/levels.h"
 
 namespace weft {
 namespace {
-
-void remove_dead_nodes(Graph& graph) {
-  std::vector<bool> read(graph.values.size());
-  for (const Pin& pin : graph.pins) read[pin.value] = true;
-  for (size_t n = graph.nodes.size(); n-- > 0;) {
-    Node& node = graph.nodes[n];
-    node.removed =
-        !graph.writes_external(node) && std::ranges::none_of(node.outputs, [&](ValueId id) { return read[id]; });
-    for (const ValueId id : node.inputs) {
-      if (id != kNoValue && !node.removed) read[id] = true;
-    }
-  }
-  graph.drop_removed_nodes();
-}
 
 // Which nodes are computed now. Those that lead to a filter must be, even with rewrites off.
 std::vector<bool> nodes_to_fold(const Graph& graph, const Target& target) {
@@ -74,9 +61,15 @@ class ModelBuilder {
     ValueId widened = kNoValue;
   };
 
+  bool reads(const Node& node, size_t input) const {
+    const ValueId id = node.inputs[input];
+    return id != kNoValue && (!node.shape_only || !graph_.values[id].constant ||
+                              graph_.values[id].shape.elements() <= WEFT_MAX_KNOWN_ELEMENTS);
+  }
+
   Status build_node(Node& node, bool folded) {
     for (size_t i = 0; i < node.inputs.size(); ++i) {
-      if (node.inputs[i] == kNoValue) continue;
+      if (!reads(node, i)) continue;
       if (const Status status = load(graph_.values[node.inputs[i]]); !status.ok()) {
         return status.about(text(node.label(), ": loading input ", i));
       }
@@ -101,7 +94,7 @@ class ModelBuilder {
   }
 
   void pack(Node& node, const Target& target) const {
-    if (!node.kind->pack) return;
+    if (!node.kind->pack || node.shape_only) return;
     Packing packing = node.kind->pack(NodeView(graph_, node), target);
     node.packed = std::move(packing.weights);
     node.packed_inputs = packing.inputs;
@@ -112,7 +105,7 @@ class ModelBuilder {
     if (node.packed) model_.weight_bytes += node.packed->bytes();
     for (size_t i = 0; i < node.inputs.size(); ++i) {
       ValueId& id = node.inputs[i];
-      if (id == kNoValue || node.is_packed(i) || !graph_.values[id].data) continue;
+      if (!reads(node, i) || node.is_packed(i) || !graph_.values[id].data) continue;
       if (is_half(graph_.values[id].type) && !node.kind->takes_halves) {
         id = widen(id);
       } else if (!std::exchange(constants_[id].kept, true)) {
@@ -171,7 +164,7 @@ Result<Model> build_model(Graph graph, const Target& target) {
   for (const External& external : graph.externals) {
     if (external.latest == kNoValue) return invalid(external.label, " is an output, but no node writes it");
   }
-  if (target.allows(WEFT_OPTIMIZE_REWRITES)) remove_dead_nodes(graph);
+  if (target.allows(WEFT_OPTIMIZE_REWRITES)) simplify(graph, target);
   Model model{std::move(graph), target};
   WEFT_TRY(ModelBuilder(model).build());
   return model;

@@ -35,17 +35,18 @@ bool follows_result(const Value& operand, const Value& result) {
   return operand.shape.pixels() == 1 || operand.shape.pixels() == result.shape.pixels();
 }
 
+// Converters often add a matrix to the same one with a batch of 1 before it.
+bool same_matrix(const Shape& a, const Shape& b) { return a.pixels() == b.pixels() && a.channels() == b.channels(); }
+
 bool takes_stage(const Node* node) {
-  return node &&
-         (node->kind == &kConvolutionKind || node->kind == &kTransposedConvolutionKind || node->kind == &kMatrixKind) &&
-         (!node->fusion || node->fusion->stages.size() < kMaxEpilogueStages);
+  return node && is_weighted(*node) && (!node->fusion || node->fusion->stages.size() < kMaxEpilogueStages);
 }
 
 bool append_stage(Rewriter& rewriter, const Node& elementwise, size_t side) {
-  const Node* weighted = rewriter.producer(elementwise.inputs[side]);
+  const Node* weighted = rewriter.sole_producer(elementwise.inputs[side]);
   const NodeView node = rewriter.view(elementwise);
   const Value& result = node.input(side);
-  if (!takes_stage(weighted) || result.shape != node.output().shape || is_half(result.type) ||
+  if (!takes_stage(weighted) || !same_matrix(result.shape, node.output().shape) || is_half(result.type) ||
       element_size(result.type) != element_size(node.output().type)) {
     return false;
   }
@@ -61,7 +62,7 @@ bool append_stage(Rewriter& rewriter, const Node& elementwise, size_t side) {
     stage.input = merged.inputs.size();
     merged.inputs.push_back(node.input_id(1 - side));
     stage.operand_first = side == 1;
-    if (node.params.op == WEFT_OP_ADD && result.type == WEFT_F32 && operand.shape == result.shape) {
+    if (node.params.op == WEFT_OP_ADD && result.type == WEFT_F32 && same_matrix(operand.shape, result.shape)) {
       stage.residual_bounds = node.bounds();
     }
   }
@@ -69,36 +70,33 @@ bool append_stage(Rewriter& rewriter, const Node& elementwise, size_t side) {
   if (fusion->stages.empty()) fusion->result = result;
   fusion->stages.push_back(std::move(stage));
   merged.fusion = fusion;
-  return rewriter.replace({weighted}, elementwise, std::move(merged));
+  return rewriter.merge(std::move(merged));
 }
 
 }  // namespace
 
-void fuse_silu(Rewriter& rewriter, const Node& multiply) {
-  if (multiply.params.op != WEFT_OP_MULTIPLY) return;
+void tabulate_silu(Rewriter& rewriter, const Node& multiply) {
+  if (multiply.params.op != WEFT_OP_MULTIPLY || !is_quantized8(rewriter.value(multiply.outputs[0]).type)) return;
   for (size_t side = 0; side < 2; ++side) {
     const ValueId x = multiply.inputs[1 - side];
     const Node* sigmoid = rewriter.producer(multiply.inputs[side], WEFT_OP_SIGMOID);
-    if (!sigmoid || sigmoid->inputs[0] != x || sigmoid->params.bounds.enabled) continue;
-    const std::optional gate = function_of(rewriter, *sigmoid), product = function_of(rewriter, multiply);
-    if (!gate || !product) return;
+    if (!sigmoid || sigmoid->inputs[0] != x) continue;
+
+    ByteTable codes;
+    ByteTable table;
+    std::iota(codes.begin(), codes.end(), 0);
+    (*function_of(rewriter, *sigmoid))({1, codes.size(), {{codes.data()}}, table.data()});
+    ElementwiseBlock block{1, codes.size(), {{codes.data()}, {codes.data()}}, table.data()};
+    block.inputs[side].data = table.data();
+    (*function_of(rewriter, multiply))(block);
 
     Node silu = multiply;
     silu.params.op = WEFT_OP_SILU;
-    silu.kind = &kUnaryKind;
+    silu.kind = &kFunctionKind;
     silu.inputs = {x};
-    if (is_quantized8(rewriter.value(x).type)) {
-      ByteTable codes, table;
-      std::iota(codes.begin(), codes.end(), 0);
-      (*gate)({1, codes.size(), {{codes.data()}}, table.data()});
-      ElementwiseBlock block{1, codes.size(), {{codes.data()}, {codes.data()}}, table.data()};
-      block.inputs[side].data = table.data();
-      (*product)(block);
-      silu.kind = &kFunctionKind;
-      silu.fusion =
-          std::make_shared<Fusion>(Fusion{.function = table_function(table, "silu", *rewriter.target().kernels)});
-    }
-    rewriter.replace({sigmoid}, multiply, std::move(silu));
+    silu.fusion =
+        std::make_shared<Fusion>(Fusion{.function = table_function(table, "silu", *rewriter.target().kernels)});
+    rewriter.merge(std::move(silu));
     return;
   }
 }
@@ -108,7 +106,7 @@ void fuse_epilogue(Rewriter& rewriter, const Node& elementwise) {
   // The later producer first: the earlier one's result would have to wait for it anyway.
   const size_t count = elementwise.inputs.size();
   const size_t first =
-      count == 2 && rewriter.producer(elementwise.inputs[1]) > rewriter.producer(elementwise.inputs[0]);
+      count == 2 && rewriter.position(elementwise.inputs[1]) > rewriter.position(elementwise.inputs[0]);
   if (!append_stage(rewriter, elementwise, first) && count == 2) append_stage(rewriter, elementwise, 1 - first);
 }
 

@@ -8,9 +8,8 @@
 namespace weft {
 
 void fold_pad(Rewriter& rewriter, const Node& convolution) {
-  const Node* pad =
-      convolution.kind == &kConvolutionKind ? rewriter.producer(convolution.inputs[0], WEFT_OP_PAD) : nullptr;
-  if (!pad || pad->inputs.size() > 1) return;
+  const Node* pad = convolution.kind == &kConvolutionKind ? rewriter.sole_producer(convolution.inputs[0]) : nullptr;
+  if (!pad || pad->params.op != WEFT_OP_PAD || pad->inputs.size() > 1) return;
   const weft_pad& added = pad->params.pad;
   const Value &bare = rewriter.value(pad->inputs[0]), &padded = rewriter.value(pad->outputs[0]);
   if (added.mode != WEFT_PAD_CONSTANT || added.value != 0 || bare.shape.elements() == 0 ||
@@ -30,11 +29,11 @@ void fold_pad(Rewriter& rewriter, const Node& convolution) {
   }
   merged.inputs[0] = pad->inputs[0];
   merged.fusion = extend_fusion(convolution, *pad);
-  rewriter.replace({pad}, convolution, std::move(merged));
+  rewriter.merge(std::move(merged));
 }
 
 void fold_clamp(Rewriter& rewriter, const Node& clamp) {
-  const Node* producer = clamp.params.op == WEFT_OP_CLAMP ? rewriter.producer(clamp.inputs[0]) : nullptr;
+  const Node* producer = clamp.params.op == WEFT_OP_CLAMP ? rewriter.sole_producer(clamp.inputs[0]) : nullptr;
   if (!producer || !producer->kind->takes_bounds || producer->outputs.size() != 1) return;
   // Each of many clamps would copy all inputs of a wide concatenation.
   constexpr size_t kMostInputs = 64;
@@ -50,7 +49,7 @@ void fold_clamp(Rewriter& rewriter, const Node& clamp) {
   // Some operations of a kind that takes bounds do not.
   if (!merged.kind->check(rewriter.view(merged)).ok()) return;
   merged.fusion = extend_fusion(*producer, clamp);
-  rewriter.replace({producer}, clamp, std::move(merged));
+  rewriter.merge(std::move(merged));
 }
 
 void concatenate_in_place(Rewriter& rewriter, const Node& concatenate) {

@@ -1,49 +1,296 @@
 #include "subgraph/simplify/rewriter.h"
 
 #include <algorithm>
+#include <cstring>
+#include <utility>
 
-#include "subgraph/simplify/rules.h"
+#include "subgraph/graph/evaluate.h"
+#include "subgraph/graph/infer.h"
+#include "subgraph/simplify/dead_nodes.h"
+#include "subgraph/simplify/fixed_ranks.h"
+#include "ukernels/levels.h"
 
 namespace weft {
+namespace {
 
-Rewriter::Rewriter(Graph& graph, const Target& target)
-    : graph_(graph), target_(target), producers_(graph.values.size()), reads_(graph.values.size()) {
+// How often what a rule has added may itself be replaced. It keeps the work linear whatever the rules do together.
+constexpr size_t kMostReplacements = 8;
+
+// Enough for the scales, shifts and biases of any layer, but not for its filter.
+constexpr size_t kMostComputedElements = size_t{1} << 16;
+constexpr size_t kMostComputedDepth = 8;
+
+bool reads_elements(const Node& node) { return node.params.op != WEFT_OP_SHAPE; }
+
+}  // namespace
+
+Rewriter::Rewriter(Graph& graph, const Target& target, Scope scope)
+    : graph_(graph), target_(target), scope_(scope), facts_(graph.values.size()) {
+  if (!shapes_are_final()) {
+    const std::vector<bool> fixed = find_fixed_ranks(graph);
+    for (size_t id = 0; id < facts_.size(); ++id) facts_[id].fixed_rank = fixed[id];
+  }
+  order_.reserve(graph.nodes.size());
   for (Node& node : graph.nodes) {
-    count_reads(node, 1);
-    for (const ValueId id : node.outputs) producers_[id] = &node;
+    const bool is_settled = node.shape_only || value(node.outputs[0]).data;
+    if (shapes_are_final() && is_settled) continue;
+    order_.push_back(&node);
+    count_reads(node);
+    for (const ValueId id : node.outputs) facts_[id].producer = &node;
+  }
+  for (Node* node : order_) {
+    if (!node->removed && is_unread(*node)) remove(*node);
   }
 }
 
-void Rewriter::count_reads(const Node& node, int change) {
-  for (const ValueId id : node.inputs) {
-    if (id != kNoValue) reads_[id] += change;
-  }
+void Rewriter::apply(std::initializer_list<Rule> rules) {
+  const std::vector<Node*> earlier_order = std::exchange(order_, {});
+  order_.reserve(earlier_order.size());
+  for (Node* node : earlier_order) offer(*node, rules, 0);
 }
 
-const Node* Rewriter::producer(ValueId id) const { return id == kNoValue || value(id).data ? nullptr : producers_[id]; }
+void Rewriter::offer(Node& node, std::initializer_list<Rule> rules, size_t depth) {
+  for (ValueId& id : node.inputs) id = resolve(id);
+  ++visits_;
+  for (const ValueId id : node.outputs) facts_[id].position = visits_;
+  for (const Rule& rule : rules) {
+    if (node.removed || depth == kMostReplacements) break;
+    offered_ = &node;
+    failed_ = replaced_ = false;
+    rule(*this, node);
+    if (pending_.empty() && !replaced_) continue;
+
+    const std::vector<Node*> added = std::exchange(pending_, {});
+    for (Node* unused : added) {
+      if (!unused->removed && is_unread(*unused)) remove(*unused);
+    }
+    if (!replaced_) continue;
+    for (Node* next : added) offer(*next, rules, depth + 1);
+    return;
+  }
+  order_.push_back(&node);
+}
+
+void Rewriter::finish() {
+  for (const ValueId id : computed_) {
+    graph_.values[id].data = nullptr;
+    graph_.values[id].storage = {};
+  }
+  std::vector<Node> nodes;
+  nodes.reserve(order_.size());
+  for (Node* node : order_) {
+    // At create, the shapes of a node that nothing reads may still be needed.
+    if (!node->removed || !shapes_are_final()) nodes.push_back(std::move(*node));
+  }
+  graph_.nodes = std::move(nodes);
+  if (shapes_are_final()) return;
+  for (Pin& pin : graph_.pins) pin.value = resolve(pin.value);
+  drop_implied_pins(graph_);
+  drop_dead_nodes(graph_);
+}
+
+// ---- Looking -----------------------------------------------------------------------------------------------------
+
+bool Rewriter::has_fixed_rank(ValueId id) const {
+  return shapes_are_final() || (facts_[id].fixed_rank && shape(id).known());
+}
+
+const Node* Rewriter::producer(ValueId id) const {
+  if (id == kNoValue || value(id).data || value(id).constant) return nullptr;
+  const Node* node = facts_[id].producer;
+  if (!node || graph_.writes_external(*node)) return nullptr;
+  return node->epoch == offered_->epoch || !graph_.reads_external(*node) ? node : nullptr;
+}
 
 const Node* Rewriter::producer(ValueId id, weft_op op) const {
-  const Node* node = producer(id);
-  return node && node->params.op == op ? node : nullptr;
+  if (id == kNoValue || !facts_[id].producer || facts_[id].producer->params.op != op) return nullptr;
+  return producer(id);
 }
 
 const Node* Rewriter::plain_producer(ValueId id, weft_op op) const {
   const Node* node = producer(id, op);
-  const auto is_f32 = [&](ValueId operand) { return operand == kNoValue || value(operand).type == WEFT_F32; };
-  return node && !node->params.bounds.enabled && is_f32(id) && std::ranges::all_of(node->inputs, is_f32) ? node
-                                                                                                         : nullptr;
+  return node && !node->params.bounds.enabled && view(*node).is_all_f32() ? node : nullptr;
 }
 
-Rewriter::WithScalar Rewriter::with_scalar(ValueId id, weft_op op) const {
-  const Node* node = plain_producer(id, op);
-  for (size_t side = op == WEFT_OP_ADD || op == WEFT_OP_MULTIPLY ? 0 : 1; node && side < 2; ++side) {
-    const Value& number = value(node->inputs[side]);
-    const ValueId other = node->inputs[1 - side];
-    if (number.data && number.shape.elements() == 1 && value(other).shape == value(id).shape) {
-      return {node, other, *static_cast<const float*>(number.data)};
-    }
+const Node* Rewriter::constant_producer(ValueId id) const {
+  return id != kNoValue && value(id).constant ? facts_[id].producer : nullptr;
+}
+
+const void* Rewriter::contents(ValueId id) { return compute(id, 0) ? value(id).data : nullptr; }
+
+bool Rewriter::compute(ValueId id, size_t depth) {
+  if (!value(id).constant || shape(id).elements() > kMostComputedElements) return false;
+  if (value(id).data) return true;
+  const Node* node = facts_[id].producer;
+  if (!node || node->kind->pack || depth == kMostComputedDepth) return false;
+  for (const ValueId input : node->inputs) {
+    if (input != kNoValue && !compute(input, depth + 1)) return false;
   }
-  return {};
+  if (!evaluate_node(graph_, *node, Target{&all_levels()[0].kernels}).ok()) return false;
+  computed_.insert(computed_.end(), node->outputs.begin(), node->outputs.end());
+  return true;
+}
+
+std::optional<float> Rewriter::number(ValueId id, ValueId other) const {
+  const Value& given = value(id);
+  const bool is_known = given.data && (given.constant || shapes_are_final());
+  if (!is_known || given.type != WEFT_F32 || given.shape.elements() != 1) return std::nullopt;
+  if (given.shape.rank != 0 && !(has_fixed_rank(other) && given.shape.rank <= shape(other).rank)) return std::nullopt;
+  return *static_cast<const float*>(given.data);
+}
+
+// ---- Building ----------------------------------------------------------------------------------------------------
+
+ValueId Rewriter::add_value(Value value) {
+  facts_.push_back({.fixed_rank = value.constant});
+  return graph_.add_value(std::move(value));
+}
+
+Node& Rewriter::append(Node node) {
+  node.epoch = offered_->epoch;
+  Node& placed = added_.push_back(std::move(node));
+  pending_.push_back(&placed);
+  count_reads(placed);
+  for (const ValueId id : placed.outputs) facts_[id].producer = &placed;
+  return placed;
+}
+
+const Node& Rewriter::add(Node node) {
+  const auto is_constant = [&](ValueId id) { return id == kNoValue || value(id).constant; };
+  const bool constant = !shapes_are_final() && std::ranges::all_of(node.inputs, is_constant);
+  for (ValueId& id : node.outputs) {
+    Value output{{value(id).type, {}, value(id).quantization}};
+    output.constant = constant;
+    id = add_value(std::move(output));
+  }
+  node.kind = kind_of(node.params.op);
+  const Node& placed = append(std::move(node));
+  failed_ = failed_ || !check_node(graph_, placed).ok() || !infer_node(graph_, placed).ok();
+
+  const auto is_fixed = [&](ValueId id) { return facts_[id].fixed_rank; };
+  const auto has_fixed_shape = [&](ValueId id) { return value(id).constant; };
+  const bool fixed = !shapes_are_final() && outputs_have_fixed_ranks(placed, is_fixed, has_fixed_shape);
+  for (const ValueId id : placed.outputs) {
+    facts_[id].fixed_rank |= fixed;
+    if (failed_) graph_.values[id].shape = {};
+  }
+  return placed;
+}
+
+const Node& Rewriter::add(Node node, const TensorInfo& encoding) {
+  std::ranges::fill(node.outputs, add_value(Value{encoding}));
+  return add(std::move(node));
+}
+
+Node Rewriter::new_node(const weft_node& params, std::vector<ValueId> inputs) const {
+  const ValueId first = inputs[0];
+  return {.kind = kind_of(params.op),
+          .inputs = std::move(inputs),
+          .outputs = {first},
+          .name = offered_->name,
+          .index = offered_->index,
+          .params = params};
+}
+
+ValueId Rewriter::add(const weft_node& params, std::vector<ValueId> inputs) {
+  return add(new_node(params, std::move(inputs))).outputs[0];
+}
+
+ValueId Rewriter::add(const weft_node& params, std::vector<ValueId> inputs, const TensorInfo& encoding) {
+  return add(new_node(params, std::move(inputs)), encoding).outputs[0];
+}
+
+ValueId Rewriter::add_constant(const TensorInfo& tensor, const void* elements) {
+  Value constant{tensor};
+  constant.constant = true;
+  constant.storage = target_.allocator.allocate(tensor.bytes());
+  constant.data = std::memcpy(constant.storage.data(), elements, tensor.bytes());
+  return add_value(std::move(constant));
+}
+
+ValueId Rewriter::reshaped(ValueId id, const Shape& wanted) {
+  if (shape(id) == wanted) return id;
+  weft_node reshape{.op = WEFT_OP_RESHAPE, .dims = {wanted.rank}};
+  std::copy_n(wanted.dims, wanted.rank, reshape.dims.values);
+  return add(reshape, {id});
+}
+
+ValueId Rewriter::transposed(ValueId id, const Permutation& order) {
+  return order.is_identity() ? id : add({.op = WEFT_OP_TRANSPOSE, .axes = order.list()}, {id});
+}
+
+// ---- Replacing ---------------------------------------------------------------------------------------------------
+
+bool Rewriter::replace(std::span<const ValueId> results) {
+  if (failed_) return false;
+  for (size_t i = 0; i < results.size(); ++i) {
+    const Value &result = value(results[i]), &output = value(offered_->outputs[i]);
+    if (!same_encoding(result, output) || (output.shape.known() && result.shape != output.shape)) return false;
+    if (result.is_external() && output.is_external()) return false;
+  }
+  for (size_t i = 0; i < results.size(); ++i) hand_over(results[i], offered_->outputs[i]);
+  remove(*offered_);
+  return replaced_ = true;
+}
+
+// Values keep their ids where they can, since later nodes, pins and externals name them.
+void Rewriter::hand_over(ValueId result, ValueId output) {
+  const bool is_output = value(output).is_external();
+  Node* writer = facts_[result].producer;
+  const bool is_new = facts_[result].reads == 0 && std::ranges::count(pending_, writer) != 0;
+  if (is_new && !value(result).constant && !(is_output && graph_.reads_external(*writer))) {
+    std::ranges::replace(writer->outputs, result, output);
+    facts_[output].producer = writer;
+  } else if (is_output || value(result).is_external()) {
+    Node copy = new_node({.op = WEFT_OP_COPY}, {result});
+    copy.outputs = {output};
+    append(std::move(copy));
+  } else {
+    facts_[output].stand_in = result;
+    facts_[result].reads += std::exchange(facts_[output].reads, 0);
+    facts_[result].fixed_rank |= facts_[output].fixed_rank;
+  }
+}
+
+bool Rewriter::merge(Node replacement) {
+  replacement.outputs = offered_->outputs;
+  if (failed_ || (graph_.reads_external(replacement) && graph_.writes_external(replacement))) return false;
+  append(std::move(replacement));
+  remove(*offered_);
+  return replaced_ = true;
+}
+
+ValueId Rewriter::resolve(ValueId id) const {
+  while (id != kNoValue && facts_[id].stand_in != kNoValue) id = facts_[id].stand_in;
+  return id;
+}
+
+void Rewriter::count_reads(const Node& node) {
+  for (const ValueId id : node.inputs) {
+    if (id != kNoValue && reads_elements(node)) ++facts_[id].reads;
+  }
+}
+
+bool Rewriter::is_unread(const Node& node) const {
+  return std::ranges::all_of(node.outputs, [&](ValueId id) { return readers(id) == 0; });
+}
+
+// Also removes what only this node needed. That chain may be as long as the graph, so this does not recurse.
+void Rewriter::remove(Node& node) {
+  std::vector<Node*> unread;
+  node.removed = true;
+  for (const Node* next = &node;;) {
+    for (const ValueId id : next->inputs) {
+      if (id == kNoValue || !reads_elements(*next)) continue;
+      Facts& input = facts_[resolve(id)];
+      if (--input.reads != 0 || !input.producer || input.producer->removed || !is_unread(*input.producer)) continue;
+      input.producer->removed = true;
+      unread.push_back(input.producer);
+    }
+    if (unread.empty()) return;
+    next = unread.back();
+    unread.pop_back();
+  }
 }
 
 void Rewriter::place_inside(ValueId part, ValueId whole, size_t first_channel) {
@@ -54,66 +301,15 @@ void Rewriter::place_inside(ValueId part, ValueId whole, size_t first_channel) {
   placed.pixel_stride = value(whole).shape.channels();
 }
 
-bool Rewriter::replace(std::vector<const Node*> earlier, const Node& last, Node replacement) {
-  std::ranges::sort(earlier);
-  earlier.erase(std::unique(earlier.begin(), earlier.end()), earlier.end());
-  std::erase(earlier, nullptr);
-  replacement.outputs = last.outputs;
-  replacement.epoch = last.epoch;
-  if (graph_.reads_external(replacement) && graph_.writes_external(replacement)) return false;
-  for (const Node* node : earlier) {
-    if (graph_.writes_external(*node) || (graph_.reads_external(*node) && node->epoch != last.epoch)) return false;
-    for (const ValueId id : node->outputs) {
-      size_t reads_within = std::ranges::count(last.inputs, id);
-      for (const Node* reader : earlier) reads_within += std::ranges::count(reader->inputs, id);
-      if (reads_within != reads_[id] || std::ranges::count(replacement.inputs, id)) return false;
-    }
-  }
-  for (const Node* node : earlier) {
-    count_reads(*node, -1);
-    producers_[node->outputs[0]]->removed = true;
-  }
-  count_reads(last, -1);
-  count_reads(replacement, 1);
-  Node& place = *producers_[last.outputs[0]];
-  place = std::move(replacement);
-  return true;
-}
-
-void Rewriter::apply(std::initializer_list<Rule> rules) {
-  for (const Node& node : graph_.nodes) {
-    for (const Rule rule : rules) {
-      if (!node.removed && producer(node.outputs[0])) rule(*this, node);
-    }
-  }
-}
-
-Node new_node(const weft_node& params, std::vector<ValueId> inputs, const Node& last) {
-  return {.kind = kind_of(params.op),
-          .inputs = std::move(inputs),
-          .name = last.name,
-          .index = last.index,
-          .params = params};
-}
-
 std::shared_ptr<Fusion> extend_fusion(const Node& node, const Node& merged) {
   auto fusion = std::make_shared<Fusion>(node.fusion ? *node.fusion : Fusion{});
   // Any number of clamps can merge into one node, and a name that kept growing would make that quadratic.
   constexpr size_t kLongestNames = 200;
-  if (fusion->names.size() < kLongestNames) {
-    fusion->names += text("+", weft_op_name(merged.params.op), merged.fusion ? merged.fusion->names : "");
-  }
+  if (fusion->names.size() >= kLongestNames) return fusion;
+  fusion->names += '+';
+  fusion->names += weft_op_name(merged.params.op);
+  if (merged.fusion) fusion->names += merged.fusion->names;
   return fusion;
-}
-
-void rewrite_graph(Graph& graph, const Target& target) {
-  Rewriter rewriter(graph, target);
-  rewriter.apply({fold_pad, fuse_silu, fuse_norm, fuse_attention, fold_input_transposes, fold_output_transpose});
-  // Later, so that the patterns above find nodes without bounds and epilogues.
-  rewriter.apply({fold_clamp});
-  rewriter.apply({fuse_epilogue});
-  rewriter.apply({concatenate_in_place});
-  graph.drop_removed_nodes();
 }
 
 }  // namespace weft

@@ -1,61 +1,131 @@
+// The one driver of all rewrites. It offers each node in turn to a list of rules. A rule looks back from that node,
+// builds what should take its place, and proposes that; whether this is safe is decided here alone.
+//
+// A rule never removes the nodes that it has looked through. They go when nothing reads them any more, so a result
+// stays right even if the inside of a pattern has other readers.
 #pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
 
 #include "subgraph/graph/fusion.h"
 #include "subgraph/graph/node_kind.h"
 
 namespace weft {
 
-// Merges nodes of an inferred graph. A rule looks back from one node and proposes a replacement; whether that is safe
-// is decided here alone.
+// What a rewrite must hold for.
+enum class Scope {
+  kEveryShape,    // At create, before packing. Shapes are only hints, and weights may change.
+  kPresentShapes  // For one plan. Shapes are final, and weights are packed.
+};
+
 class Rewriter {
  public:
-  Rewriter(Graph& graph, const Target& target);
+  using Rule = std::function<void(Rewriter&, const Node&)>;
+
+  Rewriter(Graph& graph, const Target& target, Scope scope);
+
+  // Offers each node, in order, to each rule until one replaces it. What a rule adds is offered in its turn.
+  void apply(std::initializer_list<Rule> rules);
+  // Writes the result to the graph.
+  void finish();
+
+  // ---- Looking -------------------------------------------------------------------------------------------------
 
   const Target& target() const { return target_; }
+  bool shapes_are_final() const { return scope_ == Scope::kPresentShapes; }
+  std::span<Node* const> nodes() const { return order_; }
+  size_t value_count() const { return graph_.values.size(); }
   const Value& value(ValueId id) const { return graph_.values[id]; }
+  const Shape& shape(ValueId id) const { return value(id).shape; }
   NodeView view(const Node& node) const { return {graph_, node}; }
-  // Null for a value that no node computes at invoke, or if that node's operation is not `op`.
+
+  // Whether its rank is known, and the same for every shape in scope.
+  bool has_fixed_rank(ValueId id) const;
+  // How often its elements are read. An external tensor has the caller as one more reader.
+  size_t readers(ValueId id) const { return facts_[id].reads + value(id).is_external(); }
+  // Rises with the order in which values are computed.
+  size_t position(ValueId id) const { return facts_[id].position; }
+
+  // The node that computes a value at invoke, if a rule may look through it. One that writes an external tensor is
+  // hidden, and so is one that reads an external tensor which may have been overwritten since.
   const Node* producer(ValueId id) const;
   const Node* producer(ValueId id, weft_op op) const;
   // Also null unless the node has no bounds and all its operands are fp32.
   const Node* plain_producer(ValueId id, weft_op op) const;
+  // Null too if anything else reads the value.
+  const Node* sole_producer(ValueId id) const { return id != kNoValue && readers(id) == 1 ? producer(id) : nullptr; }
+  // The node that computes a constant at create.
+  const Node* constant_producer(ValueId id) const;
 
-  // A plain binary node between `other` and a constant number, which is its second input unless the order is free.
-  struct WithScalar {
-    const Node* node = nullptr;
-    ValueId other = kNoValue;
-    float number = 0;
-  };
-  WithScalar with_scalar(ValueId id, weft_op op) const;
+  // The elements of a constant, computed now if that is cheap, and otherwise null.
+  const void* contents(ValueId id);
+  // The value of an fp32 constant of one element that leaves the shape of `other` as it is when the two broadcast.
+  std::optional<float> number(ValueId id, ValueId other) const;
+
+  // ---- Building ------------------------------------------------------------------------------------------------
+  // New nodes go before the one on offer, and vanish unless the rule replaces it. If one is not valid, its outputs are
+  // scalars and the replacement is refused, so a rule need not check each step.
+
+  // With one output, of this type and quantisation or else of the first input's.
+  ValueId add(const weft_node& params, std::vector<ValueId> inputs);
+  ValueId add(const weft_node& params, std::vector<ValueId> inputs, const TensorInfo& encoding);
+  // The node gets new outputs, of this encoding or else of those that it has.
+  const Node& add(Node node, const TensorInfo& encoding);
+  const Node& add(Node node);
+  // Copies the elements.
+  ValueId add_constant(const TensorInfo& tensor, const void* elements);
+  // These add nothing where nothing would change. A reshape is for constants and final shapes.
+  ValueId reshaped(ValueId id, const Shape& shape);
+  ValueId transposed(ValueId id, const Permutation& order);
+
+  // Lets these values stand for the outputs of the node on offer. Refuses if they differ in shape or encoding.
+  bool replace(std::span<const ValueId> results);
+  bool replace(ValueId result) { return replace({&result, 1}); }
+  // Puts a node that the rule vouches for, unchecked, in the place of the one on offer and with its outputs. Refuses if
+  // one step would both read and write external tensors, which may overlap.
+  bool merge(Node replacement);
 
   // Lets `part`'s producer write it straight into these channels of `whole`, if both are internal.
   void place_inside(ValueId part, ValueId whole, size_t first_channel);
 
-  // Puts `replacement` in the place of `last`, with its outputs, and removes `earlier` (in which null entries are
-  // skipped). Refuses if a value that would vanish is external or has another reader, or if reads of external
-  // tensors would move past a write to one.
-  bool replace(std::vector<const Node*> earlier, const Node& last, Node replacement);
-
-  using Rule = void (*)(Rewriter&, const Node&);
-  // Offers each node, in order, to each rule.
-  void apply(std::initializer_list<Rule> rules);
-
  private:
-  void count_reads(const Node& node, int change);
+  struct Facts {
+    Node* producer = nullptr;
+    ValueId stand_in = kNoValue;  // What later nodes read instead.
+    uint32_t reads = 0;           // Not counting those of its shape alone.
+    uint32_t position = 0;
+    bool fixed_rank = false;
+  };
+
+  void offer(Node& node, std::initializer_list<Rule> rules, size_t depth);
+  ValueId add_value(Value value);
+  ValueId resolve(ValueId id) const;
+  Node new_node(const weft_node& params, std::vector<ValueId> inputs) const;
+  Node& append(Node node);
+  void count_reads(const Node& node);
+  void remove(Node& node);
+  bool is_unread(const Node& node) const;
+  void hand_over(ValueId result, ValueId output);
+  bool compute(ValueId id, size_t depth);
 
   Graph& graph_;
   const Target& target_;
-  std::vector<Node*> producers_;  // By value.
-  std::vector<size_t> reads_;
-};
+  Scope scope_;
+  std::vector<Facts> facts_;  // By value.
+  std::vector<Node*> order_;
+  StableVector<Node> added_;
+  std::vector<ValueId> computed_;  // By contents(), for the time being.
+  uint32_t visits_ = 0;
 
-// A node that will take the place of `last`, and is named after it.
-Node new_node(const weft_node& params, std::vector<ValueId> inputs, const Node& last);
+  // The state of the rule that is running.
+  Node* offered_ = nullptr;
+  std::vector<Node*> pending_;
+  bool failed_ = false, replaced_ = false;
+};
 
 // A copy of what was merged into `node` so far, with the names of `merged` and of what was merged into that added.
 std::shared_ptr<Fusion> extend_fusion(const Node& node, const Node& merged);
-
-// Applies all rules.
-void rewrite_graph(Graph& graph, const Target& target);
 
 }  // namespace weft

@@ -5,17 +5,19 @@
 namespace weft {
 namespace {
 
-WEFT_INLINE Floats mask_terms(const float* mask, size_t count) { return load(mask, count); }
-WEFT_INLINE Floats mask_terms(const uint8_t* mask, size_t count) {
-  return load_widened(mask, count) != 0 ? Floats{} : splat(-kInfinity);
+void add_float_mask(float* scores, size_t count, float scale, const float* mask, size_t mask_step) {
+  const Floats first = splat(mask[0]);
+  for_each_vector(count, [&](size_t i, size_t lanes) WEFT_INLINE_LAMBDA {
+    const Floats terms = mask_step ? load(mask + i, lanes) : first;
+    store(scores + i, multiply_add(load(scores + i, lanes), splat(scale), terms), lanes);
+  });
 }
 
-template <class Mask>
-void add_mask(float* scores, size_t count, float scale, const Mask* mask, size_t mask_step) {
-  const Floats first = splat(mask_terms(mask, 1)[0]);
+void add_bool_mask(float* scores, size_t count, float scale, const uint8_t* mask, size_t mask_step, float hidden) {
+  const Ints first = Ints{} + mask[0];
   for_each_vector(count, [&](size_t i, size_t lanes) WEFT_INLINE_LAMBDA {
-    store(scores + i,
-          multiply_add(load(scores + i, lanes), splat(scale), mask_step ? mask_terms(mask + i, lanes) : first), lanes);
+    const Ints seen = mask_step ? load_widened(mask + i, lanes) : first;
+    store(scores + i, seen != 0 ? load(scores + i, lanes) * scale : splat(hidden), lanes);
   });
 }
 
@@ -159,8 +161,8 @@ void add_products(const RecurrentProduct& given) {
 
 }  // namespace
 
-extern const TransformerKernels WEFT_EXPORTED(transformer) = {.add_float_mask = add_mask<float>,
-                                                              .add_bool_mask = add_mask<uint8_t>,
+extern const TransformerKernels WEFT_EXPORTED(transformer) = {.add_float_mask = add_float_mask,
+                                                              .add_bool_mask = add_bool_mask,
                                                               .weigh_scores = weigh_scores,
                                                               .scale_row = scale_row,
                                                               .rotate_halves = rotate_halves,
