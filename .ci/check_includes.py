@@ -14,7 +14,7 @@ CORE = [
     "subgraph/simplify",
     "subgraph/kinds",
     "subgraph/graph",
-    "operators/recurrent",
+    "operators/sequence",
     "operators/convolution",
     "operators/attention",
     "operators/gemm",

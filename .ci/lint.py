@@ -21,6 +21,8 @@ def tidy_arguments(build: Path) -> list[list[str]]:
     """For each run: the file, then the compiler's options."""
     runs = []
     for entry in json.loads((build / "compile_commands.json").read_text()):
+        if "nanobind-static.dir" in entry["command"]:
+            continue
         options = shlex.split(re.sub(r" -o \S+ -c \S+$", "", entry["command"]))[1:]
         level = re.search(r"-DWEFT_LEVEL=(\w+)", entry["command"])
         if level and level[1] != FULLY_CHECKED_LEVEL and "/families/" in entry["file"]:

@@ -4,7 +4,7 @@
 source "$(dirname "${BASH_SOURCE[0]}")/../scripts/common.sh"
 cd "$root" || exit
 
-export WEFT_REQUIRE_SHARED=1
+export WEFT_REQUIRE_SHARED=1 ORT_DISABLE_TELEMETRY=1
 # QEMU's default processor emulates pointer authentication, which is slow.
 arm_cpu=neoverse-n1
 sysroot_packages=(lib{pthreadpool,cpuinfo,stb,xxhash}{0,-dev} libexif{12,-dev} libminizip{1,-dev} libutf8proc{2,-dev} zlib1g
@@ -38,7 +38,7 @@ run_stages() {
 # ---- Tools -----------------------------------------------------------------------------------------------------------
 
 use_python() {
-  install_packages python3-venv
+  install_packages python3-dev python3-venv
   if ! cmp -s .ci/requirements.txt build-venv/requirements.txt; then
     python3 -m venv build-venv
     build-venv/bin/pip install --quiet --disable-pip-version-check --requirement .ci/requirements.txt
@@ -79,6 +79,23 @@ build_release() {
   build build "$@"
 }
 
+# The Python package, with the program and the plug-ins. It adds one module to the build that the tests use.
+use_package() {
+  use_python
+  configure --preset release -DWEFT_WERROR=ON -DWEFT_BUILD_PYTHON=ON -DPython_EXECUTABLE="$root/build-venv/bin/python"
+  build build weft_python weft_program weft_litert weft_ort
+  export PYTHONPATH=$root/build/python WEFT_BUILD=$root/build
+}
+
+# run_pytest FOLDER
+run_pytest() {
+  pytest --quiet --tb=short -p no:cacheprovider "$1" |
+    awk '{ print; fflush(); last = $0 }
+         function count(word) { return match(last, "[0-9]+ " word) ? substr(last, RSTART, RLENGTH) + 0 : 0 }
+         END { printf "%d passed, %d failed, %d skipped\n", count("passed"), count("failed") + count("error"),
+                      count("skipped") >>ENVIRON["WEFT_TEST_COUNTS"] }'
+}
+
 # Runs a GoogleTest program outside CTest, and counts its cases.
 run_cases() {
   "$@" --gtest_brief=1 |
@@ -86,12 +103,15 @@ run_cases() {
          END { printf "%d passed, %d failed, %d skipped\n", passed, ran - passed - skipped, skipped >>ENVIRON["WEFT_TEST_COUNTS"] }'
 }
 
-# Its last line counts the models as tests.
-check_models() {
+# run_checks SCRIPT ARGUMENT... Its last line counts its checks as tests.
+run_checks() {
   use_python
-  python bench/check_models.py --models-dir ../shared/models "$@" |
-    awk '{ print; fflush() } /^[0-9]+ passed/ { print >>ENVIRON["WEFT_TEST_COUNTS"] }'
+  python "$@" | awk '{ print; fflush() } /^[0-9]+ passed/ { print >>ENVIRON["WEFT_TEST_COUNTS"] }'
 }
+
+check_models() { run_checks bench/check_models.py --models-dir ../shared/models "$@"; }
+
+check_behaviour() { run_checks ../shared/tools/check_behaviour.py build "$@"; }
 
 # check_models_on_aarch64 CPU ARGUMENT...
 check_models_on_aarch64() {
@@ -102,9 +122,36 @@ check_models_on_aarch64() {
 
 stage_tests() { scripts/test -DWEFT_WERROR=ON; }
 
+stage_bindings() {
+  use_package
+  run_pytest test/python
+}
+
+stage_plugins() {
+  use_package
+  run_pytest test/delegate
+  run_pytest test/provider
+}
+
 stage_models() {
-  build_release weft_program
-  check_models --weft build/weft float quantized
+  use_package
+  check_models --package float quantized partial published converted wrong refused
+  check_models --weft build/weft float quantized partial published converted wrong refused
+  check_models --delegate build/libweft_litert.so float quantized converted
+  check_models --delegate build/libweft_litert.so --allow-parts partial wrong
+}
+
+stage_conformance() {
+  use_package
+  run_checks bench/check_onnx.py --package nodes
+}
+
+# Those checks that compare no times, which a busy machine would upset.
+stage_behaviour() {
+  use_package
+  check_behaviour threads_that_cannot_start pixel_range_is_never_guessed ink_on_a_transparent_picture \
+    exif_after_a_fill_byte labels_that_start_with_numbers input_is_not_partly_ignored delegate_parts_share_a_workspace \
+    shared_filter_is_packed_once embedding_tables_stay_in_the_file transposes_cancel cache_never_serves_other_weights
 }
 
 # Code, constants and unwind tables, with every level.
@@ -154,8 +201,10 @@ stage_symbols() {
 stage_lint() {
   install_packages clang-tidy-14 libbenchmark-dev libomp-14-dev python3
   stage_sysroot
+  use_python
   # One batch for each target: most of clang-tidy's time goes to the system headers that every file includes.
-  configure --preset develop -B build-lint -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0
+  configure --preset develop -B build-lint -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 \
+    -DWEFT_BUILD_PYTHON=ON -DPython_EXECUTABLE="$root/build-venv/bin/python"
   build build-lint weft_tflite_schema weft_metadata_schema
   python3 .ci/lint.py build-lint
 }
@@ -165,10 +214,11 @@ stage_sanitize() {
   WEFT_TEST_SCALE=0.1 run_tests build-sanitize
 }
 
+# The layers whose code differs between processors. whole_neon has the rest.
 stage_neon() {
   stage_sysroot
-  build_preset aarch64
-  QEMU_CPU=$arm_cpu WEFT_TEST_SCALE=0.1 run_tests build-aarch64
+  build_preset aarch64 weft_program weft_{base,ukernels,operators}_test
+  QEMU_CPU=$arm_cpu WEFT_TEST_SCALE=0.1 run_tests build-aarch64 --tests-regex '^(base|ukernels|operators)$'
   check_models_on_aarch64 "$arm_cpu" "${small_float_models[@]}" deeplabv3_257_fp32 "${small_quantized_models[@]}"
 }
 
@@ -186,17 +236,41 @@ stage_levels() {
   done
 }
 
-stage_delegate() {
-  build_release weft_litert weft_program
-  use_python
-  WEFT_BUILD=build python -m unittest discover -s test/delegate
-  check_models --delegate build/libweft_litert.so float quantized partial
+stage_whole_neon() {
+  stage_sysroot
+  build_preset aarch64
+  QEMU_CPU=$arm_cpu WEFT_TEST_SCALE=0.1 run_tests build-aarch64
+}
+
+# It needs two idle cores.
+stage_timing() {
+  use_package
+  check_behaviour no_spinning_between_frames more_threads_than_cores open_sizes_are_as_fast_as_fixed cached_start
+}
+
+# This stage and the next download models.
+stage_onnx_models() {
+  use_package
+  run_checks bench/check_onnx.py --package models
+  run_checks bench/check_onnx.py --provider build/libweft_ort.so models
+}
+
+stage_chat() {
+  use_package
+  python examples/chat.py --tokens 20 "What is the capital of France?" | grep Paris
 }
 
 stage_package() {
   install_packages dpkg-dev file git pkg-config
-  build_release weft_program weft_xnnpack weft_litert
+  build_release weft_program weft_xnnpack weft_tflite weft_litert weft_ort
   .ci/check_package.sh
+}
+
+stage_wheel() {
+  local packages
+  mapfile -t packages <scripts/packages.txt
+  install_packages "${packages[@]}" git python3-dev python3-venv
+  .ci/check_wheel.sh
 }
 
 stage_clang() {

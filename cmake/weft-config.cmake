@@ -1,3 +1,3 @@
-# find_package(weft) defines weft::weft, weft::xnnpack and, if it was built, weft::tflite.
+# find_package(weft) defines weft::weft, weft::model, weft::xnnpack and, if it was built, weft::tflite.
 include(${CMAKE_CURRENT_LIST_DIR}/dependencies.cmake)
 include(${CMAKE_CURRENT_LIST_DIR}/weft-targets.cmake)

@@ -1,9 +1,10 @@
 # The library behind weft_model.h, with every reader that is being built.
-add_library(weft_formats open.cc)
+add_library(weft_formats open.cc $<TARGET_OBJECTS:weft_model_base>)
 add_library(weft::model ALIAS weft_formats)
 weft_configure(weft_formats)
 weft_export_only(weft_formats weft_)
-target_link_libraries(weft_formats PUBLIC weft PRIVATE weft_model_base)
+target_link_libraries(weft_formats PUBLIC weft)
+set_target_properties(weft_formats PROPERTIES OUTPUT_NAME weft_model)
 
 foreach(format tflite onnx)
   if(TARGET weft_${format}_reader)

@@ -1,4 +1,4 @@
-# A user's project, in C alone. .ci/check_package.sh copies it out of the checkout, with examples/convolution.c.
+# A user's project, in C alone. .ci/check_package.sh copies it out of the checkout, with an example and a model.
 cmake_minimum_required(VERSION 3.21)
 project(consumer C)
 
@@ -28,8 +28,9 @@ enable_testing()
 function(add_consumer name library)
   add_executable(${name} ${name}.c)
   target_link_libraries(${name} PRIVATE ${library})
-  add_test(NAME ${name} COMMAND ${name})
+  add_test(NAME ${name} COMMAND ${name} ${ARGN})
 endfunction()
 add_consumer(convolution weft::weft)
+add_consumer(model weft::model ${PROJECT_SOURCE_DIR}/float.tflite)
 add_consumer(tflite weft::tflite)
 add_consumer(xnnpack weft::xnnpack)

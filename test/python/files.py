@@ -21,7 +21,9 @@ def dense(weights=WEIGHTS):
     model = Model()
     x = model.input(floats(1, 3))
     model.graph.tensors[x].shapeSignature = [-1, 3]
-    y = model.add("FULLY_CONNECTED", [x, weights, -1], options("FullyConnected"), [model.tensor(shape=(1, len(weights)))])
+    y = model.add(
+        "FULLY_CONNECTED", [x, weights, -1], options("FullyConnected"), [model.tensor(shape=(1, len(weights)))]
+    )
     return finish(model, y, x=x, y=y)
 
 
