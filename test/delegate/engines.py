@@ -62,18 +62,24 @@ class Delegated(Engine):
         self.parts = sum(op["op_name"] == "DELEGATE" for op in self.interpreter._get_ops_details())
 
 
-def run_program(model, values):
+def run_file(path, values, *arguments):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        (folder / "model.tflite").write_bytes(model.serialize())
-        command = [BUILD / "weft", "run", folder / "model.tflite", "--threads", "1", "--output-dir", folder]
+        command = [BUILD / "weft", "run", path, "--threads", "1", "--output-dir", folder, *arguments]
         for index, array in enumerate(values):
             np.save(folder / f"input_{index}.npy", array)
             command += ["--input", folder / f"input_{index}.npy"]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
-        if done.returncode:
+        if done.returncode == 1:
             raise RuntimeError(done.stderr)
-        return [np.load(folder / f"output_{index}.npy") for index in range(len(model.graph.outputs))]
+        done.check_returncode()  # A crash is no refusal.
+        return [np.load(folder / f"output_{index}.npy") for index in range(len(list(folder.glob("output_*"))))]
+
+
+def run_program(model, values):
+    with tempfile.NamedTemporaryFile(suffix=".tflite") as file:
+        Path(file.name).write_bytes(model.serialize())
+        return run_file(file.name, values)
 
 
 def assert_same(got, wanted, tolerance=2e-5, steps=0):

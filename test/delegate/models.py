@@ -37,7 +37,7 @@ def options(table, **fields):
 def scales(scale, zero_point=0, axis=0):
     made = schema.QuantizationParametersT()
     made.scale = np.atleast_1d(scale).astype(np.float32)
-    made.zeroPoint = np.full(len(made.scale), zero_point, np.int64)
+    made.zeroPoint = np.full(len(made.scale), zero_point).astype(np.int64)
     made.quantizedDimension = axis
     return made
 
@@ -50,9 +50,14 @@ def blocks(scale_tensor, shape, zero_point_tensor=-1):
     return made
 
 
+def pack_codes(values, bits):
+    """From the low bits of each byte up, without regard to rows."""
+    fields = np.unpackbits(values.astype(np.uint8).reshape(-1, 1), axis=1, count=bits, bitorder="little")
+    return np.packbits(fields.ravel(), bitorder="little")
+
+
 def pack_nibbles(values):
-    flat = np.append(values.ravel(), [0] * (values.size % 2)).astype(np.uint8) & 15
-    return flat[0::2] | flat[1::2] << 4
+    return pack_codes(values, 4)
 
 
 class Model:
@@ -66,6 +71,21 @@ class Model:
         self.file.subgraphs, self.file.buffers, self.file.operatorCodes = [self.graph], [schema.BufferT()], []
         self.values = []
         self.operator_names = []
+        self.index = 0
+
+    def subgraph(self):
+        """Another graph in the same file."""
+        other = Model()
+        other.file, other.index = self.file, len(self.file.subgraphs)
+        self.file.subgraphs.append(other.graph)
+        return other
+
+    def copy_of(self, source, index):
+        """A tensor with the type and shape of one in the graph `source`."""
+        original = source.graph.tensors[index]
+        made = self.tensor(quantization=original.quantization, shape=original.shape)
+        self.graph.tensors[made].type = original.type
+        return made
 
     def tensor(self, dtype="float32", quantization=None, shape=()):
         tensor = schema.TensorT()
@@ -99,20 +119,24 @@ class Model:
         code.deprecatedBuiltinCode, code.version = min(code.builtinCode, 127), version
         op.opcodeIndex = len(self.file.operatorCodes)
         op.inputs = [x if isinstance(x, int) else self.constant(np.asarray(x)) for x in inputs]
-        op.outputs = outputs or [self.like(op.inputs[0])]
+        op.outputs = [self.like(op.inputs[0])] if outputs is None else outputs
         if code.builtinCode == schema.BuiltinOperator.CUSTOM:
             code.customCode, op.customOptions = name, list(parameters or b"")
+        elif hasattr(schema.BuiltinOptions2, type(parameters).__name__[:-1]):
+            op.builtinOptions2Type = getattr(schema.BuiltinOptions2, type(parameters).__name__[:-1])
+            op.builtinOptions2 = parameters
         elif parameters:
             op.builtinOptionsType = getattr(schema.BuiltinOptions, type(parameters).__name__[:-1])
             op.builtinOptions = parameters
         self.file.operatorCodes.append(code)
         self.graph.operators.append(op)
         self.operator_names.append(name)
-        return op.outputs[0]
+        return op.outputs[0] if op.outputs else None
 
     def serialize(self):
         """Unless the outputs were set, they are the last operator's."""
-        self.graph.outputs = self.graph.outputs or self.graph.operators[-1].outputs
+        for graph in self.file.subgraphs:
+            graph.outputs = graph.outputs or graph.operators[-1].outputs
         builder = flatbuffers.Builder()
         builder.Finish(self.file.Pack(builder), b"TFL3")
         return bytes(builder.Output())

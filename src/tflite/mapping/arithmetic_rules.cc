@@ -51,11 +51,6 @@ void map_right_shift(Site& site) {
   site.finish({.op = WEFT_OP_SHIFT_RIGHT}, {site.input(0), maximum(site.input(1), 0.0)});
 }
 
-// On bools, it is the logical operation.
-void map_and(Site& site) {
-  site.finish({.op = site.input(0).type() == WEFT_BOOL ? WEFT_OP_LOGICAL_AND : WEFT_OP_BITWISE_AND}, site.inputs());
-}
-
 bool is_declared_single(const Tensor& tensor) {
   return tensor.open_axes == 0 && std::ranges::all_of(tensor.dims, [](int32_t size) { return size == 1; });
 }
@@ -266,12 +261,6 @@ constexpr Rule kArithmeticRules[] = {
     {Builtin::ATAN2, 1, map_directly, WEFT_OP_ATAN2},
     {Builtin::BITWISE_XOR, 1, map_directly, WEFT_OP_BITWISE_XOR},
     {Builtin::RIGHT_SHIFT, 1, map_right_shift},
-    {Builtin::STABLEHLO_ADD, 1, map_directly, WEFT_OP_ADD},
-    {Builtin::STABLEHLO_MULTIPLY, 1, map_directly, WEFT_OP_MULTIPLY},
-    {Builtin::STABLEHLO_MINIMUM, 1, map_directly, WEFT_OP_MINIMUM},
-    {Builtin::STABLEHLO_MAXIMUM, 1, map_directly, WEFT_OP_MAXIMUM},
-    {Builtin::STABLEHLO_SHIFT_LEFT, 1, map_directly, WEFT_OP_SHIFT_LEFT},
-    {Builtin::STABLEHLO_AND, 1, map_and},
 
     {Builtin::SUM, 2, map_reduction, WEFT_OP_REDUCE_SUM},
     {Builtin::MEAN, 3, map_reduction, WEFT_OP_REDUCE_MEAN},

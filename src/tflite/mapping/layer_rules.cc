@@ -85,24 +85,6 @@ void map_transposed_convolution(Site& site) {
   finish_layer(site, {.op = WEFT_OP_TRANSPOSED_CONVOLUTION_2D, .window = window}, site.input(2), 3, size);
 }
 
-// For a product with a result of INT32, which can count finer steps than fp32 holds of the real values. Sums of codes
-// are exact up to 2^24.
-bool finish_in_whole_steps(Site& site, const weft_node& node, Value a, Value b) {
-  const Scales& result = site.output_tensor().scales;
-  const auto is_byte = [](Value x) { return x.type() == WEFT_QI8 && !x.encoding().quantization.scales; };
-  if (site.output_tensor().type != Type::INT32 || !is_byte(a)) return false;
-  if (!is_byte(b)) refuse("a result of INT32 needs one scale for each operand");
-  const auto steps = [](Value x) { return cast(x, WEFT_F32) - x.encoding().quantization.zero_point; };
-  Value sum = site.builder().node(node, {steps(a), steps(b)});
-  if (site.has_input(2)) sum = sum + cast(site.input(2), WEFT_F32);
-  const double step = double{a.encoding().quantization.scale} * b.encoding().quantization.scale;
-  const bool rescaled = !result.values.empty() && result.values[0] != 0 && result.values[0] != static_cast<float>(step);
-  if (rescaled) sum = unary(WEFT_OP_ROUND, sum * (step / result.values[0]));
-  if (site.options().activation != Activation::NONE) refuse("a result of INT32 cannot have an activation");
-  site.set_output(0, result.zero_points.empty() ? sum : sum + static_cast<double>(result.zero_points[0]));
-  return true;
-}
-
 void map_fully_connected(Site& site) {
   if (site.options().shuffled_weights) refuse("its weights are shuffled");
   if (site.options().has_quant_spec) refuse("its quant_spec asks for a rounding of the input that Weft does not have");
@@ -111,16 +93,21 @@ void map_fully_connected(Site& site) {
   if (!site.options().keep_dims && (x.rank() != 2 || x.peek_shape().dims[1] != depth)) {
     x = reshape(x, Integers{-1, static_cast<int64_t>(depth)});
   }
-  const weft_node node{.op = WEFT_OP_FULLY_CONNECTED};
-  if (!finish_in_whole_steps(site, node, x, site.input(1))) finish_layer(site, node, x, 2);
+  if (site.output_tensor().type == Type::INT32) refuse("it cannot give INT32");
+  finish_layer(site, {.op = WEFT_OP_FULLY_CONNECTED}, x, 2);
 }
 
 void map_matrix_multiply(Site& site) {
   const Options& options = site.options();
   const weft_node node{
       .op = WEFT_OP_MATRIX_MULTIPLY, .transpose_a = options.transpose_a, .transpose_b = options.transpose_b};
-  if (!finish_in_whole_steps(site, node, site.input(0), site.input(1)))
+  const auto bare_codes = [&](size_t i) { return site.builder().reinterpret(site.input(i), {WEFT_QI8, {.scale = 1}}); };
+  // For a result of INT32, LiteRT multiplies the codes, whatever their scales and zero points.
+  if (site.output_tensor().type == Type::INT32 && site.input_tensor(0).type == Type::INT8) {
+    site.finish(node, {bare_codes(0), bare_codes(1)});
+  } else {
     site.finish(node, {site.input(0), site.input(1)});
+  }
 }
 
 // Integers without a scale are computed as floats, and a half is rounded away from zero.

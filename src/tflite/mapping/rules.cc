@@ -18,6 +18,7 @@ const Rule* find_rule(const Operator& op) {
            shape_rules(),
            indexing_rules(),
            selection_rules(),
+           stablehlo_rules(),
            composite_rules(),
        }) {
     for (const Rule& rule : rules) {

@@ -20,6 +20,7 @@ std::span<const Rule> arithmetic_rules();
 std::span<const Rule> shape_rules();
 std::span<const Rule> indexing_rules();
 std::span<const Rule> selection_rules();
+std::span<const Rule> stablehlo_rules();
 std::span<const Rule> composite_rules();
 
 // The same operands in the same order, and no parameters but the fused activation.

@@ -66,6 +66,14 @@ void map_unique(Site& site) {
 
 void map_range(Site& site) {
   Builder& builder = site.builder();
+  if (model::is_float(site.input(0).type())) {
+    const float start = site.input(0).real();
+    const float step = site.input(2).real();
+    const float count = std::ceil((site.input(1).real() - start) / step);
+    if (!(count >= 0 && count < static_cast<float>(INT32_MAX))) invalid("its steps do not reach its limit");
+    site.set_output(0, to_reals(counting(builder.integers({static_cast<int64_t>(count)}))) * step + start);
+    return;
+  }
   site.finish({.op = WEFT_OP_RANGE},
               {builder.known(site.input(0)), builder.known(site.input(1)), builder.known(site.input(2))});
 }

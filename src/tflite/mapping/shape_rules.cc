@@ -140,45 +140,6 @@ void map_pad(Site& site) {
   site.set_output(0, pad_with(x, pad, site.optional_input(2), fixed ? Value() : margins_by_side(site.known(1))));
 }
 
-// Puts `gaps` cells of a value between neighbours, and then adds margins, or crops where they are negative.
-Value spread_out(Value x, Value value, const Integers& gaps, const Integers& before, const Integers& after) {
-  const size_t rank = x.rank();
-  if (gaps.size() != rank || before.size() != rank || after.size() != rank) invalid("its lists do not fit rank ", rank);
-  const auto is_margin = [](int64_t cells) { return cells > INT32_MIN && cells <= INT32_MAX; };
-  for (size_t i = 0; i < rank; ++i) {
-    const auto axis = static_cast<int64_t>(i);
-    if (gaps[i] < 0 || !is_margin(gaps[i]) || !is_margin(before[i]) || !is_margin(after[i])) {
-      invalid("a gap or a margin is out of range");
-    }
-    if (gaps[i] > 0) {
-      const Value cells = expand_dims(x, {axis + 1});
-      weft_pad behind{};
-      behind.after[i + 1] = gaps[i];
-      x = slice(merge_axes(pad_with(cells, behind, value), axis, axis + 2), axis, 0, -gaps[i]);
-    }
-    weft_pad around{};
-    around.before[i] = std::max<int64_t>(before[i], 0);
-    around.after[i] = std::max<int64_t>(after[i], 0);
-    if (before[i] > 0 || after[i] > 0) x = pad_with(x, around, value);
-    if (before[i] < 0 || after[i] < 0)
-      x = slice(x, axis, std::max<int64_t>(-before[i], 0), after[i] < 0 ? after[i] : INT64_MAX);
-  }
-  return x;
-}
-
-void map_dilate(Site& site) {
-  Integers gaps = site.integers(1, "dilations");
-  for (int64_t& gap : gaps) --gap;
-  const Integers none(gaps.size());
-  site.set_output(0, spread_out(site.input(0), site.input(2), gaps, none, none));
-}
-
-void map_stablehlo_pad(Site& site) {
-  const std::vector<Integers>& lists = site.options().lists;
-  if (lists.size() != 3) refuse("it has no margins");
-  site.set_output(0, spread_out(site.input(0), site.input(1), lists[2], lists[0], lists[1]));
-}
-
 void map_blocks(Site& site) {
   site.finish({.op = site.op(), .block_size = positive(site.options().block_size, "block size")}, {site.input(0)});
 }
@@ -255,8 +216,6 @@ constexpr Rule kShapeRules[] = {
     {Builtin::PAD, 6, map_pad},
     {Builtin::PADV2, 6, map_pad},
     {Builtin::MIRROR_PAD, 3, map_pad},
-    {Builtin::DILATE, 1, map_dilate},
-    {Builtin::STABLEHLO_PAD, 1, map_stablehlo_pad},
     {Builtin::DEPTH_TO_SPACE, 2, map_blocks, WEFT_OP_DEPTH_TO_SPACE},
     {Builtin::SPACE_TO_DEPTH, 2, map_blocks, WEFT_OP_SPACE_TO_DEPTH},
     {Builtin::SPACE_TO_BATCH_ND, 4, map_space_to_batch},
