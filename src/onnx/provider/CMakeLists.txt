@@ -1,0 +1,18 @@
+weft_sources(provider_sources *.cc)
+add_library(weft_ort MODULE ${provider_sources} $<TARGET_OBJECTS:weft_onnx_mapping>)
+weft_configure(weft_ort)
+target_compile_options(weft_ort PRIVATE $<$<CONFIG:Release>:-O1>)
+target_link_libraries(weft_ort PRIVATE weft_model_base)
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_link_options(weft_ort PRIVATE LINKER:--version-script=${exports})
+set_target_properties(weft_ort PROPERTIES LINK_DEPENDS ${exports})
+
+# The provider needs no header of ONNX Runtime. Where there are some, its declarations are compared with them.
+if(WEFT_BUILD_TESTS)
+  find_path(WEFT_ORT_INCLUDE_DIR onnxruntime_ep_c_api.h PATH_SUFFIXES onnxruntime onnxruntime/core/session)
+  if(WEFT_ORT_INCLUDE_DIR)
+    add_library(weft_ort_layout_test OBJECT ${PROJECT_SOURCE_DIR}/test/provider/host_layout.cc)
+    weft_configure(weft_ort_layout_test)
+    target_include_directories(weft_ort_layout_test SYSTEM PRIVATE ${WEFT_ORT_INCLUDE_DIR})
+  endif()
+endif()
