@@ -227,6 +227,19 @@ Value Builder::input(const Encoding& encoding, const weft_shape& shape, const vo
   return x;
 }
 
+Value Builder::place(const weft_tensor& tensor, const std::string& name) {
+  const Value x = define(tensor, name);
+  entries_[x.id()].is_place = true;
+  return x;
+}
+
+void Builder::write(const weft_node& node, const Values& inputs, const Values& places) {
+  Step step{.node = node, .name = node.name ? node.name : label_, .inputs = inputs, .outputs = places};
+  step.node.name = nullptr;
+  define_step(draft_.get(), step);
+  steps_.push_back(std::move(step));
+}
+
 Value Builder::node(const weft_node& node, const Values& inputs) {
   return nodes(node, inputs, {usual_result(node.op, inputs)})[0];
 }
@@ -339,7 +352,8 @@ Builder::Finished Builder::finish(const Values& outputs) const {
     weft_tensor tensor = entries_[id].tensor;
     if (is_output[id]) tensor.role = WEFT_OUTPUT;
     define_tensor(subgraph, tensor, entries_[id].name);
-    if (tensor.role == WEFT_INPUT && tensor.shape.rank != WEFT_UNKNOWN_RANK) require(weft_pin_shape(subgraph, id, 0));
+    const bool has_rank = tensor.role == WEFT_INPUT && tensor.shape.rank != WEFT_UNKNOWN_RANK;
+    if (has_rank && !entries_[id].is_place) require(weft_pin_shape(subgraph, id, 0));
   }
 
   for (const Step& step : steps_) define_step(subgraph, step);

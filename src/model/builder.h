@@ -135,6 +135,11 @@ class Builder {
   Value input(const Encoding& encoding, const weft_shape& shape, const void* data = nullptr, uint32_t open_axes = 0,
               const std::string& name = {});
 
+  // For a front end whose caller orders writes to memory itself. A place keeps the role that it is given and pins
+  // nothing, and write() defines a node into places, however often they have been written. Rules do not see them.
+  Value place(const weft_tensor& tensor, const std::string& name);
+  void write(const weft_node& node, const Values& inputs, const Values& places);
+
   // Names the nodes that follow, in messages and profiles.
   void set_label(std::string label) { label_ = std::move(label); }
   std::string exchange_label(std::string label) { return std::exchange(label_, std::move(label)); }
@@ -184,7 +189,7 @@ class Builder {
     std::string name;
     const void* contents = nullptr;  // An input's data, or what a rule has seen of a result.
     size_t step = kNoStep;
-    bool constant = false, known = false;
+    bool constant = false, known = false, is_place = false;
     Value known_twin;
   };
   struct Pin {

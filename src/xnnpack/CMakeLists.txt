@@ -1,5 +1,5 @@
 weft_sources(sources *.cc)
-add_library(weft_xnnpack ${sources})
+add_library(weft_xnnpack ${sources} $<TARGET_OBJECTS:weft_model_base>)
 add_library(weft::xnnpack ALIAS weft_xnnpack)
 weft_configure(weft_xnnpack)
 weft_export_only(weft_xnnpack xnn_)

@@ -6,45 +6,37 @@
 
 #include <algorithm>
 #include <functional>
-#include <memory>
-#include <new>
 #include <numeric>
 #include <span>
-#include <stdexcept>
+
+#include "model/types.h"
 
 namespace weft::xnn {
 
-// Its cause is already in weft_last_error().
-struct Failure {
-  xnn_status status;
+// For the failures that XNNPACK tells apart and Weft does not.
+struct StatusError : model::Error {
+  StatusError(xnn_status wanted, const char* cause) : Error(WEFT_INVALID_ARGUMENT, cause), xnn(wanted) {}
+  xnn_status xnn;
 };
 
 inline void require(bool condition, const char* cause, xnn_status status = xnn_status_invalid_parameter) {
-  if (condition) return;
-  weft_set_last_error(cause);
-  throw Failure{status};
+  if (!condition) throw StatusError(status, cause);
 }
 
-// Passes a failure of Weft's on. XNNPACK calls the types and sizes that it does not take invalid, not unsupported.
-inline void pass(weft_status status) {
-  if (status == WEFT_INVALID_STATE) throw Failure{xnn_status_invalid_state};
-  if (status == WEFT_OUT_OF_MEMORY) throw Failure{xnn_status_out_of_memory};
-  if (status != WEFT_OK) throw Failure{xnn_status_invalid_parameter};
-}
+// Passes a failure of Weft's on.
+inline void pass(weft_status status) { model::require(status); }
+
+// Within a catch block: makes the exception this thread's last error.
+xnn_status report_exception() noexcept;
 
 template <class Body>
 xnn_status guarded(Body body) noexcept {
   try {
     body();
     return xnn_status_success;
-  } catch (const Failure& failure) {
-    return failure.status;
-  } catch (const std::bad_alloc&) {
-    weft_set_last_error("out of memory");
-  } catch (const std::length_error&) {
-    weft_set_last_error("a size is too large to allocate");
+  } catch (const std::exception&) {
+    return report_exception();
   }
-  return xnn_status_out_of_memory;
 }
 
 template <class T>
@@ -72,18 +64,12 @@ inline weft_shape shape_of(size_t rank, const size_t* dims) {
   return shape;
 }
 
-// Of the first `rank` dimensions, or of all.
-inline size_t element_count(const weft_shape& shape, size_t rank = WEFT_MAX_RANK) {
-  return std::accumulate(shape.dims, shape.dims + std::min(rank, shape.rank), size_t{1}, std::multiplies<>());
+using model::element_count;
+
+// Of the first `rank` dimensions.
+inline size_t leading_elements(const weft_shape& shape, size_t rank) {
+  return std::accumulate(shape.dims, shape.dims + rank, size_t{1}, std::multiplies<>());
 }
-
-template <class T, void (*Delete)(T*) noexcept>
-struct Deleter {
-  void operator()(T* handle) const { Delete(handle); }
-};
-
-template <class T, void (*Delete)(T*) noexcept>
-using Owned = std::unique_ptr<T, Deleter<T, Delete>>;
 
 // The one given to xnn_initialize(). Fails before that call.
 const weft_allocator& host_allocator();

@@ -37,6 +37,19 @@ xnn_fingerprint* fingerprint_at(size_t index) { return index < fingerprint_count
 
 }  // namespace
 
+// XNNPACK calls the types and sizes that it does not take invalid, not unsupported.
+xnn_status report_exception() noexcept {
+  const weft_status status = model::report_exception(nullptr);
+  try {
+    throw;
+  } catch (const StatusError& error) {
+    return error.xnn;
+  } catch (const std::exception&) {
+    if (status == WEFT_INVALID_STATE) return xnn_status_invalid_state;
+    return status == WEFT_OUT_OF_MEMORY ? xnn_status_out_of_memory : xnn_status_invalid_parameter;
+  }
+}
+
 const weft_allocator& host_allocator() {
   require(initialized, "xnn_initialize has not been called", xnn_status_uninitialized);
   return adapted_allocator;

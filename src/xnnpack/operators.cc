@@ -6,7 +6,7 @@ using namespace weft::xnn;
 
 namespace {
 
-using OwnedOperator = Owned<weft_operator, weft_delete_operator>;
+using OwnedOperator = std::unique_ptr<weft_operator, weft::model::HandleDeleter<weft_delete_operator>>;
 
 // What a reshape makes.
 struct Planned {

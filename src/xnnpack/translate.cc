@@ -1,6 +1,6 @@
 #include "xnnpack/translate.h"
 
-#include <string>
+#include "model/builder.h"
 
 namespace weft::xnn {
 namespace {
@@ -39,40 +39,37 @@ weft_role role_of(const Value& value, Access access) {
   return constant ? WEFT_CONSTANT : WEFT_INTERNAL;
 }
 
+weft_tensor tensor_of(const Value& value, Access access, bool use_hints) {
+  require(value.use != Use::kNone, "Weft has no 2-bit or pre-packed datatypes", xnn_status_unsupported_hardware);
+  weft_tensor tensor = value.tensor;
+  tensor.role = role_of(value, access);
+  // Programs that reshape before they run often declare zeros.
+  if (value.external && (!use_hints || element_count(tensor.shape) == 0)) tensor.shape = model::kUnknownShape;
+  return tensor;
+}
+
 Translation build_runtime(const xnn_subgraph& subgraph, const weft_runtime_options& options, bool use_hints) {
   const std::vector<const Node*> nodes = live_nodes(subgraph);
   const std::vector<Access> access = accesses(subgraph.values.size(), nodes);
-  weft_subgraph* graph = nullptr;
-  pass(weft_create_subgraph(&graph));
-  const Owned<weft_subgraph, weft_delete_subgraph> owner(graph);
-
+  model::Builder builder;
   Translation result;
-  std::vector<weft_id> tensors(subgraph.values.size(), WEFT_NO_ID);
-  for (Id id = 0; id < tensors.size(); ++id) {
+  model::Values places(subgraph.values.size());
+  for (Id id = 0; id < places.size(); ++id) {
     const Value& value = subgraph.values[id];
     if (access[id].read_first || access[id].written) {
-      require(value.use != Use::kNone, "Weft has no 2-bit or pre-packed datatypes", xnn_status_unsupported_hardware);
-      const std::string name = "value " + std::to_string(id);
-      weft_tensor tensor = value.tensor;
-      tensor.name = name.c_str();
-      tensor.role = role_of(value, access[id]);
-      // Programs that reshape before they run often declare zeros.
-      if (value.external && (!use_hints || element_count(tensor.shape) == 0)) tensor.shape.rank = WEFT_UNKNOWN_RANK;
-      pass(weft_define_tensor(graph, &tensor, &tensors[id]));
+      places[id] = builder.place(tensor_of(value, access[id], use_hints), model::sentence("value ", id));
     }
-    if (value.external) result.externals.push_back({id, tensors[id], access[id].read_first, value.tensor.shape});
+    if (value.external) result.externals.push_back({id, places[id].id(), access[id].read_first, value.tensor.shape});
   }
-  const auto translated = [&](Ids ids) {
-    for (Id& id : ids) id = tensors[id];
-    return ids;
+  const auto places_of = [&](const Ids& ids) {
+    model::Values values(ids.size());
+    std::ranges::transform(ids, values.begin(), [&](Id id) { return places[id]; });
+    return values;
   };
-  for (const Node* node : nodes) {
-    pass(weft_define_node(graph, &node->params, node->inputs.size(), translated(node->inputs).data(),
-                          node->outputs.size(), translated(node->outputs).data()));
-  }
+  for (const Node* node : nodes) builder.write(node->params, places_of(node->inputs), places_of(node->outputs));
 
   weft_runtime* runtime = nullptr;
-  pass(weft_create_runtime(graph, &options, &runtime));
+  pass(weft_create_runtime(builder.finish({}).subgraph.get(), &options, &runtime));
   result.runtime.reset(runtime);
   for (const External& external : result.externals) {
     if (external.read) pass(weft_reshape_input(runtime, external.tensor, &external.shape));
@@ -83,10 +80,10 @@ Translation build_runtime(const xnn_subgraph& subgraph, const weft_runtime_optio
 }  // namespace
 
 Translation translate(const xnn_subgraph& subgraph, const weft_runtime_options& options) {
-  // Weft picks algorithms by the shapes at create, so the declared ones come first. They need not fit, though.
+  // The declared shapes guide how weights are packed, so they come first. They need not fit, though.
   try {
     return build_runtime(subgraph, options, true);
-  } catch (const Failure&) {
+  } catch (const model::Error&) {
     return build_runtime(subgraph, options, false);
   }
 }

@@ -1,3 +1,4 @@
+// Turns a recorded subgraph into a runtime, through the builder that all front ends share.
 #pragma once
 
 #include "xnnpack/subgraph.h"
@@ -12,7 +13,7 @@ struct External {
 };
 
 struct Translation {
-  Owned<weft_runtime, weft_delete_runtime> runtime;
+  model::RuntimeHandle runtime;
   std::vector<External> externals;  // By rising id.
 };
 

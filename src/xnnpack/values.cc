@@ -52,7 +52,9 @@ Value describe_value(Family family, xnn_datatype datatype, int32_t zero_point, s
           "the zero point is out of the datatype's range");
   const weft_type type = entry->type == WEFT_QI4 && zero_point != 0 ? WEFT_QU4 : entry->type;
   size_t bytes = 0;
-  if (weft_get_byte_size(type, &shape, &bytes) != WEFT_OK) throw Failure{xnn_status_unsupported_parameter};
+  if (weft_get_byte_size(type, &shape, &bytes) != WEFT_OK) {
+    throw StatusError(xnn_status_unsupported_parameter, weft_last_error());
+  }
   return {datatype, entry->use, {.type = type, .shape = shape, .quantization = {1, zero_point}}};
 }
 

@@ -85,7 +85,7 @@ void add_matrix_product(Definition& graph, weft_node node, Id a_id, Id b_id, Id 
   weft_shape scales = b.tensor.shape;
   const bool constant = b.tensor.role == WEFT_CONSTANT;
   require(!b.channel_scales || scales.rank >= 2, "a channelwise matrix has fewer than 2 dimensions");
-  const bool scales_after = b.channel_scales && (!constant || element_count(scales, scales.rank - 2) != 1);
+  const bool scales_after = b.channel_scales && (!constant || leading_elements(scales, scales.rank - 2) != 1);
   if (scales_after && constant) {
     b.tensor.quantization = {1};
     b_id = graph.add_value(b);
