@@ -60,7 +60,8 @@ class PartedNetwork final : public Network {
       graph.outputs.push_back(add_tensor(borrowed));
       graph.operators.push_back({.name = "store", .outputs = {graph.outputs.back()}, .has_effects = true});
     }
-    signatures.push_back({.graph = graphs.size(), .inputs = ports_of(graph.inputs), .outputs = ports_of(graph.outputs)});
+    signatures.push_back(
+        {.graph = graphs.size(), .inputs = ports_of(graph.inputs), .outputs = ports_of(graph.outputs)});
     graphs.push_back(std::move(graph));
   }
 
@@ -72,7 +73,8 @@ class PartedNetwork final : public Network {
 
 Claim::Claim(const Network& network) : network_(network) {
   for (const Graph& graph : network.graphs) reasons_.emplace_back(graph.operators.size());
-  for (const Refused& refused : survey(network, /*with_callers=*/true)) leave(refused.graph, refused.op, refused.reason);
+  for (const Refused& refused : survey(network, /*with_callers=*/true))
+    leave(refused.graph, refused.op, refused.reason);
 }
 
 bool Claim::takes_all(size_t graph) const { return std::ranges::all_of(reasons_[graph], &std::string::empty); }

@@ -2,6 +2,7 @@
 #include <string>
 
 #include "xnnpack/translate.h"
+#include "xnnpack/weights_cache.h"
 
 using namespace weft::xnn;
 
@@ -13,6 +14,7 @@ struct xnn_runtime : Translation {
   // These have one entry for each external, whose id is WEFT_NO_ID until then.
   std::vector<weft_binding> bindings, next_bindings;
   std::vector<weft_binding> named_bindings;
+  std::shared_ptr<weft_weights> store;
 
   size_t index_of(Id id) const {
     const auto found = std::ranges::lower_bound(externals, id, {}, &External::id);
@@ -96,15 +98,17 @@ xnn_status xnn_release_workspace(xnn_workspace_t workspace) {
   return xnn_status_success;
 }
 
-xnn_status xnn_create_runtime_v4(xnn_subgraph_t subgraph, xnn_weights_cache_t, xnn_workspace_t workspace,
+xnn_status xnn_create_runtime_v4(xnn_subgraph_t subgraph, xnn_weights_cache_t cache, xnn_workspace_t workspace,
                                  pthreadpool_t threadpool, uint32_t flags, xnn_runtime_t* runtime_out) {
   return guarded([&] {
     xnn_runtime_t& result = present(runtime_out);
+    std::shared_ptr<weft_weights> store = store_of(cache);
     weft_runtime_options options{.threadpool = threadpool,
                                  .profile = (flags & XNN_FLAG_BASIC_PROFILING) != 0,
                                  .allocator = host_allocator(),
                                  .workspace = reinterpret_cast<weft_workspace*>(workspace),
-                                 .fp16_arithmetic = (flags & kFp16Flags) != 0};
+                                 .fp16_arithmetic = (flags & kFp16Flags) != 0,
+                                 .weights = store.get()};
     if (flags & XNN_FLAG_SLOW_CONSISTENT_ARITHMETIC) {
       options.max_isa = kBaselineIsa;
       options.disabled_optimizations = WEFT_OPTIMIZE_WINOGRAD;  // It is chosen by the processor's costs.
@@ -112,7 +116,8 @@ xnn_status xnn_create_runtime_v4(xnn_subgraph_t subgraph, xnn_weights_cache_t, x
     Translation translation = translate(present(subgraph), options);
     const std::vector<weft_binding> unbound(translation.externals.size(), {WEFT_NO_ID, nullptr});
     result = new xnn_runtime{
-        std::move(translation), xnn_runtime::Stage::kReshape, options.profile, unbound, unbound, unbound};
+        std::move(translation), xnn_runtime::Stage::kReshape, options.profile, unbound, unbound, unbound,
+        std::move(store)};
   });
 }
 

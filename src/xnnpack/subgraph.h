@@ -27,13 +27,15 @@ struct Value {
   bool external = false;
   // Of a channelwise value, even one that is not constant.
   const float* channel_scales = nullptr;
+  // Of a 2-bit filter. They need not be whole numbers, so its tensor leaves them out.
+  const float* channel_zero_points = nullptr;
   // Of an fp32 value whose bits argmax pooling wrote last: the same bits as integers.
   Id positions = kNoId;
 
   bool defined() const { return datatype != xnn_datatype_invalid; }
   bool dynamically_quantized() const;
-  bool is_float() const { return tensor.type <= WEFT_BF16; }
-  bool is_quantized() const { return tensor.type >= WEFT_QI8; }
+  bool is_float() const { return model::is_float(tensor.type); }
+  bool is_quantized() const { return !is_float() && tensor.type != WEFT_I32; }
 };
 
 struct Node {

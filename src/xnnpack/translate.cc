@@ -1,6 +1,7 @@
 #include "xnnpack/translate.h"
 
 #include "model/builder.h"
+#include "model/cache.h"
 
 namespace weft::xnn {
 namespace {
@@ -40,7 +41,7 @@ weft_role role_of(const Value& value, Access access) {
 }
 
 weft_tensor tensor_of(const Value& value, Access access, bool use_hints) {
-  require(value.use != Use::kNone, "Weft has no 2-bit or pre-packed datatypes", xnn_status_unsupported_hardware);
+  require(value.use != Use::kNone, "Weft has no pre-packed datatypes", xnn_status_unsupported_hardware);
   weft_tensor tensor = value.tensor;
   tensor.role = role_of(value, access);
   // Programs that reshape before they run often declare zeros.
@@ -57,7 +58,9 @@ Translation build_runtime(const xnn_subgraph& subgraph, const weft_runtime_optio
   for (Id id = 0; id < places.size(); ++id) {
     const Value& value = subgraph.values[id];
     if (access[id].read_first || access[id].written) {
-      places[id] = builder.place(tensor_of(value, access[id], use_hints), model::sentence("value ", id));
+      weft_tensor tensor = tensor_of(value, access[id], use_hints);
+      if (options.weights && tensor.data) tensor.key = model::key_of_constant(tensor);
+      places[id] = builder.place(tensor, model::sentence("value ", id));
     }
     if (value.external) result.externals.push_back({id, places[id].id(), access[id].read_first, value.tensor.shape});
   }

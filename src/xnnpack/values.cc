@@ -28,18 +28,20 @@ constexpr Datatype kDatatypes[] = {
     {xnn_datatype_quint8, Family::kPerTensor, WEFT_QU8, Use::kAny, 0, 255},
     {xnn_datatype_qint32, Family::kPerTensor, WEFT_I32, Use::kWeighted},
     {xnn_datatype_qint4, Family::kPerTensor, WEFT_QI4, Use::kAny, 0, 15},
-    {xnn_datatype_qint2, Family::kPerTensor, WEFT_QI4, Use::kNone},
+    {xnn_datatype_qint2, Family::kPerTensor, WEFT_QI2},
     {xnn_datatype_pqint8, Family::kPerTensor, WEFT_QI8, Use::kNone, -128, 127},
     {xnn_datatype_qcint8, Family::kChannelwise, WEFT_QI8},
     {xnn_datatype_qcint32, Family::kChannelwise, WEFT_I32, Use::kWeighted},
     {xnn_datatype_qcint4, Family::kChannelwise, WEFT_QI4, Use::kAny, 0, 15},
-    {xnn_datatype_qcint2, Family::kChannelwise, WEFT_QI4, Use::kNone},
+    {xnn_datatype_qcint2, Family::kChannelwise, WEFT_QI2},
     {xnn_datatype_qbint4, Family::kBlockwise, WEFT_QI4, Use::kAny, 0, 15},
     // These stay floats, since Weft quantises within the node that reads them.
     {xnn_datatype_qdint8, Family::kDynamic, WEFT_F32, Use::kWeighted},
     {xnn_datatype_qduint8, Family::kDynamic, WEFT_F32, Use::kWeighted},
     {xnn_datatype_qpint8, Family::kDynamic, WEFT_F32, Use::kWeighted},
 };
+
+constexpr size_t kTwoBitCodesPerByte = 4;
 
 Value describe_value(Family family, xnn_datatype datatype, int32_t zero_point, size_t rank, const size_t* dims) {
   const weft_shape shape = shape_of(rank, dims);
@@ -51,6 +53,9 @@ Value describe_value(Family family, xnn_datatype datatype, int32_t zero_point, s
   require(zero_point >= entry->min_zero_point && zero_point <= entry->max_zero_point,
           "the zero point is out of the datatype's range");
   const weft_type type = entry->type == WEFT_QI4 && zero_point != 0 ? WEFT_QU4 : entry->type;
+  // XNNPACK does not pad these rows to a byte, as Weft does.
+  require(type != WEFT_QI2 || (rank != 0 && dims[rank - 1] % kTwoBitCodesPerByte == 0),
+          "the rows of a 2-bit value do not fill whole bytes", xnn_status_unsupported_parameter);
   size_t bytes = 0;
   if (weft_get_byte_size(type, &shape, &bytes) != WEFT_OK) {
     throw StatusError(xnn_status_unsupported_parameter, weft_last_error());
@@ -126,9 +131,13 @@ xnn_status xnn_define_channelwise_quantized_tensor_value_v3(xnn_subgraph_t subgr
                                                             int32_t zero_point, const float* scale, size_t num_dims,
                                                             size_t channel_dim, const size_t* dims, const void* data,
                                                             uint32_t external_id, uint32_t flags, uint32_t* id_out,
-                                                            const float*) {
+                                                            const float* channelwise_zero_point) {
   return define_value(subgraph, data, external_id, flags, id_out, [&] {
     Value value = channelwise_value(datatype, zero_point, scale, num_dims, channel_dim, dims);
+    if (datatype == xnn_datatype_qcint2 && channelwise_zero_point) {
+      value.channel_zero_points = channelwise_zero_point;
+      value.use = Use::kWeighted;
+    }
     if (!data) {
       // Weft takes several scales for constants only, so the tensor stands for the bare codes.
       value.use = std::max(value.use, Use::kWeighted);

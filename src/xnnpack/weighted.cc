@@ -5,6 +5,8 @@
 namespace weft::xnn {
 namespace {
 
+constexpr const char* kOnlyFullyConnected = "only a fully connected node on qdint8 takes zero points for each channel";
+
 struct Operands {
   Id input, filter, bias, output;
 };
@@ -32,6 +34,7 @@ void add_weighted(Definition& graph, weft_node node, const Operands& operands) {
   graph.allow_weighted_values();
   const Value filter = graph.value(operands.filter);
   require(filter.tensor.data || !filter.channel_scales, "a channelwise filter must be constant");
+  require(!filter.channel_zero_points, kOnlyFullyConnected);
   node.dequantize_filter = expands_filter(graph.value(operands.input), filter);
   Ids inputs{operands.input, operands.filter};
   if (operands.bias != kNoId) inputs.push_back(flattened(graph, operands.bias));
@@ -76,12 +79,40 @@ Id unsigned_nibbles_as_floats(Definition& graph, Value filter) {
   return graph.compute({WEFT_OP_MULTIPLY}, {codes, graph.add_constant(WEFT_F32, shape, given.scales)}, WEFT_F32);
 }
 
+// The product with scale * (code - zero point) is that with the bare codes, less scale * zero point times the sum of
+// the input's row. The sum is a product too, so that it is taken of the same quantised input.
+void add_with_zero_points(Definition& graph, const weft_node& node, const Operands& operands) {
+  static constexpr int8_t kOne = 1;
+  Value filter = graph.value(operands.filter);
+  const weft_shape shape = filter.tensor.shape;
+  require(graph.value(operands.input).dynamically_quantized(), kOnlyFullyConnected);
+  require(!node.transpose_b && shape.rank == 2 && filter.tensor.quantization.axis == 0,
+          "a filter with zero points for each channel has one row for each");
+  const weft_shape channels{1, {shape.dims[0]}};
+  const Id scales = graph.add_constant(WEFT_F32, channels, filter.channel_scales);
+  const Id zero_points = graph.add_constant(WEFT_F32, channels, std::exchange(filter.channel_zero_points, nullptr));
+  const Id offsets = graph.compute({WEFT_OP_MULTIPLY}, {scales, zero_points}, WEFT_F32);
+
+  const Id product = graph.add_internal({WEFT_F32});
+  add_weighted(graph, {node.op}, {operands.input, graph.add_value(filter), operands.bias, product});
+
+  const weft_tensor one{.type = WEFT_QI8, .role = WEFT_CONSTANT, .data = &kOne, .quantization = {.scale = 1}};
+  const Id ones = graph.add_internal(one);
+  const weft_list row{2, {1, static_cast<int64_t>(shape.dims[1])}};
+  graph.add_node({.op = WEFT_OP_BROADCAST, .dims = row},
+                 {graph.add_value({.datatype = xnn_datatype_qint8, .tensor = one})}, {ones});
+  const Id sums = graph.compute({node.op}, {operands.input, ones}, WEFT_F32);
+  const Id excess = graph.compute({WEFT_OP_MULTIPLY}, {sums, offsets}, WEFT_F32);
+  graph.add_node({.op = WEFT_OP_SUBTRACT, .bounds = node.bounds}, {product, excess}, {operands.output});
+}
+
 // Weft's filters are constant and have one row of scales. Any other product with a quantised b is made from b's bare
 // codes, and scaled afterwards.
 void add_matrix_product(Definition& graph, weft_node node, Id a_id, Id b_id, Id output) {
   graph.allow_weighted_values();
   const Value a = graph.value(a_id);
   Value b = graph.value(b_id);
+  require(!b.channel_zero_points, kOnlyFullyConnected);
   weft_shape scales = b.tensor.shape;
   const bool constant = b.tensor.role == WEFT_CONSTANT;
   require(!b.channel_scales || scales.rank >= 2, "a channelwise matrix has fewer than 2 dimensions");
@@ -162,15 +193,15 @@ xnn_status xnn_define_fully_connected(xnn_subgraph_t subgraph, float output_min,
     const Value filter = graph.value(filter_id);
     require(filter.tensor.type != WEFT_QI8 || filter.tensor.quantization.zero_point == 0,
             "a qint8 filter's zero point is not 0");
+    const weft_node node{.op = WEFT_OP_FULLY_CONNECTED,
+                         .bounds = bounds_of(output_min, output_max),
+                         .transpose_b = (flags & XNN_FLAG_TRANSPOSE_WEIGHTS) != 0};
+    if (filter.channel_zero_points) return add_with_zero_points(graph, node, {input_id, filter_id, bias_id, output_id});
     if (filter.channel_scales && filter.tensor.data && expands_filter(graph.value(input_id), filter)) {
       if (bias_id != kNoId) bias_id = bias_times_scales(graph, bias_id, filter);
       if (filter.tensor.type == WEFT_QI4) filter_id = unsigned_nibbles_as_floats(graph, filter);
     }
-    add_weighted(graph,
-                 {.op = WEFT_OP_FULLY_CONNECTED,
-                  .bounds = bounds_of(output_min, output_max),
-                  .transpose_b = (flags & XNN_FLAG_TRANSPOSE_WEIGHTS) != 0},
-                 {input_id, filter_id, bias_id, output_id});
+    add_weighted(graph, node, {input_id, filter_id, bias_id, output_id});
   });
 }
 

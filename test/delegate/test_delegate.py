@@ -22,7 +22,12 @@ def convolve(model, x, weights=None):
 
 
 def host_only(model, x, shape=IMAGE.shape):
-    return model.add("CUMSUM", [x, np.int32(0)], options("Cumsum"), [model.like(x, shape)])
+    """Two nodes that change nothing, through a type that Weft lacks."""
+    bits = model.add("BITCAST", [x], options("Bitcast"), [model.tensor("uint32", shape=shape)])
+    return model.add("BITCAST", [bits], options("Bitcast"), [model.like(x, shape)])
+
+
+HOST_ONLY = ["BITCAST", "BITCAST"]
 
 
 def convolution_model():
@@ -142,8 +147,8 @@ class Partitions(unittest.TestCase):
     def test_the_host_runs_the_rest(self):
         model = Model()
         convolve(model, host_only(model, convolve(model, model.input(IMAGE))))
-        reasons = self.check(model, 2, 2, ["CUMSUM"], [floats(3, 5, 9, 4)], [IMAGE])
-        self.assertEqual(reasons, ["the delegate cannot read its parameters"])
+        reasons = self.check(model, 2, 2, HOST_ONLY, [floats(3, 5, 9, 4)], [IMAGE])
+        self.assertIn("UINT32", reasons[0])
 
     def test_an_unsupported_type_is_named(self):
         model = Model()
@@ -154,7 +159,7 @@ class Partitions(unittest.TestCase):
         model = Model()
         weights = model.add("DEQUANTIZE", [np.float16(floats(4, 3, 3, 4))], outputs=[model.tensor(shape=(4, 3, 3, 4))])
         convolve(model, host_only(model, convolve(model, model.input(IMAGE), weights)), weights)
-        self.check(model, 3, 2, ["CUMSUM"])
+        self.check(model, 3, 2, HOST_ONLY)
 
     def test_the_host_keeps_the_constants_that_it_needs(self):
         for read_by_host in (False, True):
@@ -163,21 +168,24 @@ class Partitions(unittest.TestCase):
             weights = model.add("DEQUANTIZE", [stored], outputs=[model.tensor(shape=stored.shape)])
             y = convolve(model, model.input(IMAGE), weights)
             model.graph.outputs = [y, host_only(model, weights, stored.shape) if read_by_host else weights]
-            self.check(model, 1, 1, ["DEQUANTIZE"] + ["CUMSUM"] * read_by_host)
+            self.check(model, 2 - read_by_host, 1, ["DEQUANTIZE", *HOST_ONLY] * read_by_host)
 
-    def test_a_shape_from_another_part_is_left_to_the_host(self):
+    def test_a_shape_may_come_from_another_part(self):
         model = Model()
         x = model.input(IMAGE)
         shape = model.add("SHAPE", [x], options("Shape", outType=2), [model.tensor("int32", shape=(4,))])
         y = model.add("RESHAPE", [host_only(model, convolve(model, x)), shape], outputs=[model.like(x, IMAGE.shape)])
         convolve(model, y)
-        self.check(model, 3, 2, ["CUMSUM", "RESHAPE"], [floats(2, 3, 5, 4)])
+        self.check(model, 4, 2, HOST_ONLY, [floats(2, 3, 5, 4)])
 
     def test_shapes_that_depend_on_data(self):
         model = Model()
         found = model.add("WHERE", [model.input(floats(4, 5) > 0)], outputs=[model.tensor("int64", shape=(1, 2))])
         model.add("SQUARE", [model.add("CAST", [found], outputs=[model.tensor()])])
-        self.check(model, 2, 1, ["WHERE"], [floats(4, 5) > 1], [floats(4, 5) > 9], [floats(4, 5) > -1])
+        masks = [[floats(4, 5) > limit] for limit in (1, 9, 9, -1, 9)]
+        self.check(model, 3, 1, [], *masks)
+        model.graph.outputs = [model.add("NEG", [host_only(model, model.graph.outputs[0], (1, 2))])]
+        self.check(model, 4, 2, HOST_ONLY, *masks)
 
 
 class Resizing(unittest.TestCase):
@@ -202,7 +210,7 @@ class Resizing(unittest.TestCase):
         model = convolution_model()
         engine = Delegated(model)
         engine.run([IMAGE])
-        with self.assertRaisesRegex(RuntimeError, "Weft: CONV_2D cannot run"):
+        with self.assertRaisesRegex(RuntimeError, "Weft: .*CONV_2D.* cannot run"):
             engine.run([floats(1, 8, 8, 5)])
         assert_same(engine.run([IMAGE]), Engine(model).run([IMAGE]))
 

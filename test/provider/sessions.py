@@ -56,7 +56,9 @@ class Graph:
     def proto(self, *outputs):
         """Unless they are given, the outputs are the last node's."""
         ports = [helper.make_empty_tensor_value_info(name) for name in outputs or self.nodes[-1].output]
-        return helper.make_graph(self.nodes, self.prefix, self.inputs, ports, self.initializers, value_info=self.declared)
+        return helper.make_graph(
+            self.nodes, self.prefix, self.inputs, ports, self.initializers, value_info=self.declared
+        )
 
     def model(self, *outputs):
         return helper.make_model(self.proto(*outputs), opset_imports=OPSETS, ir_version=10)

@@ -87,7 +87,12 @@ class Parts(Case):
         graph = Graph()
         x = graph.input(ROWS)
         graph.add("Sub", dense(graph, x), dense(graph, x, 1))
-        self.check(graph, [["MatMul", "MatMul", "Sub"]], ["Binarizer"], outputs=[graph.nodes[-1].output[0], host_only(graph, x)])
+        self.check(
+            graph,
+            [["MatMul", "MatMul", "Sub"]],
+            ["Binarizer"],
+            outputs=[graph.nodes[-1].output[0], host_only(graph, x)],
+        )
 
     def test_a_light_part_is_left_unless_it_is_everything(self):
         graph = Graph()
@@ -126,15 +131,27 @@ class Parts(Case):
     def test_shapes_that_depend_on_data(self):
         graph = Graph()
         graph.add("NonZero", graph.add("Greater", dense(graph, graph.input(ROWS)), graph.input(np.float32(0.5))))
-        self.check(graph, [["MatMul", "Greater", "NonZero"]], feeds=[[ROWS, np.array(x, np.float32)] for x in (99, -99)])
+        self.check(
+            graph, [["MatMul", "Greater", "NonZero"]], feeds=[[ROWS, np.array(x, np.float32)] for x in (99, -99)]
+        )
 
     def test_every_kind_of_attribute(self):
         graph = Graph()
         x = graph.add("Transpose", graph.add("LeakyRelu", graph.input(ROWS), alpha=0.3), perm=[1, 0])
-        filled = graph.add("ConstantOfShape", graph.add("Shape", x), value=onnx.numpy_helper.from_array(np.float32([2])))
+        filled = graph.add(
+            "ConstantOfShape", graph.add("Shape", x), value=onnx.numpy_helper.from_array(np.float32([2]))
+        )
         x = graph.add("Pad", graph.add("Concat", x, filled, axis=1), np.int64([1, 2, 0, 0]), mode="reflect")
         x = graph.add("Unsqueeze", x, np.int64([1]))
-        graph.add("RNN", x, floats(2, 4, 8), floats(2, 4, 4), hidden_size=4, direction="bidirectional", activations=["Relu", "Tanh"])
+        graph.add(
+            "RNN",
+            x,
+            floats(2, 4, 8),
+            floats(2, 4, 4),
+            hidden_size=4,
+            direction="bidirectional",
+            activations=["Relu", "Tanh"],
+        )
         self.check(graph, [[node.op_type for node in graph.nodes]])
 
 

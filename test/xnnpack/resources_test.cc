@@ -64,5 +64,34 @@ TEST(XnnResources, ACacheDoesNotRecogniseWeightsByTheirAddress) {
   EXPECT_XNN(xnn_delete_weights_cache(cache));
 }
 
+// A layer that sums its input, on weights of its own that are freed afterwards.
+void create_layer(Network& net, xnn_weights_cache_t cache, size_t rows) {
+  constexpr size_t kWidth = 256;
+  const Floats weights(kWidth * kWidth, 1);
+  const uint32_t x = net.input({rows, kWidth}, Floats(rows * kWidth, 1)), y = net.output();
+  const uint32_t filter = net.value({kWidth, kWidth}, 0, xnn_datatype_fp32, weights.data());
+  ASSERT_XNN(xnn_define_fully_connected(net.subgraph, 0, INFINITY, x, filter, kNone, y, 0));
+  ASSERT_XNN(xnn_create_runtime_v3(net.subgraph, cache, nullptr, 0, &net.runtime));
+  net.expect(y, {rows, kWidth}, Floats(rows * kWidth, kWidth));
+}
+
+TEST(XnnResources, RuntimesWithOneCacheShareTheirWeights) {
+  xnn_weights_cache_t own = nullptr;
+  ASSERT_XNN(xnn_create_weights_cache(&own));
+  xnn_weights_cache_provider foreign{};
+  const auto blocks_of_second_runtime = [](xnn_weights_cache_t cache) {
+    Network first, second;
+    create_layer(first, cache, 8);
+    const size_t before = host_memory.live_blocks;
+    create_layer(second, cache, 8);
+    return host_memory.live_blocks - before;
+  };
+  const size_t before = host_memory.live_blocks, unshared = blocks_of_second_runtime(nullptr);
+  EXPECT_LT(blocks_of_second_runtime(own), unshared);
+  EXPECT_LT(blocks_of_second_runtime(&foreign), unshared);
+  EXPECT_XNN(xnn_delete_weights_cache(own));
+  EXPECT_EQ(host_memory.live_blocks, before);
+}
+
 }  // namespace
 }  // namespace weft::test

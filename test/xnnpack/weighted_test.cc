@@ -175,12 +175,39 @@ TEST(XnnWeighted, RopeTurnsEachHalfWithTheOther) {
   net.expect(y, {1, 1, 1, 4}, {-3, 2, 1, 4});
 }
 
-TEST(XnnWeighted, TwoBitWeightsAreRefusedAtCreate) {
+// The rows [0, 1, -2, -1] and [1, 1, 0, -2].
+const Bytes kTwoBitRows{0b11'10'01'00, 0b10'00'01'01};
+
+TEST(XnnWeighted, TwoBitCodesAreSigned) {
   Network net;
-  const uint32_t filter = net.channelwise({1, 4}, 0, xnn_datatype_qcint2, 0, {1}, net.kept(Bytes{0}));
-  fully_connected(net, net.dynamically_quantized(net.input({4}, {1, 2, 3, 4})), filter, kNone);
+  const uint32_t filter = net.channelwise({2, 4}, 0, xnn_datatype_qcint2, 0, {1, 0.5F}, net.kept(kTwoBitRows));
+  const uint32_t x = net.dynamically_quantized(net.input({4}, {255, 20, 3, 1}));
+  const uint32_t codes = net.fed(net.quantized({4}, kInput, xnn_datatype_qint8, {1, 1}), Codes{5, 9, 2, 3});
+  const uint32_t sums = net.quantized({}, kOutput, xnn_datatype_qint8, {0, 1});
+  ASSERT_XNN(xnn_define_fully_connected(net.subgraph, -INFINITY, INFINITY, codes, filter, kNone, sums, 0));
+  net.expect(fully_connected(net, x, filter, net.constant({2}, {1, 2})), {2}, {14, 138.5F}, 1e-3F);
+  EXPECT_EQ(net.read<int8_t>(sums), (Codes{4, 4}));
+}
+
+TEST(XnnWeighted, TwoBitCodesMayHaveFractionalZeroPoints) {
+  Network net;
+  uint32_t filter = kNone;
+  ASSERT_XNN(xnn_define_channelwise_quantized_tensor_value_v3(
+      net.subgraph, xnn_datatype_qcint2, 0, net.kept(Floats{1, 0.5F}), 2, 0, Dims{2, 4}.data(), net.kept(kTwoBitRows),
+      kNone, 0, &filter, net.kept(Floats{-0.5F, -1.25F})));
+  // 20.4 becomes 20, so the row's sum is 279.
+  const uint32_t x = net.dynamically_quantized(net.input({2, 4}, {255, 20.4F, 3, 1, 0, 0, 0, 0})), y = net.output();
+  EXPECT_EQ(xnn_define_batch_matrix_multiply(net.subgraph, x, filter, y, XNN_FLAG_TRANSPOSE_B),
+            xnn_status_invalid_parameter);
+  ASSERT_XNN(xnn_define_fully_connected(net.subgraph, 1.5F, INFINITY, x, filter, net.constant({2}, {1, 2}), y, 0));
+  net.expect(y, {2, 2}, {153.5F, 312.875F, 1.5F, 2}, 1e-3F);
+}
+
+TEST(XnnWeighted, PrePackedActivationsAreRefusedAtCreate) {
+  Network net;
+  fully_connected(net, net.value({4}, kInput, xnn_datatype_pfp32), net.constant({1, 4}, {1, 2, 3, 4}), kNone);
   EXPECT_EQ(net.create(), xnn_status_unsupported_hardware);
-  EXPECT_STREQ(weft_last_error(), "Weft has no 2-bit or pre-packed datatypes");
+  EXPECT_STREQ(weft_last_error(), "Weft has no pre-packed datatypes");
 }
 
 TEST(XnnWeighted, ASignedFilterWithAZeroPointIsRefused) {

@@ -53,7 +53,8 @@ host::Status* status_of_exception() noexcept {
   std::snprintf(message, sizeof message, "Weft: %s", weft_last_error());
   // After a failure of the provider, Python makes the session anew without it. Bad data is no reason for that.
   const bool data_is_bad = status == WEFT_INVALID_DATA;
-  return ort().CreateStatus(data_is_bad ? host::ErrorCode::kInvalidArgument : host::ErrorCode::kProviderFailed, message);
+  return ort().CreateStatus(data_is_bad ? host::ErrorCode::kInvalidArgument : host::ErrorCode::kProviderFailed,
+                            message);
 }
 
 }  // namespace weft::onnx

@@ -95,7 +95,8 @@ class Chooser {
   void leave_odd_types() {
     const auto is_odd = [&](const std::string& name) { return odd_values_.contains(name); };
     for (size_t op = 0; op < offers_.size(); ++op) {
-      if (std::ranges::any_of(description_.reads[op], is_odd) || std::ranges::any_of(graph_.nodes[op].outputs, is_odd)) {
+      if (std::ranges::any_of(description_.reads[op], is_odd) ||
+          std::ranges::any_of(graph_.nodes[op].outputs, is_odd)) {
         leave(op, "the type of an operand cannot be passed between ONNX Runtime and Weft");
       }
     }

@@ -1,5 +1,6 @@
 // Runs the parts of one session. ONNX Runtime lets many threads run a session at once, and a model of Weft's serves one
-// at a time. So each call takes a free lane, which has a workspace and its own model of every part. Lanes share weights.
+// at a time. So each call takes a free lane, which has a workspace and its own model of every part. Lanes share
+// weights.
 #pragma once
 
 #include <mutex>

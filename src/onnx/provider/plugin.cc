@@ -87,7 +87,8 @@ host::Status* offer_device(host::Factory* factory, const host::HardwareDevice* c
 
 host::Status* create_provider(host::Factory* /*factory*/, const host::HardwareDevice* const* /*devices*/,
                               const host::KeyValuePairs* const* /*metadata*/, size_t /*count*/,
-                              const host::SessionOptions* session, const host::Logger* /*logger*/, host::Ep** provider) {
+                              const host::SessionOptions* session, const host::Logger* /*logger*/,
+                              host::Ep** provider) {
   return callback([&] { *provider = new Provider(*session); });
 }
 

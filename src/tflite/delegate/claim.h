@@ -1,50 +1,30 @@
+// Which of an interpreter's nodes the delegate takes, and the parts that the host makes of them. It is settled for all
+// subgraphs at once, since they call each other and share weights and variables.
 #pragma once
 
-#include <map>
-#include <set>
-
-#include "tflite/delegate/host.h"
-#include "tflite/mapping/flattener.h"
-#include "tflite/mapping/network.h"
+#include "model/claim.h"
+#include "tflite/delegate/describe.h"
 
 namespace weft::tflite {
 
-// The host's graph at the time of delegation.
-struct HostGraph {
-  std::unique_ptr<Network> network;
-  std::map<int, size_t> operator_of;  // By the host's node index.
-  std::map<int, size_t> folded_by;    // By tensor: the operator that makes it from a constant.
-
-  const Graph& described() const { return network->description().graphs[0]; }
-  void set_description(Graph graph);
-};
-
-// A DEQUANTIZE or DENSIFY of a constant is translated in each part that reads its result.
-class PartTranslator : public Flattener {
- public:
-  explicit PartTranslator(const HostGraph& graph);
-  std::optional<std::string> add_node(size_t index);
-
- private:
-  const HostGraph& graph_;
-  std::set<size_t> added_;
-};
-
-// Nodes that run as one Weft runtime. Constants, folded or not, are neither its inputs nor its outputs.
-struct Part {
-  Part(const HostGraph& graph, const host::Partition& partition);
-
-  std::vector<size_t> operators;
-  std::vector<int> inputs, outputs;
-};
-
-struct Claim {
+// A part as the host sees it.
+struct HostPart {
+  size_t signature;
   std::vector<int> nodes;
-  std::map<int, std::string> left;  // The reason for each other node.
-  size_t part_count = 0;
+  std::vector<int> inputs, outputs;  // The host's tensors for the signature's ports.
 };
 
-// Chooses the nodes that Weft can run, in the parts that the host would then form.
-Claim claim_nodes(host::Context& context, const HostGraph& graph);
+struct ClaimedGraph {
+  HostGraph graph;
+  std::map<int, HostPart> parts;  // By their first node.
+  std::vector<std::string> report;
+};
+
+struct ClaimedModel {
+  std::vector<ClaimedGraph> graphs;
+  std::shared_ptr<const model::Network> network;  // With a signature for each part, if there is any.
+};
+
+ClaimedModel claim_model(std::span<const HostGraph> graphs);
 
 }  // namespace weft::tflite

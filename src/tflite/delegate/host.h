@@ -66,7 +66,15 @@ struct Sparsity {
 };
 
 // Allocation types.
-constexpr int kMappedConstant = 1, kComputedInPrepare = 5;
+constexpr int kMappedConstant = 1, kDynamic = 4, kComputedInPrepare = 5;
+
+// The memory that a model's file is in. This alone is a C++ class, of which only the order of these functions matters.
+class Allocation {
+ public:
+  virtual ~Allocation() = default;
+  virtual const void* base() const = 0;
+  virtual size_t bytes() const = 0;
+};
 
 struct Tensor {
   int type;
@@ -76,7 +84,7 @@ struct Tensor {
   int32_t zero_point;
   int allocation_type;
   size_t bytes;
-  const void* allocation;
+  const Allocation* allocation;  // Of a constant from a file.
   const char* name;
   const void* delegate;
   int buffer_handle;
@@ -144,7 +152,10 @@ struct Context {
   const void *profiler, *allocate_persistent, *allocate_for_eval, *request_scratch, *get_scratch, *resize_explicit;
   // The result lasts until the next call.
   Status (*preview_partitions)(Context*, const IntArray* nodes, Partition** partitions, int* count);
-  const void *get_tensor, *get_eval_tensor, *get_metadata, *acquire_subgraph, *release_subgraph;
+  const void *get_tensor, *get_eval_tensor, *get_metadata;
+  // Until it is released, a delegate may use that context as it does this one.
+  Status (*acquire_subgraph)(Context*, int index, Context**);
+  Status (*release_subgraph)(Context*, int index);
 };
 
 static_assert(sizeof(void*) != 8 || (sizeof(Tensor) == 112 && sizeof(Node) == 80 && sizeof(Registration) == 88 &&

@@ -1,39 +1,47 @@
+// The host's node that stands for one part. All parts of an interpreter are signatures of one model, so they share its
+// weights, variables and workspace.
 #pragma once
 
+#include <mutex>
+
+#include "model/model.h"
 #include "tflite/delegate/claim.h"
 #include "weft_threads.h"
 
 namespace weft::tflite {
 
-// What the kernels of one graph share.
+// What the kernels of one interpreter share.
 struct Delegation {
-  HostGraph graph;
+  std::vector<ClaimedGraph> graphs;
   std::shared_ptr<weft_threads> threads;
-  // The parts of one graph take turns. Those of another may run on another thread meanwhile, so it has its own.
-  std::shared_ptr<weft_workspace> workspace;
-  weft_runtime_options options{};
+  model::ModelHandle model;
+  std::mutex mutex;  // A host may run two of its signatures at once.
 };
 
-// The host's node that stands for one part.
 class Kernel {
  public:
-  Kernel(std::shared_ptr<const Delegation> delegation, const host::Partition& partition);
+  Kernel(std::shared_ptr<Delegation> delegation, const ClaimedGraph& graph, const host::Partition& partition);
 
-  // Follows the inputs' present shapes, and gives the outputs theirs.
+  // Follows the inputs' present shapes, and gives the outputs theirs. One whose shape depends on data becomes dynamic.
   void prepare(host::Context& context);
-  void invoke(const host::Context& context);
+  void invoke(host::Context& context);
+
+  // Comes before the kernel is deleted.
+  void release(host::Context& context);
 
  private:
-  void create_runtime(const host::Context& context);
-  bool reshape_runtime(const host::Context& context);
+  void resize_output(host::Context& context, size_t output, const weft_shape& shape);
+  void give_back_block(host::Context& context, size_t output);
+  void* provide_output(size_t output, const weft_shape& shape);
 
-  std::shared_ptr<const Delegation> delegation_;
-  Part part_;
-  std::unique_ptr<weft_runtime, decltype(&weft_delete_runtime)> runtime_{nullptr, weft_delete_runtime};
-  std::vector<int> tensors_;            // The inputs, then the outputs.
-  std::vector<weft_binding> bindings_;  // For each of `tensors_`.
-  std::vector<size_t> ranks_;           // Of the inputs, when they were mapped.
-  bool bound_ = false;
+  std::shared_ptr<Delegation> delegation_;
+  const HostPart& part_;
+  std::vector<weft_model_input> inputs_;
+  std::vector<weft_model_output> outputs_;
+  // The host takes an empty tensor that still has memory for a broken one, and has no call that frees it. So the block
+  // of a dynamic output waits here while that is empty.
+  std::vector<void*> idle_blocks_;
+  host::Context* invoking_ = nullptr;
 };
 
 }  // namespace weft::tflite
