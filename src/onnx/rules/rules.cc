@@ -16,6 +16,11 @@ const std::map<std::string_view, const Rule*>& all_rules() {
     add(indexing_rules());
     add(quantization_rules());
     add(generator_rules());
+    add(resize_rules());
+    add(image_rules());
+    add(signal_rules());
+    add(recurrent_rules());
+    add(algebra_rules());
     return rules;
   }();
   return by_name;

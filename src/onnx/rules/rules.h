@@ -28,6 +28,11 @@ std::span<const Rule> shape_rules();
 std::span<const Rule> indexing_rules();
 std::span<const Rule> quantization_rules();
 std::span<const Rule> generator_rules();
+std::span<const Rule> resize_rules();
+std::span<const Rule> image_rules();
+std::span<const Rule> signal_rules();
+std::span<const Rule> recurrent_rules();
+std::span<const Rule> algebra_rules();
 
 // By name.
 const std::map<std::string_view, const Rule*>& all_rules();

@@ -61,6 +61,12 @@ float Attributes::real(const char* name, std::optional<float> fallback) const {
   return value.AsFloat();
 }
 
+std::string Attributes::text(const char* name) const {
+  const flexbuffers::Reference value = find_attribute(aligned_, name);
+  if (!value.IsNull() && !value.IsString()) refuse("its option ", name, " must be a string");
+  return value.AsString().str();
+}
+
 Integers Attributes::integers(const char* name) const {
   const flexbuffers::Reference value = find_attribute(aligned_, name);
   if (value.IsTypedVector()) return whole_numbers(value.AsTypedVector(), name);

@@ -17,6 +17,7 @@ class Attributes {
   float real(const char* name, std::optional<float> fallback = std::nullopt) const;
   // Empty if it is missing.
   Integers integers(const char* name) const;
+  std::string text(const char* name) const;
 
  private:
   std::vector<uint8_t> aligned_;

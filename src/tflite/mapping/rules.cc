@@ -20,6 +20,10 @@ const Rule* find_rule(const Operator& op) {
            selection_rules(),
            stablehlo_rules(),
            composite_rules(),
+           recurrent_rules(),
+           volume_rules(),
+           signal_rules(),
+           detection_rules(),
        }) {
     for (const Rule& rule : rules) {
       if (rule.code == op.code && (!rule.custom_name || rule.custom_name == op.custom_name)) return &rule;

@@ -22,6 +22,10 @@ std::span<const Rule> indexing_rules();
 std::span<const Rule> selection_rules();
 std::span<const Rule> stablehlo_rules();
 std::span<const Rule> composite_rules();
+std::span<const Rule> recurrent_rules();
+std::span<const Rule> volume_rules();
+std::span<const Rule> signal_rules();
+std::span<const Rule> detection_rules();
 
 // The same operands in the same order, and no parameters but the fused activation.
 inline void map_directly(Site& site) { site.finish({.op = site.op()}, site.inputs()); }

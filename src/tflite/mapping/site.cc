@@ -10,16 +10,6 @@ namespace {
 // Far above any list of sizes or axes.
 constexpr size_t kMaxListLength = 64;
 
-weft_bounds activation_bounds(Activation activation) {
-  switch (activation) {
-    case Activation::NONE: return {};
-    case Activation::RELU: return {true, 0, INFINITY};
-    case Activation::RELU_N1_TO_1: return {true, -1, 1};
-    case Activation::RELU6: return {true, 0, 6};
-    default: refuse("the fused activation ", static_cast<int>(activation), " is not supported");
-  }
-}
-
 // These give their first input's encoding, whatever the file declares.
 bool keeps_encoding(weft_op op) {
   if (op == WEFT_OP_CONCATENATE || op == WEFT_OP_STACK || op == WEFT_OP_SHAPE || op == WEFT_OP_BITCAST) return false;
@@ -42,6 +32,16 @@ Value reencode(Value x, const Encoding& wanted) {
 }
 
 }  // namespace
+
+weft_bounds activation_bounds(Activation activation) {
+  switch (activation) {
+    case Activation::NONE: return {};
+    case Activation::RELU: return {true, 0, INFINITY};
+    case Activation::RELU_N1_TO_1: return {true, -1, 1};
+    case Activation::RELU6: return {true, 0, 6};
+    default: refuse("the fused activation ", static_cast<int>(activation), " is not supported");
+  }
+}
 
 bool has_scale(const Encoding& encoding) {
   switch (encoding.type) {

@@ -14,6 +14,9 @@ using model::to_list;
 using model::Value;
 using model::Values;
 
+// Refuses an activation that is not a clamp.
+weft_bounds activation_bounds(Activation activation);
+
 // Whether its elements are codes with a scale.
 bool has_scale(const Encoding& encoding);
 
