@@ -8,8 +8,10 @@
 namespace weft::tflite {
 
 using model::Builder;
+using model::concatenate;
 using model::count_up;
 using model::positive;
+using model::stack;
 using model::to_list;
 using model::Value;
 using model::Values;
