@@ -24,12 +24,14 @@ bool suits_core(const Recurrence& layer) {
 
 RecurrentResults recur_in_core(Value gates, const Recurrence& layer) {
   const bool has_cell = layer.op == WEFT_OP_LSTM;
-  const weft_node node{.op = layer.op, .bounds = layer.bounds, .reverse = layer.reverse, .reset_first = layer.reset_first};
+  const weft_node node{
+      .op = layer.op, .bounds = layer.bounds, .reverse = layer.reverse, .reset_first = layer.reset_first};
   std::vector<Encoding> encodings(2, state_encoding(layer.hidden));
   if (has_cell) encodings.push_back(state_encoding(layer.cell));
   const Value extra = has_cell ? layer.cell : layer.candidate_bias;
   const Value lengths = layer.lengths ? cast(layer.lengths, WEFT_I32) : Value();
-  const Values results = gates.builder().nodes(node, {gates, as_floats(layer.filter), layer.hidden, extra, lengths}, encodings);
+  const Values results =
+      gates.builder().nodes(node, {gates, as_floats(layer.filter), layer.hidden, extra, lengths}, encodings);
   return {results[0], results[1], has_cell ? results[2] : Value()};
 }
 
@@ -51,7 +53,8 @@ class SpeltRecurrence {
     }
     const Value sequence = steps ? stack(outputs, 0) : slice(expand_dims(hidden_, {0}), 0, 0, 0);
     const Encoding encoding = state_encoding(layer_.hidden);
-    return {convert(sequence, encoding), convert(hidden_, encoding), cell_ ? convert(cell_, state_encoding(layer_.cell)) : cell_};
+    return {convert(sequence, encoding), convert(hidden_, encoding),
+            cell_ ? convert(cell_, state_encoding(layer_.cell)) : cell_};
   }
 
  private:
@@ -59,7 +62,9 @@ class SpeltRecurrence {
 
   Value take_step(Value given, int64_t time) {
     const Value hidden_before = hidden_, cell_before = cell_;
-    const Value next = layer_.op == WEFT_OP_LSTM ? lstm_step(given) : layer_.op == WEFT_OP_GRU ? gru_step(given) : rnn_step(given);
+    const Value next = layer_.op == WEFT_OP_LSTM  ? lstm_step(given)
+                       : layer_.op == WEFT_OP_GRU ? gru_step(given)
+                                                  : rnn_step(given);
     hidden_ = rounded(next, state_encoding(layer_.hidden));
     if (!layer_.lengths) return hidden_;
     const Value active = expand_dims(greater(layer_.lengths, static_cast<double>(time)), {1});
@@ -94,7 +99,8 @@ class SpeltRecurrence {
   // Adds what a gate sees of the cell, and normalises it.
   Value complete_gate(const Values& sums, LstmGate gate) const {
     Value sum = sums[gate];
-    if (!layer_.peepholes.empty() && gate != kCandidate) sum = sum + cell_ * layer_.peepholes.at(std::min<size_t>(gate, 2));
+    if (!layer_.peepholes.empty() && gate != kCandidate)
+      sum = sum + cell_ * layer_.peepholes.at(std::min<size_t>(gate, 2));
     if (layer_.norm_scales.empty()) return sum;
     const weft_node norm{.op = WEFT_OP_LAYER_NORM, .epsilon = kGateNormEpsilon};
     return sum.builder().node(norm, {sum, layer_.norm_scales.at(gate), layer_.norm_shifts.at(gate)});
@@ -102,7 +108,8 @@ class SpeltRecurrence {
 
   Value lstm_step(Value given) {
     const bool diagonal = layer_.filter.rank() == 1;
-    const Value recalled = diagonal ? concatenate(Values(4, hidden_), 1) * layer_.filter : dense(hidden_, layer_.filter);
+    const Value recalled =
+        diagonal ? concatenate(Values(4, hidden_), 1) * layer_.filter : dense(hidden_, layer_.filter);
     const Values sums = split(given + recalled, 1, 4);
     const Value input = open_gate(complete_gate(sums, kInputGate));
     const Value forget = layer_.forgets_by_input_gate ? 1 - input : open_gate(complete_gate(sums, kForgetGate));

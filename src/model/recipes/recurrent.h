@@ -14,8 +14,8 @@ using Activation = std::function<Value(Value)>;
 // Gates are in the order of weft.h, and all weights are floats.
 struct Recurrence {
   weft_op op = WEFT_OP_LSTM;
-  Value filter;  // [gates * units, outputs], or [gates * units] for one that is diagonal.
-  Value hidden;  // [batch, outputs]. If it is quantised, each step is rounded likewise.
+  Value filter;   // [gates * units, outputs], or [gates * units] for one that is diagonal.
+  Value hidden;   // [batch, outputs]. If it is quantised, each step is rounded likewise.
   Value lengths;  // Optional.
   bool reverse = false;
   weft_bounds bounds{};  // As in weft.h: an RNN's activation, or the limits of an LSTM's cell.

@@ -20,12 +20,14 @@ struct RegionBin {
   const float* pixel(size_t y, size_t x) const { return image + (y * sides[1] + x) * channels; }
 };
 
-Value pool_regions(Value image, Value boxes, Value images, const RegionGrid& grid, std::function<void(const RegionBin&)> fill) {
+Value pool_regions(Value image, Value boxes, Value images, const RegionGrid& grid,
+                   std::function<void(const RegionBin&)> fill) {
   const size_t rows = positive(grid.rows, "output's height"), columns = positive(grid.columns, "output's width");
   const auto infer = [=](std::span<const weft_shape> inputs, std::span<weft_shape> outputs) {
     const size_t count = inputs[2].dims[0];
     if (inputs[0].rank != 4 || inputs[2].rank != 1 || !same_shape(inputs[1], {2, {count, 4}})) {
-      invalid("the shapes ", inputs[0], ", ", inputs[1], " and ", inputs[2], " are not of an image, boxes and their images");
+      invalid("the shapes ", inputs[0], ", ", inputs[1], " and ", inputs[2],
+              " are not of an image, boxes and their images");
     }
     if (count != 0 && inputs[0].dims[1] * inputs[0].dims[2] == 0) invalid("the image is empty");
     outputs[0] = {4, {count, rows, columns, inputs[0].dims[3]}};
@@ -44,7 +46,8 @@ Value pool_regions(Value image, Value boxes, Value images, const RegionGrid& gri
       for (size_t axis = 0; axis < 2; ++axis) {
         bin.corner[axis] = box[1 - axis] * scale;
         bin.far_corner[axis] = box[3 - axis] * scale;
-        if (!std::isfinite(bin.far_corner[axis] - bin.corner[axis])) throw Error(WEFT_INVALID_DATA, "a box is not finite");
+        if (!std::isfinite(bin.far_corner[axis] - bin.corner[axis]))
+          throw Error(WEFT_INVALID_DATA, "a box is not finite");
       }
       for (size_t i = 0; i < rows * columns; ++i, bin.output += bin.channels) {
         const size_t row = i / columns, column = i % columns;
@@ -54,7 +57,8 @@ Value pool_regions(Value image, Value boxes, Value images, const RegionGrid& gri
       }
     }
   };
-  return image.builder().host({infer, run}, {convert(image, WEFT_F32), convert(boxes, WEFT_F32), cast(images, WEFT_I64)}, {WEFT_F32})[0];
+  return image.builder().host(
+      {infer, run}, {convert(image, WEFT_F32), convert(boxes, WEFT_F32), cast(images, WEFT_I64)}, {WEFT_F32})[0];
 }
 
 // The samples of one bin along one axis.
@@ -69,7 +73,8 @@ class BinSamples {
     const float length = bin.far_corner[axis] - bin.corner[axis];
     const float size = (sampling.half_pixel ? length : std::max(length, 1.0F)) / bin.bins[axis];
     const float count = sampling.per_side > 0 ? static_cast<float>(sampling.per_side) : std::max(std::ceil(size), 0.0F);
-    if (count > kMostSamplesPerSide) throw Error(WEFT_INVALID_DATA, "a box would take over 1024 samples along the side of a bin");
+    if (count > kMostSamplesPerSide)
+      throw Error(WEFT_INVALID_DATA, "a box would take over 1024 samples along the side of a bin");
     count_ = static_cast<size_t>(count);
     step_ = size / count;
     start_ = bin.corner[axis] - (sampling.half_pixel ? 0.5F : 0) + bin.place[axis] * size;
@@ -116,7 +121,9 @@ void max_pool_bin(const RegionBin& bin) {
   for (size_t axis = 0; axis < 2; ++axis) {
     const float first = std::round(bin.corner[axis]);
     const float size = std::max(std::round(bin.far_corner[axis]) - first + 1, 1.0F) / bin.bins[axis];
-    const auto inside = [&](double cell) { return static_cast<size_t>(std::clamp(cell, 0.0, static_cast<double>(bin.sides[axis]))); };
+    const auto inside = [&](double cell) {
+      return static_cast<size_t>(std::clamp(cell, 0.0, static_cast<double>(bin.sides[axis])));
+    };
     begin[axis] = inside(first + std::floor(bin.place[axis] * size));
     end[axis] = inside(first + std::ceil((bin.place[axis] + 1) * size));
   }

@@ -14,9 +14,9 @@ struct RegionGrid {
 };
 
 struct RegionSampling {
-  int64_t per_side = 0;     // Of a bin. 0 means about one for each pixel.
-  bool half_pixel = true;   // Otherwise corners are at pixels' centres, and a box is at least one pixel a side.
-  bool takes_max = false;   // Of the weighted corners of all samples, as ONNX defines it. Otherwise the samples' mean.
+  int64_t per_side = 0;    // Of a bin. 0 means about one for each pixel.
+  bool half_pixel = true;  // Otherwise corners are at pixels' centres, and a box is at least one pixel a side.
+  bool takes_max = false;  // Of the weighted corners of all samples, as ONNX defines it. Otherwise the samples' mean.
 };
 
 // RoI align: bins are sampled bilinearly.

@@ -25,7 +25,8 @@ Value fit_length(Value x, int64_t axis, int64_t length) {
 
 Value fourier_transform(Value x, int64_t axis, bool inverse, int64_t bins) {
   if (x.axis(axis) + 1 == x.rank()) invalid("the last axis holds the parts of a number, and cannot be transformed");
-  const weft_node node{.op = WEFT_OP_FOURIER_TRANSFORM, .count = bins ? positive(bins, "number of bins") : 0, .reverse = inverse};
+  const weft_node node{
+      .op = WEFT_OP_FOURIER_TRANSFORM, .count = bins ? positive(bins, "number of bins") : 0, .reverse = inverse};
   return move_axis(x.builder().node(node, {move_axis(x, axis, -2)}), -2, axis);
 }
 
@@ -37,7 +38,8 @@ Value inverse_real_transform(Value bins, int64_t axis, int64_t length) {
 }
 
 Value frames_of(Value x, int64_t axis, int64_t length, int64_t step) {
-  const Value starts = range_to(size_of(x, axis) - (positive(length, "length of a frame") - 1.0), positive(step, "step"));
+  const Value starts =
+      range_to(size_of(x, axis) - (positive(length, "length of a frame") - 1.0), positive(step, "step"));
   return gather(x, expand_dims(starts, {1}) + range_to(x.builder().integers({length}), 1), axis);
 }
 
@@ -54,7 +56,8 @@ Value cosine_window(Builder& builder, int64_t length, int64_t period, const std:
   for (int64_t i = 0; i < length; ++i) {
     const double angle = 2 * std::numbers::pi * static_cast<double>(i) / static_cast<double>(period);
     double sum = 0;
-    for (size_t k = 0; k < terms.size(); ++k) sum += (k % 2 ? -terms[k] : terms[k]) * std::cos(static_cast<double>(k) * angle);
+    for (size_t k = 0; k < terms.size(); ++k)
+      sum += (k % 2 ? -terms[k] : terms[k]) * std::cos(static_cast<double>(k) * angle);
     window[i] = static_cast<float>(sum);
   }
   return builder.constant(WEFT_F32, {1, {window.size()}}, window);

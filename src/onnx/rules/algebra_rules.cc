@@ -32,7 +32,8 @@ std::string spell_labels(std::string term, size_t ellipsis_axes) {
   const size_t dots = term.find(kEllipsis);
   if (dots != std::string::npos) term.erase(dots, kEllipsis.size());
   for (const char label : term) {
-    if ((label < 'a' || label > 'z') && (label < 'A' || label > 'Z')) invalid("its equation has a label that is no letter");
+    if ((label < 'a' || label > 'z') && (label < 'A' || label > 'Z'))
+      invalid("its equation has a label that is no letter");
   }
   if (dots != std::string::npos) term.insert(dots, kEllipsisLabels.substr(kEllipsisLabels.size() - ellipsis_axes));
   return term;
@@ -68,7 +69,8 @@ Factor simplified(Factor factor, std::string_view needed) {
     if (!mentions(needed, factor.labels[axis])) summed.push_back(static_cast<int64_t>(axis));
   }
   if (summed.empty()) return factor;
-  return {reduce(WEFT_OP_REDUCE_SUM, factor.value, summed), labels_where(factor.labels, [&](char label) { return mentions(needed, label); })};
+  return {reduce(WEFT_OP_REDUCE_SUM, factor.value, summed),
+          labels_where(factor.labels, [&](char label) { return mentions(needed, label); })};
 }
 
 // With an axis for each of `labels`: of 1 where the factor has none.
@@ -77,7 +79,8 @@ Value spread_over(const Factor& factor, const std::string& labels) {
   for (size_t axis = 0; axis < labels.size(); ++axis) {
     if (!mentions(factor.labels, labels[axis])) missing.push_back(static_cast<int64_t>(axis));
   }
-  return expand_dims(arranged(factor, labels_where(labels, [&](char label) { return mentions(factor.labels, label); })), missing);
+  return expand_dims(arranged(factor, labels_where(labels, [&](char label) { return mentions(factor.labels, label); })),
+                     missing);
 }
 
 Factor contract(const Factor& a, const Factor& b, std::string_view needed) {
@@ -95,9 +98,11 @@ Factor contract(const Factor& a, const Factor& b, std::string_view needed) {
   const auto as_matrices = [&](Value x, int64_t middle) {
     return merge_axes(merge_axes(x, middle, static_cast<int64_t>(x.rank())), first, middle);
   };
-  const Value product = matrix_multiply(as_matrices(rows, first + std::ssize(left)), as_matrices(columns, first + std::ssize(depth)));
+  const Value product =
+      matrix_multiply(as_matrices(rows, first + std::ssize(left)), as_matrices(columns, first + std::ssize(depth)));
   const Value dims = concatenate({sizes_of(product, 0, first), sizes_of(rows, first, first + std::ssize(left)),
-                                  sizes_of(columns, first + std::ssize(depth), std::ssize(b.labels))}, 0);
+                                  sizes_of(columns, first + std::ssize(depth), std::ssize(b.labels))},
+                                 0);
   return {left.size() == 1 && right.size() == 1 ? product : reshape(product, dims), batch + left + right};
 }
 
@@ -112,7 +117,8 @@ std::string result_labels(const std::string& equation, size_t arrow, const std::
   }
   std::string labels = spell_labels(equation.substr(arrow + 2), std::ranges::count_if(sorted, in_ellipsis));
   for (const char label : labels) {
-    if (!mentions(all, label) || std::ranges::count(labels, label) != 1) invalid("a label of its result is new or repeated");
+    if (!mentions(all, label) || std::ranges::count(labels, label) != 1)
+      invalid("a label of its result is new or repeated");
   }
   return labels;
 }
@@ -124,7 +130,8 @@ void translate_einsum(const Operation& op) {
   std::erase(equation, ' ');
   const size_t arrow = equation.find("->");
   const std::string terms = equation.substr(0, arrow) + ',';
-  if (static_cast<size_t>(std::ranges::count(terms, ',')) != op.input_count()) invalid("its equation does not have a term for each input");
+  if (static_cast<size_t>(std::ranges::count(terms, ',')) != op.input_count())
+    invalid("its equation does not have a term for each input");
   std::vector<Factor> factors;
   std::string later;  // The labels of the factors that are still to come.
   for (size_t begin = 0, end; begin < terms.size(); begin = end + 1) {
@@ -171,7 +178,8 @@ void translate_determinant(const Operation& op) {
     std::copy_n(x.dims, x.rank - 2, outputs[0].dims);
   };
   const auto run = [](const weft_custom_call& call) {
-    const size_t side = call.input_shapes[0].dims[call.input_shapes[0].rank - 1], count = element_count(call.output_shapes[0]);
+    const size_t side = call.input_shapes[0].dims[call.input_shapes[0].rank - 1],
+                 count = element_count(call.output_shapes[0]);
     for (size_t i = 0; i < count; ++i) {
       const float* matrix = static_cast<const float*>(call.inputs[0]) + i * side * side;
       static_cast<float*>(call.outputs[0])[i] = static_cast<float>(determinant({matrix, matrix + side * side}, side));

@@ -17,8 +17,10 @@ void translate_grid_sample(const Operation& op) {
                                                                {"cubic", Interpolation::kCubic},
                                                                {"bicubic", Interpolation::kCubic}});
   const bool corners = op.flag("align_corners");
-  const auto border = op.choice<Border>("padding_mode", {{"zeros", Border::kZeros}, {"border", Border::kEdge},
-                                                         {"reflection", corners ? Border::kMirrorAtCentres : Border::kMirrorAtEdges}});
+  const auto border =
+      op.choice<Border>("padding_mode", {{"zeros", Border::kZeros},
+                                         {"border", Border::kEdge},
+                                         {"reflection", corners ? Border::kMirrorAtCentres : Border::kMirrorAtEdges}});
   const Value x = op.input(0), grid = op.input(1);
   const int64_t axes = static_cast<int64_t>(x.rank()) - 2;
   if (grid.rank() != x.rank() || grid.size(-1) != axes) invalid("the grid does not fit an input of rank ", x.rank());
@@ -61,7 +63,8 @@ struct TapGeometry {
     const auto list = [&](const char* name, size_t count, int64_t least) {
       Integers values = op.has(name) ? op.integers(name) : Integers(count, least);
       const auto fits = [&](int64_t value) { return value >= least && value <= kLargest; };
-      if (values.size() != count || !std::ranges::all_of(values, fits)) invalid("its ", name, " are out of range or not ", count);
+      if (values.size() != count || !std::ranges::all_of(values, fits))
+        invalid("its ", name, " are out of range or not ", count);
       return values;
     };
     strides = list("strides", axes, 1);
@@ -104,14 +107,16 @@ void translate_deformable_convolution(const Operation& op) {
   Values places;
   for (int64_t axis = 0; axis < axes; ++axis) {
     const Value regular = tap_places(op.builder(), geometry, axis, filter.size(axis + 2), windows[axis]);
-    const Value flat = reshape(broadcast(regular, taps_and_windows), Integers{-1}) - static_cast<double>(geometry.before[axis]);
+    const Value flat =
+        reshape(broadcast(regular, taps_and_windows), Integers{-1}) - static_cast<double>(geometry.before[axis]);
     places.push_back(merge_axes(part_of_last_axis(by_axis, axis), 1, 3) + flat);
   }
   Value samples = sample(images, places, Interpolation::kLinear, Border::kZeros);
   if (op.has_input(4)) samples = samples * reshape(op.input(4), Integers{batch * offset_groups, -1, 1});
 
   // To [batch, points, channels * taps], which a filter of one tap takes.
-  const Value patches = transpose(reshape(samples, Integers{batch, offset_groups, -1, points, images.size(-1)}), {0, 3, 1, 4, 2});
+  const Value patches =
+      transpose(reshape(samples, Integers{batch, offset_groups, -1, points, images.size(-1)}), {0, 3, 1, 4, 2});
   const Weights weights{expand_dims(merge_axes(filter, 1, axes + 2), {1}), op.optional_input(3), groups};
   op.finish(move_axis(reshape_axes(convolution(merge_axes(patches, 2, 5), weights, {}), 1, 2, windows), -1, 1));
 }
@@ -120,13 +125,15 @@ void translate_deformable_convolution(const Operation& op) {
 void translate_columns_to_image(const Operation& op) {
   const Value x = op.input(0);
   const Integers image = op.input(1).integers(), block = op.input(2).integers();
-  if (x.rank() != 3 || image.empty() || image.size() != block.size()) invalid("the shapes of the image and the block do not fit");
+  if (x.rank() != 3 || image.empty() || image.size() != block.size())
+    invalid("the shapes of the image and the block do not fit");
   const TapGeometry geometry(op, image.size());
   Integers padded, before{0, 0}, after{0, 0};
   Value pixels = op.builder().scalar(0, WEFT_I64);
   for (int64_t axis = 0; axis < std::ssize(image); ++axis) {
     padded.push_back(positive(image[axis], "side of the image") + geometry.before[axis] + geometry.after[axis]);
-    const int64_t room = padded.back() - (positive(block[axis], "side of the block") - 1) * geometry.dilations[axis] - 1;
+    const int64_t room =
+        padded.back() - (positive(block[axis], "side of the block") - 1) * geometry.dilations[axis] - 1;
     if (room < 0) invalid("the block exceeds the padded image");
     if (padded.back() > TapGeometry::kLargest) refuse("a side of the image is above ", TapGeometry::kLargest);
     const Value places = tap_places(op.builder(), geometry, axis, block[axis], room / geometry.strides[axis] + 1);
@@ -136,9 +143,11 @@ void translate_columns_to_image(const Operation& op) {
   }
   const auto count = static_cast<int64_t>(pixels.elements());
   const Value terms = move_axis(reshape_axes(x, 1, 3, {-1, count}), 2, 0);
-  const Value sizes = concatenate({op.builder().integers({static_cast<int64_t>(element_count(to_shape(padded)))}), sizes_of(terms, 1, 3)}, 0);
+  const Value sizes = concatenate(
+      {op.builder().integers({static_cast<int64_t>(element_count(to_shape(padded)))}), sizes_of(terms, 1, 3)}, 0);
   const Value blank = broadcast(op.builder().scalar(0, x.encoding()), sizes);
-  const Value sums = op.builder().node({.op = WEFT_OP_SCATTER_ND, .combine = WEFT_COMBINE_ADD}, {blank, reshape(pixels, Integers{count, 1}), terms});
+  const Value sums = op.builder().node({.op = WEFT_OP_SCATTER_ND, .combine = WEFT_COMBINE_ADD},
+                                       {blank, reshape(pixels, Integers{count, 1}), terms});
   op.finish(pad(reshape_axes(move_axis(sums, 0, 2), 2, 3, padded), before, after));
 }
 
@@ -157,7 +166,8 @@ void translate_region_alignment(const Operation& op) {
                           .half_pixel = op.version() >= 16,
                           .takes_max = op.choice<bool>("mode", {{"avg", false}, {"max", true}})};
   if (op.has("coordinate_transformation_mode")) {
-    sampling.half_pixel = op.choice<bool>("coordinate_transformation_mode", {{"half_pixel", true}, {"output_half_pixel", false}});
+    sampling.half_pixel =
+        op.choice<bool>("coordinate_transformation_mode", {{"half_pixel", true}, {"output_half_pixel", false}});
   }
   const RegionGrid grid{op.integer("output_height", 1), op.integer("output_width", 1), op.real("spatial_scale", 1)};
   op.finish(move_axis(align_regions(move_axis(op.input(0), 1, -1), op.input(1), op.input(2), grid, sampling), -1, 1));
@@ -169,7 +179,8 @@ void translate_region_pooling(const Operation& op) {
   if (size.size() != 2) invalid("the pooled shape must have 2 entries");
   const Value regions = op.input(1), image = move_axis(op.input(0), 1, -1);
   const RegionGrid grid{size[0], size[1], op.real("spatial_scale", 1)};
-  op.finish(move_axis(max_pool_regions(image, slice(regions, 1, 1, INT64_MAX), part_of_last_axis(regions, 0), grid), -1, 1));
+  op.finish(
+      move_axis(max_pool_regions(image, slice(regions, 1, 1, INT64_MAX), part_of_last_axis(regions, 0), grid), -1, 1));
 }
 
 // Gives rows of (image, class, box), and how many of them count.
@@ -187,7 +198,8 @@ void translate_suppression(const Operation& op) {
                                .iou_threshold = op.has_input(3) ? op.input(3).real() : 0,
                                .has_score_threshold = op.has_input(4),
                                .score_threshold = op.has_input(4) ? op.input(4).real() : 0};
-  const Values kept = builder.nodes({.op = WEFT_OP_NON_MAX_SUPPRESSION, .suppression = rules}, {expand_dims(boxes, {1}), op.input(1)}, {WEFT_I32, WEFT_I32});
+  const Values kept = builder.nodes({.op = WEFT_OP_NON_MAX_SUPPRESSION, .suppression = rules},
+                                    {expand_dims(boxes, {1}), op.input(1)}, {WEFT_I32, WEFT_I32});
   const Value counts = minimum(expand_dims(kept[1], {-1}), static_cast<double>(wanted));
   const Value used = less(cast(steps_from(builder, 0, 1, rows), WEFT_I32), counts);
   const Values found = builder.nodes({.op = WEFT_OP_NONZERO}, {used}, {WEFT_I64, WEFT_I32});
@@ -196,7 +208,9 @@ void translate_suppression(const Operation& op) {
   op.set_output(1, found[1]);
 }
 
-void trim_suppression(const Operation& op) { op.finish(slice(op.input(0), 0, op.builder().integers({0}), op.input(1))); }
+void trim_suppression(const Operation& op) {
+  op.finish(slice(op.input(0), 0, op.builder().integers({0}), op.input(1)));
+}
 
 constexpr Rule kImageRules[] = {
     {"AffineGrid", translate_affine_grid, "align_corners"},
@@ -206,7 +220,8 @@ constexpr Rule kImageRules[] = {
     {"LRN", translate_response_norm, "alpha beta bias size"},
     {"MaxRoiPool", translate_region_pooling, "pooled_shape spatial_scale"},
     {"NonMaxSuppression", translate_suppression, "center_point_box", {}, trim_suppression},
-    {"RoiAlign", translate_region_alignment, "coordinate_transformation_mode mode output_height output_width sampling_ratio spatial_scale"},
+    {"RoiAlign", translate_region_alignment,
+     "coordinate_transformation_mode mode output_height output_width sampling_ratio spatial_scale"},
 };
 
 }  // namespace

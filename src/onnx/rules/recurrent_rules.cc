@@ -51,7 +51,9 @@ class ActivationList {
     if (next_ == names_.size()) invalid("it has too few activations");
     for (const NamedActivation& known : kNamedActivations) {
       if (!skip(known.name)) continue;
-      return [apply = known.apply, alpha = alphas_.take(known.alpha), beta = betas_.take(known.beta)](Value x) { return apply(x, alpha, beta); };
+      return [apply = known.apply, alpha = alphas_.take(known.alpha), beta = betas_.take(known.beta)](Value x) {
+        return apply(x, alpha, beta);
+      };
     }
     refuse("its activation ", quoted_name(names_[next_]), " is unknown");
   }
@@ -61,7 +63,9 @@ class ActivationList {
     std::vector<float> values;
     size_t next = 0;
 
-    float take(std::optional<float> fallback) { return fallback && next < values.size() ? values[next++] : fallback.value_or(0); }
+    float take(std::optional<float> fallback) {
+      return fallback && next < values.size() ? values[next++] : fallback.value_or(0);
+    }
   };
 
   std::vector<std::string> names_;
@@ -109,7 +113,8 @@ class RecurrentNode {
 
   Value initial_state(RecurrentInput input) const {
     if (op_.has_input(input)) return own_part(time_first(op_.input(input)));
-    return broadcast(op_.builder().scalar(0), concatenate({size_of(x_, 1), size_of(op_.input(kRecurrentFilters), 2)}, 0));
+    return broadcast(op_.builder().scalar(0),
+                     concatenate({size_of(x_, 1), size_of(op_.input(kRecurrentFilters), 2)}, 0));
   }
 
   void choose_activations(Recurrence& layer) {
@@ -147,8 +152,10 @@ class RecurrentNode {
 };
 
 void translate_recurrent(const Operation& op) {
-  const auto reversals = op.choice<Integers>("direction", {{"forward", {0}}, {"reverse", {1}}, {"bidirectional", {0, 1}}});
-  if (op.input(kFilters).size(0) != std::ssize(reversals)) invalid("its filters do not have one entry for each direction");
+  const auto reversals =
+      op.choice<Integers>("direction", {{"forward", {0}}, {"reverse", {1}}, {"bidirectional", {0, 1}}});
+  if (op.input(kFilters).size(0) != std::ssize(reversals))
+    invalid("its filters do not have one entry for each direction");
   RecurrentNode node(op);
   Values sequences, hiddens, cells;
   for (int64_t direction = 0; direction < std::ssize(reversals); ++direction) {
@@ -157,15 +164,19 @@ void translate_recurrent(const Operation& op) {
     hiddens.push_back(results.hidden);
     cells.push_back(results.cell);
   }
-  if (op.wants_output(0)) op.set_output(0, node.batch_first() ? node.time_first(stack(sequences, 2)) : stack(sequences, 1));
+  if (op.wants_output(0))
+    op.set_output(0, node.batch_first() ? node.time_first(stack(sequences, 2)) : stack(sequences, 1));
   if (op.wants_output(1)) op.set_output(1, node.time_first(stack(hiddens, 0)));
   if (op.wants_output(2)) op.set_output(2, node.time_first(stack(cells, 0)));
 }
 
 constexpr Rule kRecurrentRules[] = {
-    {"GRU", translate_recurrent, "activation_alpha activation_beta activations clip direction hidden_size layout linear_before_reset", WEFT_OP_GRU},
-    {"LSTM", translate_recurrent, "activation_alpha activation_beta activations clip direction hidden_size input_forget layout", WEFT_OP_LSTM},
-    {"RNN", translate_recurrent, "activation_alpha activation_beta activations clip direction hidden_size layout", WEFT_OP_RNN},
+    {"GRU", translate_recurrent,
+     "activation_alpha activation_beta activations clip direction hidden_size layout linear_before_reset", WEFT_OP_GRU},
+    {"LSTM", translate_recurrent,
+     "activation_alpha activation_beta activations clip direction hidden_size input_forget layout", WEFT_OP_LSTM},
+    {"RNN", translate_recurrent, "activation_alpha activation_beta activations clip direction hidden_size layout",
+     WEFT_OP_RNN},
 };
 
 }  // namespace

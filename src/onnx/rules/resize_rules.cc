@@ -1,4 +1,5 @@
-// Resize and Upsample. The core's nodes take the usual cases; the others gather and weigh cells, one axis after another.
+// Resize and Upsample. The core's nodes take the usual cases; the others gather and weigh cells, one axis after
+// another.
 #include <cmath>
 #include <utility>
 
@@ -13,7 +14,15 @@ constexpr double kLargestResizeTable = 1 << 26;
 // Each tap takes three nodes. More go through one gather and a sum.
 constexpr int64_t kMostSeparateTaps = 4;
 
-enum class Mapping { kHalfPixel, kHalfPixelSymmetric, kPytorchHalfPixel, kAlignCorners, kAsymmetric, kCrop, kTfHalfPixel };
+enum class Mapping {
+  kHalfPixel,
+  kHalfPixelSymmetric,
+  kPytorchHalfPixel,
+  kAlignCorners,
+  kAsymmetric,
+  kCrop,
+  kTfHalfPixel
+};
 enum class Rounding { kHalfDown, kHalfUp, kDown, kUp, kDownUnlessShrinking };
 enum class Aspect { kStretch, kNotLarger, kNotSmaller };
 
@@ -42,13 +51,14 @@ ResizeMethod resize_method(const Operation& op, bool modern) {
                                                         {"bilinear", Interpolation::kLinear},
                                                         {"cubic", Interpolation::kCubic}})};
   if (!modern) return method;
-  method.mapping = op.choice<Mapping>("coordinate_transformation_mode", {{"half_pixel", Mapping::kHalfPixel},
-                                                                         {"half_pixel_symmetric", Mapping::kHalfPixelSymmetric},
-                                                                         {"pytorch_half_pixel", Mapping::kPytorchHalfPixel},
-                                                                         {"align_corners", Mapping::kAlignCorners},
-                                                                         {"asymmetric", Mapping::kAsymmetric},
-                                                                         {"tf_crop_and_resize", Mapping::kCrop},
-                                                                         {"tf_half_pixel_for_nn", Mapping::kTfHalfPixel}});
+  method.mapping =
+      op.choice<Mapping>("coordinate_transformation_mode", {{"half_pixel", Mapping::kHalfPixel},
+                                                            {"half_pixel_symmetric", Mapping::kHalfPixelSymmetric},
+                                                            {"pytorch_half_pixel", Mapping::kPytorchHalfPixel},
+                                                            {"align_corners", Mapping::kAlignCorners},
+                                                            {"asymmetric", Mapping::kAsymmetric},
+                                                            {"tf_crop_and_resize", Mapping::kCrop},
+                                                            {"tf_half_pixel_for_nn", Mapping::kTfHalfPixel}});
   method.rounding = op.choice<Rounding>("nearest_mode", {{"round_prefer_floor", Rounding::kHalfDown},
                                                          {"round_prefer_ceil", Rounding::kHalfUp},
                                                          {"floor", Rounding::kDown},
@@ -73,7 +83,9 @@ void look_at_sizes(Value x, ResizedAxis& axis) {
 }
 
 void apply_sizes(const Operation& op, const Integers& sizes, ResizedAxes& axes) {
-  const auto aspect = op.choice<Aspect>("keep_aspect_ratio_policy", {{"stretch", Aspect::kStretch}, {"not_larger", Aspect::kNotLarger}, {"not_smaller", Aspect::kNotSmaller}});
+  const auto aspect = op.choice<Aspect>(
+      "keep_aspect_ratio_policy",
+      {{"stretch", Aspect::kStretch}, {"not_larger", Aspect::kNotLarger}, {"not_smaller", Aspect::kNotSmaller}});
   if (sizes.size() != axes.size()) invalid("it has ", sizes.size(), " sizes for ", axes.size(), " axes");
   for (size_t i = 0; i < axes.size(); ++i) {
     axes[i].output = resized_length(static_cast<double>(sizes[i]));
@@ -112,14 +124,16 @@ ResizedAxes resized_axes(const Operation& op, const ResizeMethod& method, bool m
   }
   if (method.mapping == Mapping::kCrop && op.has_input(1)) {
     const std::vector<float> region = op.input(1).reals();
-    if (region.size() != 2 * axes.size()) invalid("its region has ", region.size(), " entries for ", axes.size(), " axes");
+    if (region.size() != 2 * axes.size())
+      invalid("its region has ", region.size(), " entries for ", axes.size(), " axes");
     for (size_t i = 0; i < axes.size(); ++i) {
       axes[i].crop_begin = region[i];
       axes[i].crop_end = region[axes.size() + i];
       if (!std::isfinite(axes[i].crop_begin + axes[i].crop_end)) invalid("its region is not finite");
     }
   }
-  std::erase_if(axes, [](const ResizedAxis& axis) { return axis.scale == 1 && axis.crop_begin == 0 && axis.crop_end == 1; });
+  std::erase_if(axes,
+                [](const ResizedAxis& axis) { return axis.scale == 1 && axis.crop_begin == 0 && axis.crop_end == 1; });
   std::ranges::sort(axes, {}, &ResizedAxis::index);
   return axes;
 }
@@ -150,14 +164,16 @@ std::optional<weft_sampling> core_sampling(const ResizeMethod& method, const Res
   if (method.interpolation == Interpolation::kNearest) {
     const bool rounds = method.rounding == Rounding::kHalfDown || method.rounding == Rounding::kHalfUp;
     const bool floors = !rounds && method.rounding != Rounding::kUp;
-    const bool repeats_cells = axis.has_whole_scale() && (centred ? rounds : floors && method.mapping == Mapping::kAsymmetric);
+    const bool repeats_cells =
+        axis.has_whole_scale() && (centred ? rounds : floors && method.mapping == Mapping::kAsymmetric);
     return repeats_cells ? std::optional(WEFT_SAMPLING_HALF_PIXEL) : std::nullopt;
   }
   if (method.interpolation == Interpolation::kCubic || (method.antialias && axis.scale < 1)) return {};
   if (method.mapping == Mapping::kAlignCorners) return WEFT_SAMPLING_ALIGN_CORNERS;
   constexpr double kScaleRounding = 1e-7;
   const auto output = static_cast<double>(axis.output);
-  const bool true_scale = axis.has_whole_scale() || std::abs(axis.scale * static_cast<double>(axis.input) - output) <= kScaleRounding * output;
+  const bool true_scale = axis.has_whole_scale() ||
+                          std::abs(axis.scale * static_cast<double>(axis.input) - output) <= kScaleRounding * output;
   if (!true_scale || (!centred && method.mapping != Mapping::kAsymmetric)) return {};
   return centred ? WEFT_SAMPLING_HALF_PIXEL : WEFT_SAMPLING_PLAIN;
 }
@@ -186,7 +202,8 @@ Value pick_nearest(Value x, const ResizedAxis& axis, const ResizeMethod& method)
   Integers cells(axis.output);
   for (int64_t i = 0; i < axis.output; ++i) {
     const double place = source_of<float>(axis, method.mapping, i);
-    const bool up = method.rounding == Rounding::kUp || (method.rounding == Rounding::kDownUnlessShrinking && axis.scale < 1);
+    const bool up =
+        method.rounding == Rounding::kUp || (method.rounding == Rounding::kDownUnlessShrinking && axis.scale < 1);
     double cell = up ? std::ceil(place) : std::floor(place);
     if (method.rounding == Rounding::kHalfDown) cell = std::ceil(place - 0.5);
     if (method.rounding == Rounding::kHalfUp) cell = std::floor(place + 0.5);
@@ -198,7 +215,8 @@ Value pick_nearest(Value x, const ResizedAxis& axis, const ResizeMethod& method)
 double tap_weight(double distance, const ResizeMethod& method) {
   if (method.interpolation == Interpolation::kLinear) return std::max(1 - distance, 0.0);
   if (distance >= 2) return 0;
-  return distance <= 1 ? near_cubic_weight(distance, method.cubic_parameter) : far_cubic_weight(distance, method.cubic_parameter);
+  return distance <= 1 ? near_cubic_weight(distance, method.cubic_parameter)
+                       : far_cubic_weight(distance, method.cubic_parameter);
 }
 
 // A table [..., cells] with axes of 1 added, so that its last one meets the resized axis.
@@ -222,15 +240,18 @@ Value weigh_cells(Value x, const ResizedAxis& axis, const ResizeMethod& method) 
       const int64_t inside = cell_inside(cell, axis);
       const bool excluded = method.excludes_outside && static_cast<double>(inside) != cell;
       cells[tap * axis.output + i] = static_cast<int32_t>(inside);
-      total += weights[tap * axis.output + i] = excluded ? 0 : static_cast<float>(tap_weight(std::abs(cell - place) * narrowing, method));
+      total += weights[tap * axis.output + i] =
+          excluded ? 0 : static_cast<float>(tap_weight(std::abs(cell - place) * narrowing, method));
     }
     for (int64_t tap = 0; tap < taps && total != 0; ++tap) weights[tap * axis.output + i] /= static_cast<float>(total);
   }
 
   const weft_shape shape = to_shape({taps, axis.output});
-  const Value all_cells = x.builder().constant(WEFT_I32, shape, cells), all_weights = x.builder().constant(WEFT_F32, shape, weights);
+  const Value all_cells = x.builder().constant(WEFT_I32, shape, cells),
+              all_weights = x.builder().constant(WEFT_F32, shape, weights);
   if (taps > kMostSeparateTaps) {
-    return reduce(WEFT_OP_REDUCE_SUM, gather(x, all_cells, axis.index) * along_axis(all_weights, x, axis), {axis.index});
+    return reduce(WEFT_OP_REDUCE_SUM, gather(x, all_cells, axis.index) * along_axis(all_weights, x, axis),
+                  {axis.index});
   }
   Value sum;
   for (int64_t tap = 0; tap < taps; ++tap) {
@@ -247,7 +268,8 @@ Value blank_outside(Value y, const ResizedAxis& axis, const ResizeMethod& method
     const auto place = source_of<double>(axis, method.mapping, i);
     outside[i] = place < 0 || place > static_cast<double>(axis.input - 1);
   }
-  return select(along_axis(y.builder().constant(WEFT_BOOL, {1, {outside.size()}}, outside), y, axis), method.outside_value, y);
+  return select(along_axis(y.builder().constant(WEFT_BOOL, {1, {outside.size()}}, outside), y, axis),
+                method.outside_value, y);
 }
 
 Value resize_axes(Value x, ResizedAxes axes, const ResizeMethod& method) {
@@ -255,8 +277,10 @@ Value resize_axes(Value x, ResizedAxes axes, const ResizeMethod& method) {
     if (!axis.has_whole_scale()) look_at_sizes(x, axis);
   }
   const std::optional<weft_sampling> sampling = core_sampling(method, axes.front());
-  const bool planar = (x.rank() == 3 || x.rank() == 4) && axes.front().index > 0 && axes.back().index + 1 < static_cast<int64_t>(x.rank());
-  if (planar && sampling && core_sampling(method, axes.back()) == sampling) return resize_in_core(x, axes, method.interpolation, *sampling);
+  const bool planar = (x.rank() == 3 || x.rank() == 4) && axes.front().index > 0 &&
+                      axes.back().index + 1 < static_cast<int64_t>(x.rank());
+  if (planar && sampling && core_sampling(method, axes.back()) == sampling)
+    return resize_in_core(x, axes, method.interpolation, *sampling);
 
   for (ResizedAxis& axis : axes) {
     look_at_sizes(x, axis);
@@ -264,7 +288,8 @@ Value resize_axes(Value x, ResizedAxes axes, const ResizeMethod& method) {
     if (axis.output == 0) {
       x = slice(x, axis.index, 0, 0);
     } else {
-      x = method.interpolation == Interpolation::kNearest ? pick_nearest(x, axis, method) : weigh_cells(x, axis, method);
+      x = method.interpolation == Interpolation::kNearest ? pick_nearest(x, axis, method)
+                                                          : weigh_cells(x, axis, method);
     }
   }
   for (const ResizedAxis& axis : axes) {

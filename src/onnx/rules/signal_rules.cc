@@ -16,7 +16,9 @@ void translate_dft(const Operation& op) {
   const auto axis = static_cast<int64_t>(x.axis(given_axis));
   const bool inverse = op.flag("inverse"), one_sided = op.flag("onesided");
   if (!op.has_input(1) && !one_sided) return op.finish(fourier_transform(x, axis, inverse));
-  const int64_t length = op.has_input(1) ? positive(op.input(1).integer(), "length") : inverse ? 2 * (x.size(axis) - 1) : x.size(axis);
+  const int64_t length = op.has_input(1) ? positive(op.input(1).integer(), "length")
+                         : inverse       ? 2 * (x.size(axis) - 1)
+                                         : x.size(axis);
   if (inverse && one_sided) return op.finish(inverse_real_transform(x, axis, length));
   op.finish(fourier_transform(fit_length(x, axis, length), axis, inverse, one_sided ? length / 2 + 1 : 0));
 }
@@ -37,7 +39,8 @@ void finish_as_declared(const Operation& op, Value table) {
 
 void finish_window(const Operation& op, const std::vector<double>& terms) {
   const int64_t length = op.input(0).integer();
-  finish_as_declared(op, cosine_window(op.builder(), length, op.flag("periodic", true) || length < 1 ? length : length - 1, terms));
+  finish_as_declared(
+      op, cosine_window(op.builder(), length, op.flag("periodic", true) || length < 1 ? length : length - 1, terms));
 }
 
 void translate_hann(const Operation& op) { finish_window(op, {0.5, 0.5}); }
@@ -50,14 +53,17 @@ void translate_hamming(const Operation& op) {
 
 // [bins, bands]: triangles whose corners lie on whole bins.
 void translate_mel_matrix(const Operation& op) {
-  const int64_t bands = positive(op.input(0).integer(), "number of bands"), length = positive(op.input(1).integer(), "length");
+  const int64_t bands = positive(op.input(0).integer(), "number of bands"),
+                length = positive(op.input(1).integer(), "length");
   const int64_t bins = length / 2 + 1;
   if (bins * bands > kLargestMelMatrix) refuse("it has over ", kLargestMelMatrix, " entries");
   const double rate = positive(op.input(2).integer(), "sample rate");
   constexpr double kCornerHertz = 700;
-  const double lowest = std::log1p(op.input(3).real() / kCornerHertz), highest = std::log1p(op.input(4).real() / kCornerHertz);
+  const double lowest = std::log1p(op.input(3).real() / kCornerHertz),
+               highest = std::log1p(op.input(4).real() / kCornerHertz);
   const auto corner = [&](int64_t number) {
-    const double hertz = kCornerHertz * std::expm1(lowest + (highest - lowest) * static_cast<double>(number) / static_cast<double>(bands + 2));
+    const double hertz = kCornerHertz * std::expm1(lowest + (highest - lowest) * static_cast<double>(number) /
+                                                                static_cast<double>(bands + 2));
     const double bin = std::floor(static_cast<double>(length + 1) * hertz / rate);
     if (!(bin >= 0 && bin < static_cast<double>(bins))) invalid("its frequencies do not fit the spectrum");
     return static_cast<int64_t>(bin);

@@ -26,8 +26,10 @@ struct Detections {
 Value decode_boxes(Site& site, const Attributes& attributes) {
   Builder& builder = site.builder();
   const Value offsets = squeeze(site.real_input(0), {0}), anchors = site.real_input(2);
-  const Value shift = slice(offsets, 1, 0, 2) / pair_of(builder, attributes.real("y_scale"), attributes.real("x_scale"));
-  const Value growth = slice(offsets, 1, 2, 4) / pair_of(builder, attributes.real("h_scale"), attributes.real("w_scale"));
+  const Value shift =
+      slice(offsets, 1, 0, 2) / pair_of(builder, attributes.real("y_scale"), attributes.real("x_scale"));
+  const Value growth =
+      slice(offsets, 1, 2, 4) / pair_of(builder, attributes.real("h_scale"), attributes.real("w_scale"));
   const Value size = slice(anchors, 1, 2, 4), centre = shift * size + slice(anchors, 1, 0, 2);
   const Value half = unary(WEFT_OP_EXP, growth) * (size * 0.5);
   return concatenate({centre - half, centre + half}, 1);
@@ -37,9 +39,11 @@ Value decode_boxes(Site& site, const Attributes& attributes) {
 Values suppress(Value boxes, Value scores, int64_t most, const Attributes& attributes) {
   // Below zero, the next float is denormal, which counts as zero.
   const float threshold = attributes.real("nms_score_threshold");
-  const float just_below = std::min(std::nextafter(threshold, -INFINITY), threshold - std::numeric_limits<float>::min());
-  const weft_node node{.op = WEFT_OP_NON_MAX_SUPPRESSION,
-                       .suppression = {positive(most, "number of detections"), attributes.real("nms_iou_threshold"), true, just_below}};
+  const float just_below =
+      std::min(std::nextafter(threshold, -INFINITY), threshold - std::numeric_limits<float>::min());
+  const weft_node node{
+      .op = WEFT_OP_NON_MAX_SUPPRESSION,
+      .suppression = {positive(most, "number of detections"), attributes.real("nms_iou_threshold"), true, just_below}};
   return boxes.builder().nodes(node, {boxes, scores}, {WEFT_I32, WEFT_I32, WEFT_F32});
 }
 
@@ -50,10 +54,13 @@ Values best_of(Value x, int64_t count) {
 }
 
 // bool [..., rows]: the first `count` [...] of them.
-Value first_rows(Value count, int64_t rows) { return less(counting(count.builder().integers({rows})), expand_dims(count, {-1})); }
+Value first_rows(Value count, int64_t rows) {
+  return less(counting(count.builder().integers({rows})), expand_dims(count, {-1}));
+}
 
 // Boxes compete by their best class.
-Detections detect_across_classes(Value boxes, Value scores, int64_t most, int64_t classes_per_box, const Attributes& attributes) {
+Detections detect_across_classes(Value boxes, Value scores, int64_t most, int64_t classes_per_box,
+                                 const Attributes& attributes) {
   const Values kept = suppress(boxes, reduce(WEFT_OP_REDUCE_MAX, scores, {1}), most, attributes);
   const Values best = best_of(gather(scores, kept[0]), std::min(classes_per_box, scores.size(1)));
   return {kept[0], best[1], to_reals(best[0]), kept[1]};
@@ -81,7 +88,8 @@ void map_detection(Site& site) {
   const int64_t background = site.input(1).size(2) - classes;
   if (background != 0 && background != 1) invalid("the scores do not have ", classes, " classes");
   if (most > INT32_MAX / per_box) refuse("it has too many detections");
-  const Value boxes = decode_boxes(site, attributes), scores = slice(squeeze(site.input(1), {0}), 1, background, INT64_MAX);
+  const Value boxes = decode_boxes(site, attributes),
+              scores = slice(squeeze(site.input(1), {0}), 1, background, INT64_MAX);
   const bool by_class = attributes.integer("use_regular_nms", 0) != 0;
   const Detections found = by_class ? detect_by_class(boxes, scores, most, attributes)
                                     : detect_across_classes(boxes, scores, most, per_box, attributes);
@@ -89,7 +97,8 @@ void map_detection(Site& site) {
   const int64_t rows = found.scores.size(0), columns = found.scores.size(1);
   const Value used = expand_dims(first_rows(found.count, rows), {1, 2});
   const auto as_list = [&](Value table) {
-    const Value filled = pad(select(used, broadcast(table, Integers{rows, columns, -1}), 0), {0, 0, 0}, {0, by_class ? 0 : per_box - columns, 0});
+    const Value filled = pad(select(used, broadcast(table, Integers{rows, columns, -1}), 0), {0, 0, 0},
+                             {0, by_class ? 0 : per_box - columns, 0});
     const Value list = merge_axes(filled, 0, 2);
     return expand_dims(pad(list, {0, 0}, {most * per_box - list.size(0), 0}), {0});
   };
@@ -118,7 +127,9 @@ void map_landmarks_to_transform(Site& site) {
   Builder& builder = site.builder();
   const Attributes attributes(site.source().custom_options);
   const Value landmarks = slice(reshape(site.real_input(0), Integers{-1, 3}), 1, 0, 2);
-  const auto landmark = [&](const char* name) { return gather(landmarks, builder.integers({attributes.integer(name)})); };
+  const auto landmark = [&](const char* name) {
+    return gather(landmarks, builder.integers({attributes.integer(name)}));
+  };
   const Values line = split(landmark("right_rotation_idx") - landmark("left_rotation_idx"), 1, 2);
   const Value angle = binary(WEFT_OP_ATAN2, line[1], line[0]) - attributes.real("target_rotation_radians");
   const Value cosine = unary(WEFT_OP_COS, angle), sine = unary(WEFT_OP_SIN, angle);
@@ -129,7 +140,8 @@ void map_landmarks_to_transform(Site& site) {
   const Value upright = matrix_multiply(gather(landmarks, builder.integers(subset)), turn);
   const Value low = reduce(WEFT_OP_REDUCE_MIN, upright, {0}), high = reduce(WEFT_OP_REDUCE_MAX, upright, {0});
   const Value size = (high - low) * pair_of(builder, attributes.real("scale_x"), attributes.real("scale_y"));
-  const Value pixels = pair_of(builder, positive(attributes.integer("output_width"), "width"), positive(attributes.integer("output_height"), "height"));
+  const Value pixels = pair_of(builder, positive(attributes.integer("output_width"), "width"),
+                               positive(attributes.integer("output_height"), "height"));
 
   const Value corner = matrix_multiply(turn, expand_dims((low + high - size) * 0.5, {1}));
   const Value top = concatenate({pad(turn * (size / pixels), {0, 0}, {0, 1}), corner}, 1);
@@ -154,19 +166,24 @@ void map_transform_image(Site& site) {
   const int64_t width = positive(attributes.integer("output_width"), "width");
   const Value columns = broadcast(model::steps_from(builder, 0.5, 1, width), Integers{height, width});
   const Value rows = broadcast(expand_dims(model::steps_from(builder, 0.5, 1, height), {1}), Integers{height, width});
-  const Value points = apply_transform(site.real_input(1), reshape(stack({columns, rows}, -1), Integers{1, -1, 2})) - 0.5;
+  const Value points =
+      apply_transform(site.real_input(1), reshape(stack({columns, rows}, -1), Integers{1, -1, 2})) - 0.5;
 
   const Value image = site.real_input(0);
   const Value last = pair_of(builder, static_cast<double>(image.size(2) - 1), static_cast<double>(image.size(1) - 1));
   const Value outside = reduce(WEFT_OP_REDUCE_MAX, logical_or(less(points, 0), greater(points, last)), {2}, true);
   const Values places = split(points, 2, 2);
-  const Value sampled = sample(image, {squeeze(places[1], {2}), squeeze(places[0], {2})}, model::Interpolation::kLinear, model::Border::kEdge);
+  const Value sampled = sample(image, {squeeze(places[1], {2}), squeeze(places[0], {2})}, model::Interpolation::kLinear,
+                               model::Border::kEdge);
   site.set_output(0, reshape_axes(select(outside, 0, sampled), 1, 2, {height, width}));
 }
 
 constexpr Rule kDetectionRules[] = {
     {.code = Builtin::CUSTOM, .max_version = 1, .map = map_detection, .custom_name = "TFLite_Detection_PostProcess"},
-    {.code = Builtin::CUSTOM, .max_version = 2, .map = map_landmarks_to_transform, .custom_name = "Landmarks2TransformMatrix"},
+    {.code = Builtin::CUSTOM,
+     .max_version = 2,
+     .map = map_landmarks_to_transform,
+     .custom_name = "Landmarks2TransformMatrix"},
     {.code = Builtin::CUSTOM, .max_version = 2, .map = map_transform_landmarks, .custom_name = "TransformLandmarks"},
     {.code = Builtin::CUSTOM, .max_version = 2, .map = map_transform_image, .custom_name = "TransformTensorBilinear"},
 };

@@ -62,7 +62,8 @@ Value project(Site& site, Value x, size_t filter_input, Value bias = {}, const w
 }
 
 Value real_weights(Site& site, size_t input) {
-  const bool hybrid = site.has_input(input) && model::is_float(site.input(0).type()) && has_scale(site.input(input).encoding());
+  const bool hybrid =
+      site.has_input(input) && model::is_float(site.input(0).type()) && has_scale(site.input(input).encoding());
   return hybrid ? to_reals(site.weights_for_floats(input)) : site.real_input(input);
 }
 
@@ -108,12 +109,14 @@ weft_bounds gate_limits(Site& site, size_t gate, bool normalised) {
 // `biases` may be empty.
 Value lstm_gates(Site& site, Value x, size_t filters, const Values& biases, bool normalised) {
   if (site.input(filters + 1).type() == WEFT_F32) {
-    return dense(x, concatenate(for_gates(site, filters, kLstmGates), 0), biases.empty() ? Value() : concatenate(biases, 0));
+    return dense(x, concatenate(for_gates(site, filters, kLstmGates), 0),
+                 biases.empty() ? Value() : concatenate(biases, 0));
   }
   // Each gate's filter has a scale of its own.
   Values gates(kLstmGates);
   for (size_t gate = site.has_input(filters) ? 0 : 1; gate < kLstmGates; ++gate) {
-    gates[gate] = project(site, x, filters + gate, biases.empty() ? Value() : biases[gate], gate_limits(site, gate, normalised));
+    gates[gate] =
+        project(site, x, filters + gate, biases.empty() ? Value() : biases[gate], gate_limits(site, gate, normalised));
   }
   if (!gates[0]) gates[0] = -gates[1];
   return concatenate(gates, -1);
@@ -180,7 +183,10 @@ Value run_rnn(Site& site, const RnnInputs& at, const Sequences& x) {
   const size_t recurrent_filter = at.filter + 1, bias = at.filter + 2, state = at.filter + 3;
   Value gates = project(site, x.main, at.filter, site.real_input(bias));
   if (x.auxiliary) gates = gates + project(site, x.auxiliary, at.auxiliary_filter);
-  Recurrence layer{.op = WEFT_OP_RNN, .filter = real_weights(site, recurrent_filter), .hidden = site.input(state), .reverse = x.reverse};
+  Recurrence layer{.op = WEFT_OP_RNN,
+                   .filter = real_weights(site, recurrent_filter),
+                   .hidden = site.input(state),
+                   .reverse = x.reverse};
   if (site.options().activation != Activation::TANH) {
     layer.bounds = activation_bounds(site.options().activation);
     if (!layer.bounds.enabled) layer.bounds = {true, -INFINITY, INFINITY};
@@ -222,7 +228,8 @@ void map_bidirectional_rnn(Site& site) {
 void map_svdf(Site& site) {
   constexpr size_t kState = 4;
   const Value by_time = real_weights(site, 2), before = site.input(kState);
-  const int64_t filters = by_time.size(0), memory = by_time.size(1), rank = positive(site.options().recurrence.rank, "rank");
+  const int64_t filters = by_time.size(0), memory = by_time.size(1),
+                rank = positive(site.options().recurrence.rank, "rank");
   const Value features = convert(project(site, site.input(0), 1), before.encoding());
   const Value kept = slice(reshape(before, Integers{-1, filters, memory}), 2, 1, INT64_MAX);
   const Value history = concatenate({kept, expand_dims(features, {2})}, 2);

@@ -39,9 +39,11 @@ void map_spectrogram(Site& site) {
   const Attributes attributes(site.source().custom_options);
   const int64_t length = positive(attributes.integer("window_size"), "size of the window");
   const Value window = model::cosine_window(site.builder(), length, length, {0.5, 0.5});
-  const Value frames = frames_of(transpose(site.real_input(0), {1, 0}), 1, length, attributes.integer("stride")) * window;
+  const Value frames =
+      frames_of(transpose(site.real_input(0), {1, 0}), 1, length, attributes.integer("stride")) * window;
   const auto padded = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(length)));
-  const Value power = squared_magnitude(fourier_transform(expand_dims(fit_length(frames, 2, padded), {-1}), 2, false, padded / 2 + 1));
+  const Value power =
+      squared_magnitude(fourier_transform(expand_dims(fit_length(frames, 2, padded), {-1}), 2, false, padded / 2 + 1));
   site.set_output(0, attributes.integer("magnitude_squared", 0) ? power : unary(WEFT_OP_SQRT, power));
 }
 
@@ -65,7 +67,8 @@ Value mel_bands(Site& site, const Attributes& attributes, int64_t bands) {
   const double lowest = std::trunc(attributes.real("lower_frequency_limit"));
   const double highest = std::trunc(attributes.real("upper_frequency_limit"));
   const int64_t bins = site.input(0).size(-1);
-  const double bin_width = 0.5 * positive(site.integer(1, "sample rate"), "sample rate") / static_cast<double>(bins - 1);
+  const double bin_width =
+      0.5 * positive(site.integer(1, "sample rate"), "sample rate") / static_cast<double>(bins - 1);
   if (!(lowest >= 0 && lowest < highest && bins > 1 && highest / bin_width < static_cast<double>(bins))) {
     invalid("its frequencies do not fit the spectrogram");
   }
@@ -84,9 +87,10 @@ void map_cepstrum(Site& site) {
   const int64_t count = positive(attributes.integer("dct_coefficient_count"), "number of coefficients");
   if (count > bands) invalid("it takes ", count, " coefficients from ", bands, " bands");
   const Value energies = matrix_multiply(unary(WEFT_OP_SQRT, site.real_input(0)), mel_bands(site, attributes, bands));
-  const Value cosines = audio_table(site.builder(), bands, count, [length = static_cast<double>(bands)](double band, double k) {
-    return std::sqrt(2 / length) * std::cos(std::numbers::pi / length * k * (band + 0.5));
-  });
+  const Value cosines =
+      audio_table(site.builder(), bands, count, [length = static_cast<double>(bands)](double band, double k) {
+        return std::sqrt(2 / length) * std::cos(std::numbers::pi / length * k * (band + 0.5));
+      });
   site.set_output(0, matrix_multiply(unary(WEFT_OP_LOG, maximum(energies, kLeastEnergy)), cosines));
 }
 
