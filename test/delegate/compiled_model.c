@@ -45,9 +45,11 @@ void LiteRtDestroyEnvironment(void* environment);
 int main(int count, const char** words) {
   const EnvironmentOption no_xnnpack = {kAutoRegisterAccelerators, {kInteger, 0}};
   const TensorType type = {kFloat32, 2, {1, kLength}, {0}};
+  const size_t option_count = count == 4 ? 1 : 0;
+  const char **keys = words + 2, **values = keys + option_count;
   void *environment, *model, *options, *compiled, *input, *output, *data;
   CHECK(LiteRtCreateEnvironment(1, &no_xnnpack, &environment));
-  CHECK(weft_register_with_litert(environment, count == 4, words + 2, words + count - 1));
+  CHECK(weft_register_with_litert(environment, option_count, keys, values));
   CHECK(LiteRtCreateModelFromFile(environment, words[1], &model));
   CHECK(LiteRtCreateOptions(&options));
   CHECK(LiteRtSetOptionsHardwareAccelerators(options, kCpu));

@@ -111,13 +111,16 @@ class Fields(Comparison):
             real = weights * np.kron(np.float32(block_scales), np.ones(block, np.float32))
             plain.add("FULLY_CONNECTED", [plain.input(x), real, -1], options("FullyConnected"))
             assert_same(run_program(model, model.values), self.by_litert(plain), 0.01)
-            self.assertEqual(Delegated(model).claimed, 0)  # The host describes these in a form of its own.
+            engine = Delegated(model)
+            self.assertEqual(engine.claimed, 1)
+            assert_same(engine.run(model.values), self.by_litert(plain), 0.01)
 
     def test_a_quant_spec_is_refused(self):
         model = Model()
         parameters = options("FullyConnected", quantSpec=[1, 2, 3])
         model.add("FULLY_CONNECTED", [model.input(floats(1, 4)), floats(2, 4), -1], parameters)
         self.assertRaisesRegex(RuntimeError, "quant_spec", run_program, model, model.values)
+        self.assertIn("quant_spec", Delegated(model).left[0][1])
 
     def test_an_external_buffer_is_not_taken_for_the_inner_one(self):
         model = Model()

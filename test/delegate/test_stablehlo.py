@@ -50,6 +50,7 @@ class StableHlo(Comparison):
             )
             inputs = [X, ints([0, 1], [2, 0], [0, 2], [7, 0]), floats(4, 2, 5)]
             model.add("STABLEHLO_SCATTER", [model.input(x) for x in inputs], parameters)
+            model.constant(np.float32(0))  # Lets the delegate reach the file, for the order of the body's inputs.
             self.compare(model)
 
     def test_reduce_window(self):

@@ -87,7 +87,11 @@ void find_inputs_and_outputs(const HostGraph& host_graph, Graph& graph) {
   std::set<int> written, inputs, outputs;
   for (const Operator& op : graph.operators) written.insert(op.outputs.begin(), op.outputs.end());
   written.erase(kAbsent);
-  for (const int tensor : written) graph.tensors[tensor].variable = false;
+  for (const int index : written) {
+    Tensor& tensor = graph.tensors[index];
+    tensor.variable = false;
+    tensor.open_rank = tensor.dims.empty();  // The host does not tell a scalar from a shape that the file left out.
+  }
   for (const host::Partition& part : preview_parts(*host_graph.context, host_graph.nodes)) {
     for (const int tensor : host::elements(part.inputs)) {
       if (tensor == kAbsent || written.contains(tensor)) continue;
@@ -112,6 +116,13 @@ std::vector<Bytes> give_keys(Description& description) {
     }
   }
   return sources;
+}
+
+// Such a graph, as the body of a loop may be, can be judged only through the operators that call it.
+bool returns_a_handle(const Graph& graph) {
+  return std::ranges::any_of(graph.outputs, [&](int tensor) {
+    return graph.tensors[tensor].type == Type::RESOURCE || graph.tensors[tensor].variable;
+  });
 }
 
 // Why an operator cannot be taken without the model's file, or null.
@@ -175,20 +186,26 @@ std::shared_ptr<Network> describe_model(std::span<const HostGraph> graphs) {
       if (!understood) not_understood.emplace(index, graph.operators.size() - 1);
     }
     find_inputs_and_outputs(host_graph, graph);
-    description.signatures.push_back({.graph = index});
   }
   const bool has_file = complete_from_file(graphs, description);
   std::vector<Bytes> sources = give_keys(description);
+  for (size_t index = 0; index < graphs.size(); ++index) {
+    if (!returns_a_handle(description.graphs[index])) description.signatures.push_back({.graph = index});
+  }
 
   auto network = std::make_shared<Network>(std::move(description));
   network->sources = std::move(sources);
   for (size_t index = 0; index < graphs.size(); ++index) {
     const Graph& graph = network->description().graphs[index];
+    const bool is_unreachable = !has_file && returns_a_handle(graph);
     for (size_t op = 0; op < graph.operators.size(); ++op) {
       model::Operator& neutral = network->graphs[index].operators[op];
       if (not_understood.contains({index, op})) rule_out(neutral, "the delegate does not know its parameters");
       const char* reason = has_file ? nullptr : why_file_is_needed(network->description(), graph, graph.operators[op]);
       if (reason) rule_out(neutral, reason);
+      if (is_unreachable) rule_out(neutral, "its subgraph returns a handle, and no call of it can be followed");
+      // What Weft does not know may matter even if nothing reads its results.
+      neutral.has_effects |= !neutral.refusal.empty();
     }
   }
   return network;

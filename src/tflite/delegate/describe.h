@@ -12,7 +12,7 @@ struct HostGraph {
   std::vector<int> nodes;
 };
 
-// Has one signature for each graph, and points to the host's constants.
+// Has a signature for each graph that can have one, and points to the host's constants.
 std::shared_ptr<Network> describe_model(std::span<const HostGraph> graphs);
 
 // Fills in `op` from the host's parameter struct. `rank` is its first input's. Returns false if there is a struct whose

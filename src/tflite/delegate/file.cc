@@ -58,7 +58,9 @@ void complete_graph(const schema::Subgraph& stored, const HostGraph& host_graph,
   graph.outputs = integers_in(stored.outputs());
   const size_t tensor_count = stored.tensors() ? stored.tensors()->size() : 0;
   for (size_t index = 0; index < std::min(tensor_count, graph.tensors.size()); ++index) {
-    complete_blocks(*stored.tensors()->Get(index), graph.tensors.size(), graph.tensors[index]);
+    const schema::Tensor& tensor = *stored.tensors()->Get(index);
+    if (tensor.has_rank()) graph.tensors[index].open_rank = false;
+    complete_blocks(tensor, graph.tensors.size(), graph.tensors[index]);
   }
   // The host numbers its nodes as the file does, and adds its own after them.
   for (size_t index = 0; index < graph.operators.size(); ++index) {
