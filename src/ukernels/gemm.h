@@ -1,3 +1,4 @@
+// What every matrix-product kernel is given, and the formats of the weights that they read.
 #pragma once
 
 #include <cstddef>
@@ -13,11 +14,20 @@ enum class WeightFormat {
   kF32,  // The float formats' header is the bias.
   kF16,
   kBf16,
-  kI16,  // The integer formats' header is the float bias, the float scale, and the sum of each column's weights.
+  kFp16,  // The bias, weights, inputs, sums and output are all fp16. There must be no residual.
+
+  kI16,  // The integer formats' header is the bias, the float scale, and the sum of each column's weights.
   kI8,
-  kI4,        // A column's 4 bytes hold steps 0 to 3 in the low nibbles and 4 to 7 in the high ones, plus 8.
-  kI4Blocks,  // Each segment is followed by its scales. The header's sums are floats, with those scales applied.
-  kFp16,      // The bias, weights, inputs, sums and output are all fp16. There must be no residual.
+  kI4,  // A column's 4 bytes hold steps 0 to 3 in the low nibbles and 4 to 7 in the high ones, plus 8.
+  kI2,  // Likewise, with steps 0 to 3 in the lowest two bits and 12 to 15 in the highest, plus 2.
+  // For sums that could pass 32 bits: each segment's sum is exact, and those are added as floats.
+  kDeepI16,
+  kDeepI8,
+
+  // Unsigned codes, with a scale for each segment. See block_gemm.h.
+  kBlocks8,
+  kBlocks4,
+  kBlocks2,
 };
 
 enum class BlockScaleType { kF32, kF16, kBf16 };
@@ -26,17 +36,22 @@ enum class BlockScaleType { kF32, kF16, kBf16 };
 enum class GemmResult {
   kFloats,  // s * scale * row_scales[r] + bias, then as a float kernel.
   kCodes,   // (s + bias) * scale, requantised.
-  kSums,    // s, modulo 2^32. There must be no residual and no clamp.
+  kSums,    // s + bias, modulo 2^32. Here the bias is an int32_t. There must be no residual and no clamp.
 };
 
-// output[r][c] = clamp(bias[c] + sum over s and k of inputs[s * rows + r][k] * weight[s * depth + k][c] +
-// residual[r][c]) The order of a float sum never depends on the block's size.
+// Some rows times some panels:
+//
+//   sum[r][c]    = sum over s < segments and k < depth of inputs[s * rows + r][k] * weight[s * depth + k][c]
+//   output[r][c] = clamp(bias[c] + sum[r][c] + residual[r][c])
+//
+// The order of a float sum never depends on the block's size.
 struct GemmBlock {
   size_t rows, columns;
   const void* const* inputs;
   size_t segments, depth;  // The depth is a multiple of the kernel's step.
   const void* panels;
   size_t panel_bytes;
+  const void* headers;  // If not null, the panels have no headers, and theirs lie here one after another.
   void* output;
   size_t output_stride;
   float min, max;
@@ -52,8 +67,12 @@ struct GemmBlock {
   Requantization requantization;
   const float* row_scales;
   const int32_t* row_zero_points;  // Kernels with byte inputs; 16-bit inputs have had theirs subtracted.
-  const int32_t* input_sums;       // 4-bit kernels: the sum of each run of `inputs`.
+  const int32_t* input_sums;       // 2-bit and 4-bit kernels: the sum of each row of `inputs`.
+
+  // For the block kernels.
+  size_t input_block;
   BlockScaleType block_scale_type;
+  bool has_zero_points;
 };
 
 struct GemmKernel {
@@ -63,6 +82,9 @@ struct GemmKernel {
   size_t rows, columns, depth_step;
   size_t lanes;  // The columns in one vector of sums.
   double rate;   // Multiply-adds in a cycle, on a core whose units are as wide as its vectors.
+  // Set where the weights are narrower than the inputs. It turns whole vectors of them into the inputs' type, for a
+  // kernel that then spends nothing on that.
+  void (*widen)(const void* narrow, size_t count, void* wide);
 };
 
 struct GemmKernels {

@@ -1,3 +1,4 @@
+// Matrix products with exact integer sums, and the kernels that prepare their inputs.
 #pragma once
 
 #include "ukernels/gemm.h"
@@ -17,10 +18,16 @@ struct InputKernels {
   void (*from_floats)(const float* x, size_t count, const DynamicQuantization& quantization, void* inputs);
 };
 
+// Up to this length, the codes of `to_fine_shorts` average 250 or more.
+constexpr size_t kMaxFineRow = 1 << 16;
+
 struct IntegerGemmKernels {
-  GemmKernel i16[2], i8, i4, i4_blocks;
+  GemmKernel i16[2], i8, i4, i2, deep_i16, deep_i8;
   InputKernels to_bytes, to_shorts;
   InputKernels to_unsigned_bytes;  // Null, except where `i8` takes each code plus 128, as uint8_t.
+  // Quantises a row to int16_t codes with no zero point, and returns their scale, which is NaN if the row is not
+  // finite. The steps are the finest at which no sum with 8-bit weights passes 32 bits. `count` is at most kMaxFineRow.
+  float (*to_fine_shorts)(const float* x, size_t count, int16_t* codes);
   // Widens [*min, *max] to take in every x that is not NaN.
   void (*find_range)(const float* x, size_t count, float* min, float* max);
 };

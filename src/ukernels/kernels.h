@@ -6,6 +6,7 @@ namespace weft {
 // each level that does not take it from a lower one.
 #define WEFT_KERNEL_FAMILIES(X)       \
   X(BinaryKernels, binary)            \
+  X(BlockGemmKernels, block_gemm)     \
   X(ConvertKernels, convert)          \
   X(DepthwiseKernels, depthwise)      \
   X(Fp16Kernels, fp16)                \

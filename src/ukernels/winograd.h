@@ -36,7 +36,7 @@ struct WinogradOutput {
   const void* planes;  // Floats, or int32_t.
   size_t plane_stride;
   size_t channels;
-  const float *bias, *scales;  // For 8 bits, as in a GEMM, and padded to whole vectors.
+  const float *bias, *scales;  // As in a GEMM, and padded to whole vectors. The transform of floats reads neither.
   void* output;
   size_t rows, columns;  // The part of the m x m tile that lies inside the output.
   size_t row_stride, pixel_stride;
@@ -46,15 +46,15 @@ struct WinogradOutput {
   Requantization requantization;
 };
 
-// The transformed float weights: GEMM panels for each cell, from the one that holds the output's first channel.
+// The transformed float weights: GEMM panels without headers for each cell, from the one that holds the output's first
+// channel.
 struct WinogradPanels {
   const void* first;
   size_t columns, panel_bytes, cell_bytes;
 };
 
-// The output transform adds cell (1, 1) once to every output, so float weights keep their bias in its panels.
-template <size_t kTile>
-constexpr size_t kWinogradBiasCell = kTile + 3;
+// The output transform adds cell (1, 1) once to every output, so that cell's product starts from the float bias.
+constexpr size_t winograd_bias_cell(size_t tile) { return tile + 3; }
 
 struct WinogradKernel {
   size_t tile;  // m

@@ -5,40 +5,31 @@
 #include <algorithm>
 #include <cfloat>
 
+#include "base/arithmetic.h"
+#include "weights/codes.h"
+
 namespace weft {
 namespace {
 
-// Calls `visit(k, row, place)` for each weight of a column, with its position in the stored matrix.
+// Calls `visit(k, element, count)` for each run of a column's weights that lie side by side in the tensor.
 template <class Visitor>
-void for_each_weight(const Filter& filter, size_t column, Visitor visit) {
+void for_each_weight_run(const Filter& filter, size_t column, Visitor visit) {
+  const size_t length = filter.row_length(), row = filter.origin + column * length;
   if (filter.tap_size) {
-    for (size_t k = 0; k < filter.depth; ++k) {
-      visit(k, column, filter.taps[k / filter.tap_size] * filter.tap_size + k % filter.tap_size);
+    for (size_t tap = 0; tap < filter.taps.size(); ++tap) {
+      visit(tap * filter.tap_size, row + filter.taps[tap] * filter.tap_size, filter.tap_size);
     }
   } else if (filter.transposed) {
-    for (size_t k = 0; k < filter.depth; ++k) visit(k, k, column);
-  } else {
-    for (size_t k = 0; k < filter.depth; ++k) visit(k, column, k);
+    for (size_t k = 0; k < filter.depth; ++k) visit(k, filter.origin + k * length + column, 1);
+  } else if (filter.depth != 0) {
+    visit(0, row, filter.depth);
   }
 }
 
-// Calls `visit(k, code less the zero point)`.
-template <class Visitor>
-void for_each_code(const Filter& filter, size_t column, Visitor visit) {
-  const auto* bytes = static_cast<const uint8_t*>(filter.data);
-  const weft_type type = filter.tensor->type;
-  const size_t length = filter.row_length();
-  if (is_quantized4(type)) {
-    const int flip = type == WEFT_QI4 ? 8 : 0;
-    for_each_weight(filter, column, [&](size_t k, size_t row, size_t place) {
-      visit(k, ((bytes[row * ((length + 1) / 2) + place / 2] >> (place % 2 * 4) & 15) ^ flip) - 8);
-    });
-  } else {
-    const int flip = type == WEFT_QI8 ? 128 : 0, offset = filter.tensor->quantization.zero_point + flip;
-    for_each_weight(filter, column, [&](size_t k, size_t row, size_t place) {
-      visit(k, (bytes[row * length + place] ^ flip) - offset);
-    });
-  }
+size_t filter_scale_index(const Filter& filter, size_t column, size_t k) {
+  const size_t block = filter.tensor->quantization.block_size;
+  if (block == 0) return column;
+  return filter.transposed ? k / block * filter.columns + column : column * divide_up(filter.depth, block) + k / block;
 }
 
 }  // namespace
@@ -46,46 +37,67 @@ void for_each_code(const Filter& filter, size_t column, Visitor visit) {
 Filter Filter::matrix(size_t index) const {
   Filter one = *this;
   one.matrices = 1;
-  one.data = static_cast<const std::byte*>(data) + index * columns * depth * element_size(tensor->type);
+  one.origin += index * columns * depth;
   return one;
 }
 
 const float* Filter::floats(size_t column, float* buffer) const {
-  if (is_quantized(tensor->type)) {
-    for_each_code(*this, column,
-                  [&](size_t k, int code) { buffer[k] = static_cast<float>(code) * weight_scale(column, k); });
-  } else if (transposed || tap_size) {
-    const size_t length = row_length();
-    for_each_weight(*this, column, [&](size_t k, size_t row, size_t place) {
-      widen_floats(tensor->type, data, row * length + place, 1, buffer + k);
-    });
-  } else if (tensor->type == WEFT_F32) {
-    return static_cast<const float*>(data) + column * row_length();
-  } else {
-    widen_floats(tensor->type, data, column * row_length(), depth, buffer);
+  if (tensor->type == WEFT_F32 && !transposed && !tap_size) {
+    return static_cast<const float*>(data) + origin + column * row_length();
   }
+  for_each_weight_run(*this, column, [&](size_t k, size_t element, size_t count) {
+    read_reals(*tensor, data, element, count, buffer + k);
+  });
   return buffer;
 }
 
+void Filter::unsigned_codes(size_t column, uint8_t* buffer) const {
+  const CodePlaces places(*tensor);
+  for_each_weight_run(*this, column, [&](size_t k, size_t element, size_t count) {
+    if (count == 1) {
+      buffer[k] = places.unsigned_code(data, element);
+    } else {
+      places.read_unsigned_codes(data, element, count, buffer + k);
+    }
+  });
+}
+
 void Filter::codes(size_t column, int16_t* buffer) const {
-  for_each_code(*this, column, [&](size_t k, int code) { buffer[k] = static_cast<int16_t>(code); });
+  // The bytes go in the buffer's second half, where each is read before it is overwritten.
+  uint8_t* bytes = reinterpret_cast<uint8_t*>(buffer) + depth;
+  unsigned_codes(column, bytes);
+  const int32_t zero_point = unsigned_zero_point(column);
+  for (size_t k = 0, count = depth; k < count; ++k) buffer[k] = static_cast<int16_t>(bytes[k] - zero_point);
+}
+
+CodeRange Filter::centred_range() const {
+  const Quantization& quantization = tensor->quantization;
+  const CodeRange type = code_range(tensor->type);
+  if (!quantization.zero_points) return {type.min - quantization.zero_point, type.max - quantization.zero_point};
+  return {type.min - type.max, type.max - type.min};
 }
 
 float Filter::weight_scale(size_t column, size_t first) const {
-  const Quantization& quantization = tensor->quantization;
-  if (!quantization.scales) return quantization.scale;
-  return (*quantization.scales)[quantization.block_size ? (column * depth + first) / quantization.block_size : column];
+  return scale_at(tensor->quantization, filter_scale_index(*this, column, first));
+}
+
+int32_t Filter::unsigned_zero_point(size_t column, size_t first) const {
+  return zero_point_at(tensor->quantization, filter_scale_index(*this, column, first)) - code_range(tensor->type).min;
 }
 
 float Filter::sum_scale(size_t column) const {
-  if (arithmetic != Arithmetic::kStatic) return weight_scale(column);
+  if (result != GemmResult::kCodes) return weight_scale(column);
   // Kept finite, so that a sum of zero stays zero.
-  return static_cast<float>(std::min<double>(double{input_scale} * weight_scale(column) / output_scale, FLT_MAX));
+  const double ratio = double{input_scale} * weight_scale(column) / output_scale;
+  return static_cast<float>(std::clamp<double>(ratio, -FLT_MAX, FLT_MAX));
 }
 
 float Filter::bias(size_t column) const {
   if (!bias_data) return 0;
-  if (bias_type == WEFT_I32) return static_cast<float>(static_cast<const int32_t*>(bias_data)[column]);
+  if (bias_type == WEFT_I32) {
+    const double unit = result == GemmResult::kFloats ? double{input_scale} * weight_scale(column) : 1;
+    return static_cast<float>(static_cast<const int32_t*>(bias_data)[column] * unit);
+  }
   float real = 0;
   widen_floats(bias_type, bias_data, column, 1, &real);
   return real;

@@ -5,62 +5,42 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
-#include <new>
 #include <numeric>
-
-#include "ukernels/fp16.h"
 
 namespace weft {
 namespace {
 
-// Below this many rows a product is bound by reading its weights, so they are kept narrow.
-constexpr size_t kFewRows = 16;
+struct FormatTraits {
+  enum Family { kFloats, kIntegers, kBlocks };
+  const char* name;
+  Family family;
+  size_t bits;
+};
 
-size_t weight_bits(WeightFormat format) {
+constexpr FormatTraits traits_of(WeightFormat format) {
   switch (format) {
-    case WeightFormat::kF32: return 32;
-    case WeightFormat::kI8: return 8;
-    case WeightFormat::kI4:
-    case WeightFormat::kI4Blocks: return 4;
-    default: return 16;
+    case WeightFormat::kF32: return {"f32", FormatTraits::kFloats, 32};
+    case WeightFormat::kF16: return {"f16", FormatTraits::kFloats, 16};
+    case WeightFormat::kBf16: return {"bf16", FormatTraits::kFloats, 16};
+    case WeightFormat::kFp16: return {"fp16", FormatTraits::kFloats, 16};
+    case WeightFormat::kI16: return {"i16", FormatTraits::kIntegers, 16};
+    case WeightFormat::kI8: return {"i8", FormatTraits::kIntegers, 8};
+    case WeightFormat::kI4: return {"i4", FormatTraits::kIntegers, 4};
+    case WeightFormat::kI2: return {"i2", FormatTraits::kIntegers, 2};
+    case WeightFormat::kDeepI16: return {"i16_deep", FormatTraits::kIntegers, 16};
+    case WeightFormat::kDeepI8: return {"i8_deep", FormatTraits::kIntegers, 8};
+    case WeightFormat::kBlocks8: return {"i8_blocks", FormatTraits::kBlocks, 8};
+    case WeightFormat::kBlocks4: return {"i4_blocks", FormatTraits::kBlocks, 4};
+    case WeightFormat::kBlocks2: break;
   }
+  return {"i2_blocks", FormatTraits::kBlocks, 2};
 }
+
+size_t block_scale_bytes(const PanelLayout& layout) { return layout.block_scale_type == BlockScaleType::kF32 ? 4 : 2; }
 
 // Rounds to fp16. A bf16 must hold the value exactly.
 uint16_t to_half(float value, bool brain) {
   return brain ? std::bit_cast<uint32_t>(value) >> 16 : fp16_ieee_from_fp32_value(value);
-}
-
-BlockScaleType narrowest_scale_type(const std::vector<float>& scales) {
-  if (std::ranges::all_of(scales, [](float x) { return std::bit_cast<uint32_t>(x) << 16 == 0; }))
-    return BlockScaleType::kBf16;
-  const auto fits_f16 = [](float x) { return fp16_ieee_to_fp32_value(fp16_ieee_from_fp32_value(x)) == x; };
-  return std::ranges::all_of(scales, fits_f16) ? BlockScaleType::kF16 : BlockScaleType::kF32;
-}
-
-// By depth, each column takes a step for each vector of a run, and a few to add its lanes up. Otherwise all the columns
-// together take a step for each input.
-bool is_faster_by_depth(const Filter& filter, size_t columns, size_t lanes) {
-  const size_t run = filter.input_run ? filter.input_run : filter.depth;
-  return columns <= lanes / 2 && columns * (divide_up(run, lanes) + 5) < run + 4;
-}
-
-const GemmKernel& choose_kernel(const Kernels& kernels, const Filter& filter, size_t columns, size_t rows) {
-  const TensorInfo& tensor = *filter.tensor;
-  const bool few_rows = rows < kFewRows;
-  if (filter.allows_fp16) return kernels.fp16.gemm;
-  if (filter.arithmetic == Arithmetic::kFloat) {
-    const GemmKernel& narrow = tensor.type == WEFT_F16 ? kernels.gemm.f16 : kernels.gemm.bf16;
-    if (few_rows && is_half(tensor.type) && narrow.run) return narrow;
-    const Kernels& level = level_for_columns(kernels, columns);
-    if (is_faster_by_depth(filter, columns, level.lanes)) return level.gemm.f32_by_depth;
-    return best_tile(level.gemm.f32, columns, filter.depth);
-  }
-  const IntegerGemmKernels& integer = kernels.integer_gemm;
-  if (is_quantized4(tensor.type)) return tensor.quantization.block_size ? integer.i4_blocks : integer.i4;
-  const bool fit_bytes = tensor.quantization.zero_point == (tensor.type == WEFT_QU8 ? 128 : 0);
-  if (fit_bytes && (few_rows || integer.i8.input_bytes == 1)) return integer.i8;
-  return best_tile(integer.i16, columns, filter.depth);
 }
 
 using FourFloats = float __attribute__((vector_size(16)));
@@ -95,11 +75,11 @@ void interleave_four(const float* const (&columns)[4], size_t depth, float* pack
 
 void pack_float_weights(const PanelLayout& layout, const Filter& filter, Range columns, std::byte* packed,
                         float* scratch) {
-  const size_t width = layout.kernel->columns, depth = layout.depth;
-  const WeightFormat format = layout.kernel->format;
+  const size_t width = layout.width, depth = layout.depth;
+  const WeightFormat format = layout.format;
   auto* floats = reinterpret_cast<float*>(packed);
   if (filter.transposed && filter.tensor->type == WEFT_F32 && format == WeightFormat::kF32) {
-    const float* first = static_cast<const float*>(filter.data) + columns.begin;
+    const float* first = static_cast<const float*>(filter.data) + filter.origin + columns.begin;
     const size_t whole = round_down(columns.size(), 4), length = filter.row_length();
     for (size_t k = 0; k < depth; ++k, first += length, floats += width) {
       for (size_t c = 0; c < whole; c += 4) store_four(floats + c, load_four(first + c));
@@ -124,109 +104,154 @@ void pack_float_weights(const PanelLayout& layout, const Filter& filter, Range c
   }
 }
 
-// Writes column `c` of a run of steps, and returns the end of that run.
-std::byte* pack_codes(const GemmKernel& kernel, std::span<const int16_t> codes, size_t c, std::byte* packed) {
-  const size_t step = kernel.depth_step, bytes = step * weight_bits(kernel.format) / 8;
-  for (size_t k = 0; k < codes.size(); k += step, packed += kernel.columns * bytes) {
-    std::byte* to = packed + c * bytes;
-    if (kernel.format == WeightFormat::kI16) {
-      std::memcpy(to, &codes[k], 2 * sizeof(int16_t));
-    } else if (kernel.format == WeightFormat::kI8) {
-      for (size_t i = 0; i < step; ++i) to[i] = static_cast<std::byte>(codes[k + i]);
-    } else {
-      for (size_t i = 0; i < 4; ++i) to[i] = static_cast<std::byte>((codes[k + i] + 8) | (codes[k + i + 4] + 8) << 4);
+// Writes one column's words of 32 bits, from unsigned codes. Each further four codes take the next bits of the bytes.
+template <size_t kBits>
+void pack_code_words(std::span<const uint8_t> codes, size_t width, std::byte* to) {
+  for (size_t k = 0; k < codes.size(); to += width * sizeof(uint32_t)) {
+    uint32_t word = 0;
+    for (size_t shift = 0; shift < 8; shift += kBits, k += 4) {
+      uint32_t four = 0;
+      std::memcpy(&four, &codes[k], sizeof four);
+      word |= four << shift;
     }
+    std::memcpy(to, &word, sizeof word);
   }
-  return packed;
 }
 
-void pack_integer_column(const PanelLayout& layout, const Filter& filter, size_t column, size_t c, std::byte* panel,
-                         int16_t* scratch) {
-  const size_t width = layout.kernel->columns;
+void pack_unsigned_codes(const PanelLayout& layout, std::span<const uint8_t> codes, size_t c, std::byte* weights) {
+  const size_t bits = layout.weight_bits();
+  const auto pack = bits == 8 ? pack_code_words<8> : bits == 4 ? pack_code_words<4> : pack_code_words<2>;
+  pack(codes, layout.width, weights + c * sizeof(uint32_t));
+}
+
+template <class Weight, size_t kStep>
+void pack_signed_codes(std::span<const int16_t> codes, size_t width, size_t c, std::byte* weights) {
+  Weight* to = reinterpret_cast<Weight*>(weights) + c * kStep;
+  for (size_t k = 0; k < codes.size(); k += kStep, to += width * kStep) {
+    for (size_t i = 0; i < kStep; ++i) to[i] = static_cast<Weight>(codes[k + i]);
+  }
+}
+
+// The codes are less their zero point, and are overwritten.
+void pack_centred_codes(const PanelLayout& layout, std::span<int16_t> codes, size_t c, std::byte* weights) {
+  const size_t bits = layout.weight_bits(), step = layout.depth_step;
+  if (bits == 16) return pack_signed_codes<int16_t, 2>(codes, layout.width, c, weights);
+  if (bits == 8) {
+    const auto pack = step == 2   ? pack_signed_codes<int8_t, 2>
+                      : step == 4 ? pack_signed_codes<int8_t, 4>
+                                  : pack_signed_codes<int8_t, 8>;
+    return pack(codes, layout.width, c, weights);
+  }
+  auto* raised = reinterpret_cast<uint8_t*>(codes.data());
+  for (size_t k = 0; k < codes.size(); ++k) raised[k] = static_cast<uint8_t>(codes[k] + (1 << (bits - 1)));
+  pack_unsigned_codes(layout, {raised, codes.size()}, c, weights);
+}
+
+void pack_integer_column(const PanelLayout& layout, const Filter& filter, size_t column, size_t c, std::byte* header,
+                         std::byte* weights, int16_t* scratch) {
   const std::span codes(scratch, layout.padded_depth());
-  std::ranges::fill(codes.subspan(layout.depth), 0);
   filter.codes(column, scratch);
-  auto* header = reinterpret_cast<float*>(panel);
-  std::byte* packed = panel + layout.header_bytes();
-  if (layout.block_size == 0) {
-    header[width + c] = filter.sum_scale(column);
-    reinterpret_cast<int32_t*>(panel)[2 * width + c] = std::accumulate(codes.begin(), codes.end(), 0);
-    pack_codes(*layout.kernel, codes, c, packed);
+  std::ranges::fill(codes.subspan(layout.depth), 0);
+  if (header) {
+    reinterpret_cast<float*>(header)[layout.width + c] = filter.sum_scale(column);
+    reinterpret_cast<uint32_t*>(header)[2 * layout.width + c] =
+        std::accumulate(codes.begin(), codes.end(), uint32_t{0});
+  }
+  if (weights) pack_centred_codes(layout, codes, c, weights);
+}
+
+void pack_block_column(const PanelLayout& layout, const Filter& filter, size_t column, size_t c, std::byte* weights,
+                       uint8_t* scratch) {
+  const std::span codes(scratch, layout.padded_depth());
+  filter.unsigned_codes(column, scratch);
+  std::ranges::fill(codes.subspan(layout.depth), 0);
+  const size_t code_bytes = layout.width * layout.segment_depth * layout.weight_bits() / 8;
+  for (size_t k = 0; k < codes.size(); k += layout.segment_depth) {
+    const float scale = filter.weight_scale(column, k);
+    if (layout.block_scale_type == BlockScaleType::kF32) {
+      reinterpret_cast<float*>(weights)[c] = scale;
+    } else {
+      reinterpret_cast<uint16_t*>(weights)[c] = to_half(scale, layout.block_scale_type == BlockScaleType::kBf16);
+    }
+    weights += layout.width * block_scale_bytes(layout);
+    if (layout.has_zero_points) {
+      weights[c] = static_cast<std::byte>(filter.unsigned_zero_point(column, k));
+      weights += layout.width;
+    }
+    pack_unsigned_codes(layout, codes.subspan(k, layout.segment_depth), c, weights);
+    weights += code_bytes;
+  }
+}
+
+void pack_bias(const PanelLayout& layout, const Filter& filter, Range columns, std::byte* header) {
+  std::memset(header, 0, layout.header_bytes());
+  if (!filter.bias_data) return;
+  if (filter.result == GemmResult::kSums) {
+    std::memcpy(header, static_cast<const int32_t*>(filter.bias_data) + columns.begin,
+                columns.size() * sizeof(int32_t));
     return;
   }
-  double scaled_sum = 0;
-  for (size_t k = 0; k < layout.depth; k += layout.block_size) {
-    const std::span block = codes.subspan(k, layout.block_size);
-    const float scale = filter.weight_scale(column, k);
-    scaled_sum += double{scale} * std::accumulate(block.begin(), block.end(), 0);
-    packed = pack_codes(*layout.kernel, block, c, packed);
-    if (layout.block_scale_type == BlockScaleType::kF32) {
-      reinterpret_cast<float*>(packed)[c] = scale;
-      packed += width * sizeof(float);
-    } else {
-      reinterpret_cast<uint16_t*>(packed)[c] = to_half(scale, layout.block_scale_type == BlockScaleType::kBf16);
-      packed += width * sizeof(uint16_t);
-    }
-  }
-  header[2 * width + c] = static_cast<float>(scaled_sum);
+  for (size_t c = 0; c < columns.size(); ++c) store_float(filter.bias(columns.begin + c), layout.is_fp16(), header, c);
+}
+
+size_t panel_weight_bytes(const PanelLayout& layout) {
+  const size_t segments = layout.has_blocks() ? layout.padded_depth() / layout.segment_depth : 0;
+  const size_t per_segment = block_scale_bytes(layout) + (layout.has_zero_points ? 1 : 0);
+  return layout.width * (layout.padded_depth() * layout.weight_bits() / 8 + segments * per_segment);
 }
 
 }  // namespace
 
-size_t PanelLayout::panel_bytes() const {
-  const size_t scale_bytes = block_size ? depth / block_size * (block_scale_type == BlockScaleType::kF32 ? 4 : 2) : 0;
-  return header_bytes() + kernel->columns * (padded_depth() * weight_bits(kernel->format) / 8 + scale_bytes);
+bool PanelLayout::has_blocks() const { return traits_of(format).family == FormatTraits::kBlocks; }
+bool PanelLayout::is_integer() const { return traits_of(format).family != FormatTraits::kFloats; }
+size_t PanelLayout::weight_bits() const { return traits_of(format).bits; }
+
+size_t PanelLayout::header_bytes() const {
+  if (is_fp16()) return width * sizeof(uint16_t);
+  return width * sizeof(float) * (traits_of(format).family == FormatTraits::kIntegers ? 3 : 1);
 }
 
+size_t PanelLayout::panel_bytes() const { return (has_headers ? header_bytes() : 0) + panel_weight_bytes(*this); }
+
 Range PanelLayout::columns_of(Range panels) const {
-  const auto first = [&](size_t panel) {
-    return panel / group_panels() * columns + panel % group_panels() * kernel->columns;
-  };
+  const auto first = [&](size_t panel) { return panel / group_panels() * columns + panel % group_panels() * width; };
   return {first(panels.begin), first(panels.end)};
 }
 
-std::string PanelLayout::kernel_name() const {
-  constexpr const char* kFormats[] = {"f32", "f16", "bf16", "i16", "i8", "i4", "i4_blocks", "fp16"};
-  return text("gemm_", kFormats[static_cast<int>(kernel->format)], "_", kernel->rows, "x", kernel->columns);
+Digest PanelLayout::digest() const {
+  return digest_of("panels", format, width, depth_step, groups, columns, depth, has_headers, segment_depth,
+                   block_scale_type, has_zero_points, zero_point);
 }
 
-PanelLayout choose_panel_layout(const Kernels& kernels, const Filter& filter, size_t groups, size_t rows) {
-  const size_t columns = filter.columns / groups;
-  PanelLayout layout{&choose_kernel(kernels, filter, columns, rows), groups * filter.matrices, columns, filter.depth};
-  // Padding can make weights outgrow a 32-bit size_t. The margin covers block scales, Winograd's cells and scratch.
-  const uint64_t column_bytes =
-      3 * sizeof(float) + uint64_t{layout.padded_depth()} * weight_bits(layout.kernel->format) / 8;
-  if (column_bytes * round_up(columns, layout.kernel->columns) * layout.groups > SIZE_MAX / 6) throw std::bad_alloc();
-  if (layout.kernel->format == WeightFormat::kI4Blocks) {
-    layout.block_size = filter.tensor->quantization.block_size;
-    layout.block_scale_type = narrowest_scale_type(*filter.tensor->quantization.scales);
-  }
-  return layout;
+void PanelLayout::pack(const Filter& filter, size_t panel, std::byte* packed, std::byte* scratch) const {
+  std::byte* start = packed + panel * panel_bytes();
+  if (has_headers) return pack_panel(*this, filter, panel, start, start + header_bytes(), scratch);
+  pack_panel(*this, filter, panel, nullptr, start, scratch);
 }
 
-size_t packing_scratch_bytes(const PanelLayout& layout) { return 4 * layout.padded_depth() * sizeof(float); }
+std::string gemm_kernel_name(const GemmKernel& kernel) {
+  return text("gemm_", traits_of(kernel.format).name, "_", kernel.rows, "x", kernel.columns);
+}
 
-void pack_panel(const PanelLayout& layout, const Filter& filter, size_t panel, std::byte* packed, std::byte* scratch) {
+void pack_panel(const PanelLayout& layout, const Filter& filter, size_t panel, std::byte* header, std::byte* weights,
+                std::byte* scratch) {
   if (filter.matrices > 1) {
-    return pack_panel(layout, filter.matrix(panel / layout.group_panels()), panel % layout.group_panels(), packed,
-                      scratch);
+    const size_t each = layout.group_panels();
+    return pack_panel(layout, filter.matrix(panel / each), panel % each, header, weights, scratch);
   }
   const Range columns = layout.columns_of({panel, panel + 1});
-  if (columns.size() < layout.kernel->columns) std::memset(packed, 0, layout.panel_bytes());
-  for (size_t c = 0; c < columns.size(); ++c) {
-    store_float(filter.bias(columns.begin + c), layout.is_fp16(), packed, c);
-    if (layout.is_integer())
-      pack_integer_column(layout, filter, columns.begin + c, c, packed, reinterpret_cast<int16_t*>(scratch));
+  if (header) pack_bias(layout, filter, columns, header);
+  if (weights && columns.size() < layout.width) std::memset(weights, 0, panel_weight_bytes(layout));
+  if (!layout.is_integer()) {
+    if (weights) pack_float_weights(layout, filter, columns, weights, reinterpret_cast<float*>(scratch));
+    return;
   }
-  if (!layout.is_integer())
-    pack_float_weights(layout, filter, columns, packed + layout.header_bytes(), reinterpret_cast<float*>(scratch));
-}
-
-PackedPanels::PackedPanels(const PanelLayout& layout, const Filter& filter, const Allocator& allocator)
-    : layout(layout), data(allocator.allocate(layout.groups * layout.group_bytes())) {
-  std::vector<std::byte> scratch(packing_scratch_bytes(layout));
-  for (size_t panel = 0; panel < layout.groups * layout.group_panels(); ++panel) {
-    pack_panel(layout, filter, panel, data.data() + panel * layout.panel_bytes(), scratch.data());
+  for (size_t c = 0; c < columns.size(); ++c) {
+    if (!layout.has_blocks()) {
+      pack_integer_column(layout, filter, columns.begin + c, c, header, weights, reinterpret_cast<int16_t*>(scratch));
+    } else if (weights) {
+      pack_block_column(layout, filter, columns.begin + c, c, weights, reinterpret_cast<uint8_t*>(scratch));
+    }
   }
 }
 

@@ -1,47 +1,57 @@
+// The layout that matrix-product kernels read, and its packer. weights/choice.h picks one for a filter.
 #pragma once
 
+#include <string>
+
 #include "base/arithmetic.h"
-#include "base/memory.h"
-#include "ukernels/integer_gemm.h"
+#include "ukernels/gemm.h"
 #include "weights/filter.h"
 #include "weights/packed.h"
-#include "weights/vector_width.h"
 
 namespace weft {
 
-// The shape of weights packed for a GEMM kernel: `groups` independent matrices, each a run of panels.
+// `groups` independent matrices, each a run of panels. It names no kernel: one layout serves one row and many.
 struct PanelLayout {
-  const GemmKernel* kernel;
-  size_t groups, columns, depth;  // The columns are those of one group.
-  size_t block_size = 0;
-  BlockScaleType block_scale_type = BlockScaleType::kF32;
+  WeightFormat format = WeightFormat::kF32;
+  size_t width = 1, depth_step = 1;           // Of a panel.
+  size_t groups = 1, columns = 0, depth = 0;  // The columns are those of one group.
+  bool has_headers = true;                    // Otherwise they are kept apart from the panels.
 
-  bool is_fp16() const { return kernel->format == WeightFormat::kFp16; }
-  bool is_integer() const { return kernel->input_bytes < sizeof(float) && !is_fp16(); }
-  size_t padded_depth() const { return round_up(depth, kernel->depth_step); }
-  size_t group_panels() const { return divide_up(columns, kernel->columns); }
-  size_t header_bytes() const { return (is_integer() ? 3 * sizeof(float) : kernel->input_bytes) * kernel->columns; }
+  size_t segment_depth = 0;  // For the deep and the block formats.
+  // For the block formats.
+  BlockScaleType block_scale_type = BlockScaleType::kF32;
+  bool has_zero_points = false;
+  int32_t zero_point = 0;  // Otherwise that of every unsigned code.
+
+  bool is_fp16() const { return format == WeightFormat::kFp16; }
+  bool has_blocks() const;
+  bool is_integer() const;  // With blocks or without.
+  size_t weight_bits() const;
+  size_t padded_depth() const { return round_up(depth, segment_depth ? segment_depth : depth_step); }
+  size_t group_panels() const { return divide_up(columns, width); }
+  size_t header_bytes() const;
   size_t panel_bytes() const;
   size_t group_bytes() const { return group_panels() * panel_bytes(); }
   // The columns in some panels, both counted through all groups.
   Range columns_of(Range panels) const;
-  std::string kernel_name() const;
+
+  size_t bytes() const { return groups * group_bytes(); }
+  Digest digest() const;
+  size_t pieces() const { return groups * group_panels(); }
+  size_t scratch_bytes() const { return 4 * padded_depth() * sizeof(float); }
+  void pack(const Filter& filter, size_t panel, std::byte* packed, std::byte* scratch) const;
 };
 
-// Picks the kernel for a filter that will meet about `rows` rows of input.
-PanelLayout choose_panel_layout(const Kernels& kernels, const Filter& filter, size_t groups, size_t rows);
+using PackedPanels = Packed<PanelLayout>;
 
-// Packs one panel, counted through all groups, without allocating.
-size_t packing_scratch_bytes(const PanelLayout& layout);
-void pack_panel(const PanelLayout& layout, const Filter& filter, size_t panel, std::byte* packed, std::byte* scratch);
+inline PanelLayout panels_for(const GemmKernel& kernel, size_t groups, size_t columns, size_t depth) {
+  return {kernel.format, kernel.columns, kernel.depth_step, groups, columns, depth};
+}
 
-struct PackedPanels final : PackedWeights {
-  PackedPanels(const PanelLayout& layout, const Filter& filter, const Allocator& allocator);
-  size_t bytes() const override { return data.size(); }
-  bool is_fp16() const override { return layout.is_fp16(); }
+std::string gemm_kernel_name(const GemmKernel& kernel);
 
-  PanelLayout layout;
-  Buffer data;
-};
+// Packs the parts of one panel, counted through all groups. Either may be null. Nothing is allocated.
+void pack_panel(const PanelLayout& layout, const Filter& filter, size_t panel, std::byte* header, std::byte* weights,
+                std::byte* scratch);
 
 }  // namespace weft

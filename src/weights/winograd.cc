@@ -5,6 +5,8 @@
 #include <cstring>
 #include <numeric>
 
+#include "ukernels/integer_gemm.h"
+
 namespace weft {
 namespace {
 
@@ -15,31 +17,27 @@ constexpr size_t kMaxLargeTileBytes = size_t{16} << 20;
 // Past this many channels the large tile's rounding alone would send float tiles to the guard's plain sums.
 constexpr size_t kMaxLargeTileDepth = 1024;
 
-const WinogradFilterTransform& filter_transform(const WinogradKernel& transforms) {
-  return transforms.tile == 2 ? kWinogradFilter2 : kWinogradFilter4;
-}
+// The gains are padded to this, which is a whole number of vectors at every level.
+constexpr size_t kGainsGranule = 16;
 
-PanelLayout winograd_layout(const Kernels& kernels, const WinogradKernel& transforms, const Filter& filter) {
+const WinogradFilterTransform& filter_transform(size_t tile) { return tile == 2 ? kWinogradFilter2 : kWinogradFilter4; }
+
+WinogradLayout winograd_layout(const Kernels& kernels, const Machine& machine, const Filter& filter, size_t tile) {
   using Tiles = std::span<const GemmKernel>;
   const Tiles tiles = filter.arithmetic == Arithmetic::kFloat
-                          ? Tiles(level_for_columns(kernels, filter.columns).gemm.f32)
+                          ? Tiles(level_for_columns(kernels, machine, filter.columns).gemm.f32)
                           : Tiles(kernels.integer_gemm.i16);
-  const size_t depth = filter.depth / kFilterTaps;
-  return {&best_tile(tiles, filter.columns, depth), (transforms.tile + 2) * (transforms.tile + 2), filter.columns,
-          depth};
+  const size_t depth = filter.depth / kFilterTaps, side = tile + 2;
+  WinogradLayout layout{
+      tile, panels_for(best_tile(tiles, machine, filter.columns, depth), side * side, filter.columns, depth)};
+  layout.cells.has_headers = false;
+  return layout;
 }
 
-// No input can drive a sum of this filter further from zero.
-int64_t largest_sum(const Filter& filter) {
-  std::vector<int16_t> codes(filter.depth);
-  int64_t largest = 0;
-  for (size_t column = 0; column < filter.columns; ++column) {
-    filter.codes(column, codes.data());
-    int64_t sum = 0;
-    for (const int16_t code : codes) sum += std::abs(code);
-    largest = std::max(largest, 255 * sum);
-  }
-  return largest;
+bool is_too_large(const WinogradLayout& layout) {
+  if (layout.tile == 2) return false;
+  return layout.cells.bytes() > kMaxLargeTileBytes ||
+         (!layout.cells.is_integer() && layout.cells.depth > kMaxLargeTileDepth);
 }
 
 // `taps` is a plain panel's weights: nine runs of `count`, each laid out as the weights of one cell's panel are.
@@ -78,96 +76,113 @@ void add_squares(const float* __restrict taps, size_t count, float* __restrict s
 
 }  // namespace
 
-PackedWinograd::PackedWinograd(const Kernels& kernels, const WinogradKernel& transforms, const Filter& filter,
-                               const Allocator& allocator)
-    : kernels(kernels),
-      transforms(transforms),
-      layout(winograd_layout(kernels, transforms, filter)),
-      data(allocator.allocate(layout.groups * layout.group_bytes())),
-      bias(layout.is_integer() ? layout.group_panels() * layout.kernel->columns : 0),
-      scales(bias.size()),
-      gains(layout.is_integer() ? 0 : round_up(layout.depth, kernels.lanes)) {
-  for (size_t column = 0; column < filter.columns; ++column) {
-    if (layout.is_integer()) {
-      bias[column] = filter.bias(column);
-      scales[column] = filter.sum_scale(column);
+size_t WinogradLayout::bytes() const {
+  return cells.bytes() + (cells.is_integer() ? 0 : round_up(cells.depth, kGainsGranule) * sizeof(uint16_t));
+}
+
+void WinogradLayout::pack_cells(const Filter& filter, std::byte* packed) const {
+  PanelLayout plain = cells;
+  plain.groups = 1;
+  plain.depth = filter.depth;
+  const size_t count = cells.depth * cells.width;
+  std::vector<std::byte> taps(plain.panel_bytes()), scratch(plain.scratch_bytes());
+  std::vector<float> squares(cells.is_integer() ? 0 : count);
+  for (size_t p = 0; p < cells.group_panels(); ++p) {
+    pack_panel(plain, filter, p, nullptr, taps.data(), scratch.data());
+    const auto transform = [&]<class Weight>(const Weight* weights) {
+      transform_panel(filter_transform(tile), tile + 2, weights, count, packed + p * cells.panel_bytes(),
+                      cells.group_bytes());
+    };
+    if (cells.is_integer()) {
+      transform(reinterpret_cast<const int16_t*>(taps.data()));
     } else {
-      bias_energy += filter.bias(column) * filter.bias(column) / static_cast<float>(filter.columns);
+      transform(reinterpret_cast<const float*>(taps.data()));
+      add_squares(reinterpret_cast<const float*>(taps.data()), count, squares.data());
     }
   }
-  std::vector<float> squares(layout.is_integer() ? 0 : layout.depth * layout.kernel->columns);
-  const PanelLayout plain{layout.kernel, 1, filter.columns, filter.depth};
-  std::vector<std::byte> panel(plain.panel_bytes()), scratch(packing_scratch_bytes(plain));
-  const size_t count = layout.depth * layout.kernel->columns, cells = transforms.tile + 2,
-               header = layout.header_bytes();
-  for (size_t p = 0; p < layout.group_panels(); ++p) {
-    pack_panel(plain, filter, p, panel.data(), scratch.data());
-    std::byte* first_cell = data.data() + p * layout.panel_bytes();
-    for (size_t cell = 0; cell < layout.groups; ++cell)
-      std::memset(first_cell + cell * layout.group_bytes(), 0, header);
-    const auto transform = [&]<class Weight>(const Weight* taps) {
-      transform_panel(filter_transform(transforms), cells, taps, count, first_cell + header, layout.group_bytes());
-    };
-    layout.is_integer() ? transform(reinterpret_cast<const int16_t*>(&panel[header]))
-                        : transform(reinterpret_cast<const float*>(&panel[header]));
-    if (layout.is_integer()) continue;
-    const size_t bias_cell = transforms.tile == 2 ? kWinogradBiasCell<2> : kWinogradBiasCell<4>;
-    std::memcpy(first_cell + bias_cell * layout.group_bytes(), panel.data(), header);
-    add_squares(reinterpret_cast<const float*>(&panel[header]), count, squares.data());
-  }
-  for (size_t k = 0; k * layout.kernel->columns < squares.size(); ++k) {
-    const float* row = &squares[k * layout.kernel->columns];
-    const float sum = std::accumulate(row, row + layout.kernel->columns, 0.0F);
-    gains[k] = std::bit_cast<uint32_t>(sum / static_cast<float>(kFilterTaps * filter.columns)) >> 16;
+
+  auto* gains = reinterpret_cast<uint16_t*>(packed + cells.bytes());
+  std::memset(gains, 0, bytes() - cells.bytes());
+  for (size_t k = 0; k < squares.size() / cells.width; ++k) {
+    const float* row = &squares[k * cells.width];
+    const float mean = std::accumulate(row, row + cells.width, 0.0F) / static_cast<float>(kFilterTaps * filter.columns);
+    gains[k] = std::bit_cast<uint32_t>(mean) >> 16;
   }
 }
 
-WinogradCost::WinogradCost(const Kernels& kernels, const WinogradKernel& transforms, const PanelLayout& layout,
-                           size_t tiles) {
-  const double cells = static_cast<double>(tiles) * static_cast<double>(layout.groups);
-  const double cycles_per_vector = transforms.tile == 2 ? 2.5 : 3;
-  const auto vectors = [&](size_t channels) { return static_cast<double>(divide_up(channels, kernels.lanes) + 1); };
-  input_transforms = cells * vectors(layout.depth) * cycles_per_vector / (layout.is_integer() ? 1.5 : 1);
-  output_transforms = cells * vectors(layout.columns) * cycles_per_vector;
-  // Each row of a product also starts and stores its sums.
-  products = cells * static_cast<double>((layout.depth + 3) * round_up(layout.columns, kernels.lanes)) /
-             multiply_adds_per_cycle(*layout.kernel);
-  weights = static_cast<double>(layout.groups * layout.group_bytes()) / 6;
+void WinogradLayout::pack_headers(const Filter& filter, std::byte* packed) const {
+  std::memset(packed, 0, headers_bytes());
+  auto* bias = reinterpret_cast<float*>(packed);
+  float* rest = bias + padded_columns();
+  for (size_t column = 0; column < filter.columns; ++column) {
+    bias[column] = filter.bias(column);
+    if (cells.is_integer()) {
+      rest[column] = filter.sum_scale(column);
+    } else {
+      *rest += bias[column] * bias[column] / static_cast<float>(filter.columns);
+    }
+  }
+}
+
+WinogradCost::WinogradCost(const Kernels& kernels, const Machine& machine, const WinogradLayout& layout, size_t tiles) {
+  // Measured: the cycles that a transform spends on one vector of a cell, and how much faster 16-bit inputs are.
+  constexpr double kSmallTileCycles = 2.5, kLargeTileCycles = 3, kShortsGain = 1.5;
+  constexpr size_t kStepsToStartAndStore = 3;
+  const PanelLayout& panels = layout.cells;
+  const size_t lanes = level_for_winograd(kernels, layout).lanes;
+  const double cells = static_cast<double>(tiles) * static_cast<double>(panels.groups);
+  const auto transform = [&](size_t channels) {
+    return cells * static_cast<double>(divide_up(channels, lanes) + 1) *
+           (layout.tile == 2 ? kSmallTileCycles : kLargeTileCycles);
+  };
+  input_transforms = transform(panels.depth) / (panels.is_integer() ? kShortsGain : 1);
+  output_transforms = transform(panels.columns);
+  const size_t cell_products = (panels.depth + kStepsToStartAndStore) * round_up(panels.columns, lanes);
+  products = cells * static_cast<double>(cell_products) / multiply_adds_per_cycle(kernel_for(kernels, panels), machine);
+  weights = static_cast<double>(panels.bytes()) / machine.scattered_bytes_per_cycle;
 }
 
 double WinogradCost::total() const { return input_transforms + std::max(products, weights) + output_transforms; }
 
-const Kernels& level_for_winograd(const Kernels& kernels, const Filter& filter) {
-  const PanelLayout layout = winograd_layout(kernels, kernels.winograd.f32[0], filter);
-  return layout.kernel->columns % kernels.lanes == 0 ? kernels : *kernels.narrower;
+const Kernels& level_for_winograd(const Kernels& kernels, const WinogradLayout& layout) {
+  return layout.cells.width % kernels.lanes == 0 ? kernels : *kernels.narrower;
 }
 
-const WinogradKernel* choose_winograd(const Kernels& kernels, const Filter& filter, const Window& window) {
+bool suits_winograd(const Filter& filter, const Window& window) {
   const auto fits = [](const WindowAxis& axis) { return axis.size == 3 && axis.stride == 1 && axis.dilation == 1; };
-  if (!fits(window.y) || !fits(window.x) || filter.arithmetic == Arithmetic::kDynamic || filter.depth == 0)
-    return nullptr;
-  const bool quantized = filter.arithmetic == Arithmetic::kStatic;
+  if (!fits(window.y) || !fits(window.x)) return false;
   // The 16-bit kernels take channels in pairs, which must not straddle two taps.
-  if (quantized && filter.depth % 2 != 0) return nullptr;
+  return filter.arithmetic == Arithmetic::kFloat || (filter.result == GemmResult::kCodes && filter.depth % 2 == 0);
+}
 
-  const PanelLayout plain = choose_panel_layout(kernels, filter, 1, window.output_pixels());
-  const size_t columns = round_up(filter.columns, plain.kernel->lanes);
-  double least = static_cast<double>(window.output_pixels()) * static_cast<double>(filter.depth * columns) /
-                 multiply_adds_per_cycle(*plain.kernel) / kLeastWinogradGain;
-  const int64_t largest = quantized ? largest_sum(filter) : 0;
-  const WinogradKernel* best = nullptr;
-  for (const WinogradKernel& transforms : quantized ? kernels.winograd.quantized : kernels.winograd.f32) {
-    const size_t tiles =
-        window.batch * divide_up(window.y.output, transforms.tile) * divide_up(window.x.output, transforms.tile);
-    const PanelLayout layout = winograd_layout(kernels, transforms, filter);
-    if (largest >= filter_transform(transforms).exact_below) continue;
-    if (transforms.tile > 2 && layout.groups * layout.group_bytes() > kMaxLargeTileBytes) continue;
-    if (transforms.tile > 2 && !quantized && layout.depth > kMaxLargeTileDepth) continue;
-    const double cycles = WinogradCost(kernels, transforms, layout, tiles).total();
-    if (cycles < least) {
-      least = cycles;
-      best = &transforms;
-    }
+int64_t largest_sum(const Filter& filter) {
+  std::vector<int16_t> codes(filter.depth);
+  int64_t largest = 0;
+  for (size_t column = 0; column < filter.columns; ++column) {
+    filter.codes(column, codes.data());
+    int64_t sum = 0;
+    for (const int16_t code : codes) sum += std::abs(code);
+    largest = std::max(largest, 255 * sum);
+  }
+  return largest;
+}
+
+std::optional<WinogradLayout> choose_winograd(const Kernels& kernels, const Machine& machine, const Filter& filter,
+                                              const Window& window, const std::function<int64_t()>& find_largest_sum) {
+  const GemmKernel& plain = kernel_for(kernels, choose_panel_layout(kernels, machine, filter, 1));
+  const auto pixel_products = static_cast<double>(filter.depth * round_up(filter.columns, plain.lanes));
+  const double plain_cycles =
+      static_cast<double>(window.output_pixels()) * pixel_products / multiply_adds_per_cycle(plain, machine);
+  double least = plain_cycles / kLeastWinogradGain;
+  std::optional<WinogradLayout> best;
+  for (const size_t tile : {2, 4}) {
+    const WinogradLayout layout = winograd_layout(kernels, machine, filter, tile);
+    const size_t tiles = window.batch * divide_up(window.y.output, tile) * divide_up(window.x.output, tile);
+    const double cycles = WinogradCost(kernels, machine, layout, tiles).total();
+    if (cycles >= least || is_too_large(layout)) continue;
+    if (layout.cells.is_integer() && find_largest_sum() >= filter_transform(tile).exact_below) continue;
+    least = cycles;
+    best = layout;
   }
   return best;
 }

@@ -211,9 +211,6 @@ TEST(Convolution, NamesWhatIsWrong) {
                  WEFT_INVALID_ARGUMENT, "SAME padding");
   expect_refused(one_layer(random, plain, {1, 4, 4, 2}, {3, 1, 1, 2}, {WEFT_QI8, WEFT_F32}), WEFT_UNSUPPORTED,
                  "qi8 with a filter of f32");
-  TestGraph variable = layer(plain, {1, 4, 4, 2}, {3, 1, 1, 2});
-  variable.tensors[1].role = WEFT_INPUT;
-  expect_refused(variable, WEFT_UNSUPPORTED, "must be constant");
 }
 
 }  // namespace

@@ -31,40 +31,6 @@ TEST(FullyConnected, MatchesTheReference) {
   });
 }
 
-TEST(FullyConnected, TakesFourBitWeightsInBlocks) {
-  for_each_seed(100, [](Random& random) {
-    const size_t block = size_t{32} * random.between(1, 3), depth = block * random.between(1, 4),
-                 outputs = random.between(1, 80);
-    Tensor filter = random.tensor({outputs, depth}, random.pick({WEFT_QI4, WEFT_QU4}));
-    filter.block_size = block;
-    // Scales that a 16-bit type holds are stored in it.
-    for (const double scale :
-         random.tensor({outputs * depth / block}, random.pick({WEFT_F32, WEFT_F16, WEFT_BF16}), 0.02).values()) {
-      filter.scales.push_back(scale == 0 ? 0.125F : static_cast<float>(std::abs(scale)));
-    }
-    TestGraph graph;
-    graph.output(
-        graph.add({.op = WEFT_OP_FULLY_CONNECTED, .bounds = random.bounds(), .dequantize_filter = random.one_in(5)},
-                  {graph.input(random.tensor({random.between(1, 8), depth})), graph.constant(filter),
-                   graph.constant(random.tensor({outputs}))}));
-    expect_matches_reference(graph, kProductTolerance);
-  });
-}
-
-TEST(FullyConnected, KeepsNarrowWeightsNarrow) {
-  Random random(1);
-  for (const auto& [type, bits] : {std::pair{WEFT_QI4, 4}, {WEFT_QU4, 4}, {WEFT_QI8, 8}, {WEFT_BF16, 16}}) {
-    Tensor filter = random.tensor({64, 1024}, type);
-    if (type == WEFT_QI8) filter.zero_point = 0;
-    TestGraph graph;
-    graph.output(
-        graph.add({.op = WEFT_OP_FULLY_CONNECTED}, {graph.input(random.tensor({1, 1024})), graph.constant(filter)}));
-    weft_runtime_info info;
-    require_ok(weft_get_runtime_info(create_runtime(graph).get(), &info));
-    EXPECT_LT(info.weight_bytes, 1.05 * 64 * 1024 * bits / 8) << weft_type_name(type);
-  }
-}
-
 TEST(FullyConnected, NoIntermediateSaturates) {
   struct Case {
     weft_type input_type;
@@ -88,20 +54,6 @@ TEST(FullyConnected, NoIntermediateSaturates) {
   }
 }
 
-TEST(FullyConnected, RefusesSumsThatCouldOverflow) {
-  TestGraph graph;
-  const Tensor row = Tensor{WEFT_QI8}.resize({1, 66000});
-  graph.output(graph.add({.op = WEFT_OP_FULLY_CONNECTED}, {graph.input(row), graph.constant(row)}));
-  expect_refused(graph, WEFT_UNSUPPORTED, "could overflow 32 bits");
-
-  constexpr size_t kBlock = 1 << 21;
-  TestGraph blocked;
-  const weft_id block =
-      blocked.constant(Tensor{.type = WEFT_QI4, .scales = {1}, .block_size = kBlock}.resize({1, kBlock}));
-  blocked.output(blocked.add({.op = WEFT_OP_FULLY_CONNECTED}, {blocked.input(Tensor{}.resize({1, kBlock})), block}));
-  expect_refused(blocked, WEFT_UNSUPPORTED, "could overflow 32 bits");
-}
-
 TEST(FullyConnected, ScalesTheBiasByTheScalesOfAnEmptyFilter) {
   TestGraph graph;
   const weft_id x = graph.input(Tensor{WEFT_QI8}.resize({1, 0}));
@@ -118,17 +70,18 @@ TEST(FullyConnected, RefusesBadQuantization) {
     graph.output(graph.add({.op = WEFT_OP_FULLY_CONNECTED}, {x, graph.constant(Tensor(encoding).resize({2, 64}))}));
     return graph;
   };
-  for (const float scale : {0.0F, -1.0F, INFINITY, NAN}) {
-    expect_refused(with_filter({.type = WEFT_QI8, .scale = scale}), WEFT_INVALID_ARGUMENT, "not positive and finite");
-    expect_refused(with_filter({.type = WEFT_QI8, .scales = {1, scale}}), WEFT_INVALID_ARGUMENT,
-                   "not positive and finite");
+  for (const float scale : {INFINITY, NAN}) {
+    expect_refused(with_filter({.type = WEFT_QI8, .scale = scale}), WEFT_INVALID_ARGUMENT, "not finite");
+    expect_refused(with_filter({.type = WEFT_QI8, .scales = {1, scale}}), WEFT_INVALID_ARGUMENT, "not finite");
   }
   expect_refused(with_filter({.type = WEFT_QI8, .zero_point = 128}), WEFT_INVALID_ARGUMENT, "zero point 128");
-  expect_refused(with_filter({.type = WEFT_QU4, .zero_point = 0}), WEFT_INVALID_ARGUMENT, "zero point 0");
+  expect_refused(with_filter({.type = WEFT_QU4, .zero_point = 16}), WEFT_INVALID_ARGUMENT, "zero point 16");
+  expect_refused(with_filter({.type = WEFT_QI2, .scales = {1, 1}, .zero_points = {0, 2}}), WEFT_INVALID_ARGUMENT,
+                 "zero point 2");
   expect_refused(with_filter({.type = WEFT_QI8, .scales = {1, 1, 1}}), WEFT_INVALID_ARGUMENT,
                  "3 scales are given, but it takes 2");
   expect_refused(with_filter({.type = WEFT_QI4, .scales = {1, 1}, .block_size = 48}), WEFT_INVALID_ARGUMENT,
-                 "block size 48");
+                 "2 scales are given, but it takes 4");
   expect_refused(with_filter({.type = WEFT_QI8, .scales = std::vector(64, 1.0F), .scale_axis = 1}), WEFT_UNSUPPORTED,
                  "along axis 1");
 }

@@ -11,7 +11,13 @@
 namespace weft::test {
 namespace {
 
-bool has_nibbles(weft_type type) { return type == WEFT_QI4 || type == WEFT_QU4; }
+// 0 for the types of a byte or more.
+size_t narrow_bits(weft_type type) {
+  if (type == WEFT_QI2 || type == WEFT_QU2) return 2;
+  return type == WEFT_QI4 || type == WEFT_QU4 ? 4 : 0;
+}
+
+int least_narrow_code(weft_type type) { return type == WEFT_QI4 ? -8 : type == WEFT_QI2 ? -2 : 0; }
 
 template <class T>
 T read_element(const Tensor& tensor, size_t i) {
@@ -31,10 +37,21 @@ void write_saturated(Tensor& tensor, size_t i, int64_t code) {
   write_element(tensor, i, static_cast<T>(std::clamp<int64_t>(code, Limits::min(), Limits::max())));
 }
 
-// Counts in nibbles, with each row padded to a whole byte.
-size_t nibble_position(const Tensor& tensor, size_t i) {
-  const size_t row = tensor.dims.back();
-  return i / row * (row + row % 2) + i % row;
+// Each row is padded to a whole byte.
+size_t bit_position(const Tensor& tensor, size_t i) {
+  const size_t row = tensor.dims.empty() ? 1 : tensor.dims.back(), bits = narrow_bits(tensor.type);
+  return i / row * ((row * bits + 7) / 8 * 8) + i % row * bits;
+}
+
+size_t scale_position(const Tensor& tensor, size_t i) {
+  const Dims& dims = tensor.dims;
+  if (const size_t block = tensor.block_size) {
+    const size_t row = i / dims[1], column = i % dims[1];
+    return tensor.scale_axis == 0 ? row * ((dims[1] + block - 1) / block) + column / block
+                                  : row / block * dims[1] + column;
+  }
+  for (size_t axis = dims.size() - 1; axis > tensor.scale_axis; --axis) i /= dims[axis];
+  return i % dims[tensor.scale_axis];
 }
 
 uint16_t to_bf16(float x) {
@@ -58,15 +75,15 @@ size_t Tensor::element_bytes() const {
 
 Tensor& Tensor::resize(Dims new_dims) {
   dims = std::move(new_dims);
-  bytes.assign(has_nibbles(type) && size() ? nibble_position(*this, size()) / 2 : size() * element_bytes(), 0);
+  bytes.assign(narrow_bits(type) && size() ? bit_position(*this, size()) / 8 : size() * element_bytes(), 0);
   return *this;
 }
 
 int64_t Tensor::code(size_t i) const {
-  if (has_nibbles(type)) {
-    const size_t at = nibble_position(*this, i);
-    const int nibble = bytes.at(at / 2) >> (at % 2 * 4) & 15;
-    return type == WEFT_QI4 && nibble >= 8 ? nibble - 16 : nibble;
+  if (const size_t bits = narrow_bits(type)) {
+    const size_t at = bit_position(*this, i);
+    const int count = 1 << bits, stored = bytes.at(at / 8) >> at % 8 & (count - 1);
+    return stored >= least_narrow_code(type) + count ? stored - count : stored;
   }
   switch (type) {
     case WEFT_I64: return read_element<int64_t>(*this, i);
@@ -82,10 +99,11 @@ int64_t Tensor::code(size_t i) const {
 }
 
 void Tensor::set_code(size_t i, int64_t code) {
-  if (has_nibbles(type)) {
-    const size_t at = nibble_position(*this, i), shift = at % 2 * 4;
-    const int64_t least = type == WEFT_QI4 ? -8 : 0, nibble = std::clamp(code, least, least + 15) & 15;
-    bytes.at(at / 2) = (bytes.at(at / 2) & ~(15 << shift)) | nibble << shift;
+  if (const size_t bits = narrow_bits(type)) {
+    const size_t at = bit_position(*this, i);
+    const int64_t mask = (1 << bits) - 1, least = least_narrow_code(type);
+    bytes.at(at / 8) = (bytes.at(at / 8) & ~(mask << at % 8)) | (std::clamp(code, least, least + mask) & mask)
+                                                                    << at % 8;
     return;
   }
   switch (type) {
@@ -101,18 +119,17 @@ void Tensor::set_code(size_t i, int64_t code) {
   }
 }
 
-float Tensor::scale_at(size_t i) const {
-  if (scales.empty()) return scale;
-  if (block_size) return scales.at(i / block_size);
-  for (size_t axis = dims.size() - 1; axis > scale_axis; --axis) i /= dims[axis];
-  return scales.at(i % dims[scale_axis]);
+float Tensor::scale_at(size_t i) const { return scales.empty() ? scale : scales.at(scale_position(*this, i)); }
+
+int32_t Tensor::zero_point_at(size_t i) const {
+  return zero_points.empty() ? zero_point : zero_points.at(scale_position(*this, i));
 }
 
 double Tensor::get(size_t i) const {
   if (type == WEFT_F32) return read_element<float>(*this, i);
   if (type == WEFT_F16) return fp16_ieee_to_fp32_value(read_element<uint16_t>(*this, i));
   if (type == WEFT_BF16) return std::bit_cast<float>(uint32_t{read_element<uint16_t>(*this, i)} << 16);
-  return is_quantized() ? static_cast<double>(code(i) - zero_point) * scale_at(i) : static_cast<double>(code(i));
+  return is_quantized() ? static_cast<double>(code(i) - zero_point_at(i)) * scale_at(i) : static_cast<double>(code(i));
 }
 
 void Tensor::set(size_t i, double real) {
@@ -120,7 +137,7 @@ void Tensor::set(size_t i, double real) {
   if (type == WEFT_F16) return write_element(*this, i, fp16_ieee_from_fp32_value(static_cast<float>(real)));
   if (type == WEFT_BF16) return write_element(*this, i, to_bf16(static_cast<float>(real)));
   const double steps = std::isnan(real) ? 0 : std::nearbyint(is_quantized() ? real / scale_at(i) : real);
-  set_code(i, static_cast<int64_t>(std::clamp(steps, -0x1p62, 0x1p62)) + zero_point);
+  set_code(i, static_cast<int64_t>(std::clamp(steps, -0x1p62, 0x1p62)) + zero_point_at(i));
 }
 
 std::vector<double> Tensor::values() const {
@@ -159,7 +176,8 @@ weft_tensor Tensor::describe(weft_role role) const {
                            .scale_count = scales.size(),
                            .scales = scales.empty() ? nullptr : scales.data(),
                            .axis = scale_axis,
-                           .block_size = block_size}};
+                           .block_size = block_size,
+                           .zero_points = zero_points.empty() ? nullptr : zero_points.data()}};
 }
 
 Tensor make_tensor(const Dims& dims, const std::vector<double>& values, Tensor model) {

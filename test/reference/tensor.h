@@ -22,6 +22,7 @@ struct Tensor {
   std::vector<float> scales;  // By channel or by block, in place of `scale`.
   size_t scale_axis = 0, block_size = 0;
   std::vector<uint8_t> bytes;
+  std::vector<int32_t> zero_points;  // One for each of `scales`, in place of `zero_point`.
 
   size_t size() const { return count_of(dims); }
   bool is_float() const { return type == WEFT_F32 || type == WEFT_F16 || type == WEFT_BF16; }
@@ -36,6 +37,7 @@ struct Tensor {
   int64_t code(size_t i) const;
   void set_code(size_t i, int64_t code);
   float scale_at(size_t i) const;
+  int32_t zero_point_at(size_t i) const;
 
   // The real value. Setting rounds to nearest, ties to even, and saturates.
   double get(size_t i) const;

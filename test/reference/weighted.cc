@@ -24,26 +24,60 @@ void quantize_dynamically(std::vector<double>& values, const std::function<size_
   }
 }
 
-// The factors of the products, and the way from their sum to an output. For 8-bit outputs the factors are codes less
+// A matrix product's rows, of which element k is at `position(row, k)`: by blocks to 8 bits, or whole to 16.
+void quantize_rows(const Evaluation& e, std::vector<double>& values, size_t rows, size_t depth,
+                   const std::function<size_t(size_t, size_t)>& position) {
+  const Tensor& filter = e.input(1);
+  const int32_t zero_point = filter.zero_points.empty() ? filter.zero_point : filter.zero_points[0];
+  const bool centred = (filter.type == WEFT_QI8 && zero_point == 0) || (filter.type == WEFT_QU8 && zero_point == 128);
+  const bool uniform = std::ranges::all_of(filter.zero_points, [&](int32_t other) { return other == zero_point; });
+  const bool fine = e.multiplies_shorts && centred && uniform && filter.block_size == 0 && depth <= 65536;
+  const size_t block = fine ? depth : filter.block_size % 32 != 0 && filter.block_size < depth ? 16 : 32;
+  for (size_t row = 0; row < rows; ++row) {
+    for (size_t first = 0; first < depth; first += block) {
+      const size_t end = std::min(depth, first + block);
+      double largest = 0, length = 0;
+      for (size_t k = first; k < end; ++k) {
+        largest = std::max(largest, std::abs(values[position(row, k)]));
+        length += std::abs(values[position(row, k)]);
+      }
+      const double step =
+          fine ? std::max(largest / 32767, length / (0.99 * 0x1p24 - static_cast<double>(depth))) : largest / 127;
+      const float factor = fine ? 1 / static_cast<float>(step) : 127 / static_cast<float>(largest);
+      for (size_t k = first; k < end && largest != 0; ++k) {
+        double& value = values[position(row, k)];
+        value = std::nearbyint(static_cast<float>(value) * factor) * step;
+      }
+    }
+  }
+}
+
+// The factors of the products, and the way from their sum to an output. For 8-bit inputs the factors are codes less
 // their zero points, so that sums are exact.
 struct Products {
-  Products(const Evaluation& e, const std::function<size_t(size_t)>& run_of, size_t runs, bool depthwise = false)
-      : e(e), x(e.input(0).values()), w(e.input(1).values()) {
+  explicit Products(const Evaluation& e) : e(e), x(e.input(0).values()), w(e.input(1).values()) {
     if (e.input(0).is_quantized()) {
       for (size_t i = 0; i < x.size(); ++i) x[i] = static_cast<double>(e.input(0).code(i) - e.input(0).zero_point);
-      for (size_t i = 0; i < w.size(); ++i) w[i] = static_cast<double>(e.input(1).code(i) - e.input(1).zero_point);
-    } else if (e.input(1).is_quantized() && !e.node.dequantize_filter && !depthwise) {
-      quantize_dynamically(x, run_of, runs);
+      for (size_t i = 0; i < w.size(); ++i)
+        w[i] = static_cast<double>(e.input(1).code(i) - e.input(1).zero_point_at(i));
     }
+  }
+
+  bool is_dynamic() const {
+    return e.input(0).is_float() && e.input(1).is_quantized() && !e.node.dequantize_filter &&
+           e.input(1).block_size % 16 == 0;
   }
 
   void finish(size_t position, size_t channel, double sum) const {
     Tensor& y = e.output();
     const double bias = e.has_input(2) ? e.input(2).get(channel) : 0;
-    if (!y.is_quantized()) return y.set(position, e.bound(sum + bias));
+    if (e.input(0).is_float()) return y.set(position, e.bound(sum + bias));
+    if (y.type == WEFT_I32) return y.set_code(position, static_cast<int32_t>(static_cast<int64_t>(sum + bias)));
     const Tensor& filter = e.input(1);
-    const auto scale = static_cast<float>(double{e.input(0).scale} *
-                                          (filter.scales.empty() ? filter.scale : filter.scales[channel]) / y.scale);
+    const double unit = double{e.input(0).scale} * (filter.scales.empty() ? filter.scale : filter.scales[channel]);
+    if (y.is_float())
+      return y.set(position, e.bound(sum * unit + bias * (e.has_input(2) && e.input(2).is_float() ? 1 : unit)));
+    const auto scale = static_cast<float>(unit / y.scale);
     float steps = std::nearbyint((static_cast<float>(sum) + static_cast<float>(bias)) * scale);
     if (e.node.bounds.enabled) {
       steps =
@@ -65,8 +99,9 @@ void convolve(const Evaluation& e, size_t height, size_t width,
                groups = in[3] / group_inputs;
   const bool depthwise =
       e.node.op != WEFT_OP_TRANSPOSED_CONVOLUTION_2D && group_inputs == 1 && groups == outputs && groups > 1;
-  const Products products(
-      e, [&](size_t i) { return i / (in[1] * in[2] * in[3]); }, in[0], depthwise);
+  Products products(e);
+  const auto image_of = [&](size_t i) { return i / (in[1] * in[2] * in[3]); };
+  if (products.is_dynamic() && !depthwise) quantize_dynamically(products.x, image_of, in[0]);
   e.output().resize({in[0], height, width, outputs});
   std::vector<double> sums(outputs);
   for (size_t pixel = 0; pixel < in[0] * height * width; ++pixel) {
@@ -121,8 +156,11 @@ void matrix_reference(const Evaluation& e) {
                n = b[b.size() - (flip_b ? 2 : 1)];
   const Tensor left{WEFT_F32, {a.begin(), a.end() - 2}}, right{WEFT_F32, {b.begin(), b.end() - 2}};
   const Tensor batch{WEFT_F32, broadcast_dims(left.dims, right.dims)};
-  const Products products(
-      e, [&](size_t i) { return flip_a ? i / (m * depth) * m + i % m : i / depth; }, left.size() * m);
+  Products products(e);
+  const auto position = [&](size_t row, size_t k) {
+    return flip_a ? (row / m * depth + k) * m + row % m : row * depth + k;
+  };
+  if (products.is_dynamic()) quantize_rows(e, products.x, left.size() * m, depth, position);
   Dims dims = dense ? Dims(e.input(0).dims.begin(), e.input(0).dims.end() - 1) : batch.dims;
   if (!dense) dims.push_back(m);
   dims.push_back(n);

@@ -90,9 +90,9 @@ TEST_F(Api, RefusesBadTensorsAndUsesNoIdForThem) {
       {{.role = WEFT_INPUT, .data = data}, WEFT_INVALID_ARGUMENT, "not WEFT_CONSTANT"},
       {{.role = WEFT_INPUT, .loader = loader}, WEFT_INVALID_ARGUMENT, "not WEFT_CONSTANT"},
       {{.role = WEFT_INPUT, .pixel_stride = 4}, WEFT_UNSUPPORTED, "pixel stride"},
-      {{.type = WEFT_QI8}, WEFT_INVALID_ARGUMENT, "the scale 0"},
+      {{.type = WEFT_QI8, .role = WEFT_INPUT}, WEFT_INVALID_ARGUMENT, "the scale 0"},
       {{.type = WEFT_QU8, .quantization = {1, -1}}, WEFT_INVALID_ARGUMENT, "the zero point -1"},
-      {{.type = WEFT_QI4, .quantization = {1}}, WEFT_UNSUPPORTED, "only a constant"},
+      {{.type = WEFT_QI4, .role = WEFT_INPUT, .quantization = {1}}, WEFT_UNSUPPORTED, "only a constant"},
   };
   for (const auto& bad : cases) EXPECT_TRUE(failed_with(try_tensor(bad.tensor), bad.status, bad.words));
   EXPECT_EQ(tensor({}), 0U);

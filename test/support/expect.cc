@@ -3,6 +3,7 @@
 #include <cerrno>
 #include <cmath>
 #include <cstdlib>
+#include <utility>
 
 #include "support/partition.h"
 #include "ukernels/levels.h"
@@ -59,9 +60,12 @@ testing::AssertionResult same_bits(const std::vector<Tensor>& a, const std::vect
 }
 
 void expect_matches_reference(const TestGraph& graph, Tolerance tolerance, weft_runtime_options options) {
-  const std::vector<Tensor> wanted = graph.reference_outputs();
+  std::vector<Tensor> wanted = graph.reference_outputs("scalar");
+  bool for_shorts = true;
   Random random(wanted.at(0).size());
   for (const char* level : runnable_levels()) {
+    if (std::exchange(for_shorts, multiplies_shorts(level)) != multiplies_shorts(level))
+      wanted = graph.reference_outputs(level);
     options.max_isa = level;
     const RuntimeHandle runtime = create_runtime(graph, options);
     const std::vector<Tensor> got = invoke(runtime.get(), graph);

@@ -51,16 +51,16 @@ std::vector<Tensor> run_steps(const TestGraph& graph, const weft_runtime_options
   require_ok(defined.status);
   const Target target =
       value_of(make_target(options.max_isa, {}, options.disabled_optimizations, options.fp16_arithmetic));
-  const Model model = value_of(build_model(defined.subgraph->graph(), target));
+  const PreparedGraph prepared = value_of(prepare_graph(defined.subgraph->graph(), target));
   std::vector<Shape> shapes;
-  for (const External& external : model.graph.externals)
+  for (const External& external : prepared.graph.externals)
     shapes.emplace_back(to_shape(graph.tensors[external.id].tensor.dims));
-  const Plan plan = value_of(make_plan(model, shapes, 1));
+  const Plan plan = value_of(make_plan(prepared, shapes, 1));
 
   std::vector<GuardedBuffer> buffers{{plan.workspace_bytes(), Guard::kBefore}};
   std::vector<std::byte*> bases{nullptr, buffers[0].data<std::byte>()};
   for (size_t i = 0; i < shapes.size(); ++i) {
-    const auto& [tensor, role] = graph.tensors[model.graph.externals[i].id];
+    const auto& [tensor, role] = graph.tensors[prepared.graph.externals[i].id];
     buffers.push_back(role == WEFT_OUTPUT ? GuardedBuffer(plan.externals[i].tensor.bytes(), Guard::kBefore)
                                           : GuardedBuffer(tensor.bytes, Guard::kBefore));
     bases.push_back(buffers.back().data<std::byte>());
@@ -69,7 +69,7 @@ std::vector<Tensor> run_steps(const TestGraph& graph, const weft_runtime_options
 
   std::vector<Tensor> outputs;
   for (size_t i = 0; i < shapes.size(); ++i) {
-    const auto& [tensor, role] = graph.tensors[model.graph.externals[i].id];
+    const auto& [tensor, role] = graph.tensors[prepared.graph.externals[i].id];
     if (role == WEFT_INPUT) continue;
     outputs.emplace_back(tensor).resize(to_dims(plan.externals[i].tensor.shape)).bytes = buffers[i + 1].contents();
   }

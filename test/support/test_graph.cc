@@ -1,11 +1,17 @@
 #include "support/test_graph.h"
 
 #include "reference/reference.h"
+#include "ukernels/integer_gemm.h"
+#include "ukernels/levels.h"
 
 namespace weft::test {
 
 void require_ok(weft_status status) {
   if (status != WEFT_OK) throw StatusError(status);
+}
+
+bool multiplies_shorts(const char* level) {
+  return (*select_kernels(host_cpu(), level))->integer_gemm.i8.input_bytes == 2;
 }
 
 weft_id TestGraph::define(Tensor tensor, weft_role role) {
@@ -28,7 +34,7 @@ weft_id TestGraph::add(const weft_node& node, const std::vector<weft_id>& inputs
   return add(node, inputs, tensors.at(inputs.at(0)).tensor);
 }
 
-std::vector<Tensor> TestGraph::reference_values() const {
+std::vector<Tensor> TestGraph::reference_values(const char* level) const {
   std::vector<Tensor> values;
   values.reserve(tensors.size());
   for (const Entry& entry : tensors) values.push_back(entry.tensor);
@@ -36,7 +42,7 @@ std::vector<Tensor> TestGraph::reference_values() const {
     // Written aside first, since a node may overwrite its own input.
     std::vector<Tensor> results;
     results.reserve(operation.outputs.size());
-    Evaluation evaluation{operation.node};
+    Evaluation evaluation{.node = operation.node, .multiplies_shorts = multiplies_shorts(level)};
     for (const weft_id id : operation.inputs) evaluation.inputs.push_back(id == WEFT_NO_ID ? nullptr : &values[id]);
     for (const weft_id id : operation.outputs) evaluation.outputs.push_back(&results.emplace_back(values[id]));
     evaluate(evaluation);
@@ -45,8 +51,8 @@ std::vector<Tensor> TestGraph::reference_values() const {
   return values;
 }
 
-std::vector<Tensor> TestGraph::reference_outputs() const {
-  std::vector<Tensor> values = reference_values(), outputs;
+std::vector<Tensor> TestGraph::reference_outputs(const char* level) const {
+  std::vector<Tensor> values = reference_values(level), outputs;
   for (size_t id = 0; id < values.size(); ++id) {
     if (tensors[id].role >= WEFT_OUTPUT) outputs.push_back(std::move(values[id]));
   }

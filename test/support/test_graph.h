@@ -20,6 +20,9 @@ struct StatusError : std::runtime_error {
 // Throws a StatusError unless the call succeeded.
 void require_ok(weft_status status);
 
+// Whether a level, or the best one, multiplies 8-bit weights as 16 bits.
+bool multiplies_shorts(const char* level);
+
 // A graph with its input values, which both the library and the reference can run.
 struct TestGraph {
   struct Entry {
@@ -41,10 +44,10 @@ struct TestGraph {
   weft_id add(const weft_node& node, const std::vector<weft_id>& inputs, const Tensor& encoding);
   weft_id add(const weft_node& node, const std::vector<weft_id>& inputs);
 
-  // Every tensor's final value, by id, according to the reference.
-  std::vector<Tensor> reference_values() const;
+  // Every tensor's final value, by id, according to the reference, for this level or else the best.
+  std::vector<Tensor> reference_values(const char* level = nullptr) const;
   // The outputs alone, in the order of their ids. All results below have this form.
-  std::vector<Tensor> reference_outputs() const;
+  std::vector<Tensor> reference_outputs(const char* level = nullptr) const;
 
   std::vector<Entry> tensors;
   std::vector<Operation> operations;

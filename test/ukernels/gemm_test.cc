@@ -32,10 +32,8 @@ struct Product {
 
   bool is_fp16() const { return kernel.format == WeightFormat::kFp16; }
   bool is_float() const { return kernel.input_bytes == 4 || is_fp16(); }
-  bool has_blocks() const { return kernel.format == WeightFormat::kI4Blocks; }
-  float block_scale(size_t column, size_t segment) const {
-    return has_blocks() ? scales[(column + segment) % scales.size()] : 1;
-  }
+  bool is_deep() const { return kernel.format == WeightFormat::kDeepI8 || kernel.format == WeightFormat::kDeepI16; }
+  bool has_shorts() const { return kernel.format == WeightFormat::kI16 || kernel.format == WeightFormat::kDeepI16; }
 
   float dot(const int* row, size_t column) const {
     const int* weight = weights[column].data();
@@ -43,7 +41,7 @@ struct Product {
     for (size_t segment = 0; segment < block.segments; ++segment) {
       int sum = 0;
       for (size_t k = 0; k < block.depth; ++k) sum += *row++ * *weight++;
-      total += static_cast<double>(sum) * block_scale(column, segment);
+      total += sum;
     }
     return static_cast<float>(total);
   }
@@ -54,39 +52,44 @@ struct Product {
       case WeightFormat::kFp16:
       case WeightFormat::kF16: return append_float(bytes, static_cast<float>(*w), BlockScaleType::kF16);
       case WeightFormat::kBf16: return append_float(bytes, static_cast<float>(*w), BlockScaleType::kBf16);
+      case WeightFormat::kDeepI16:
       case WeightFormat::kI16:
         for (size_t i = 0; i < kernel.depth_step; ++i) append(bytes, static_cast<int16_t>(w[i]));
         return;
+      case WeightFormat::kDeepI8:
       case WeightFormat::kI8:
         for (size_t i = 0; i < kernel.depth_step; ++i) bytes.push_back(w[i]);
+        return;
+      case WeightFormat::kI2:
+        for (size_t i = 0; i < 4; ++i)
+          bytes.push_back((w[i] + 2) | (w[i + 4] + 2) << 2 | (w[i + 8] + 2) << 4 | (w[i + 12] + 2) << 6);
         return;
       default:
         for (size_t i = 0; i < 4; ++i) bytes.push_back((w[i] + 8) | (w[i + 4] + 8) << 4);
     }
   }
 
-  std::vector<uint8_t> panels() const {
+  // The headers go to `apart`, if that is given.
+  std::vector<uint8_t> panels(std::vector<uint8_t>* apart) const {
     const std::vector<int> ones(block.segments * block.depth, 1);
     std::vector<uint8_t> bytes;
     for (size_t first = 0; first < block.columns; first += kernel.columns) {
       const auto each_column = [&](const auto& body) {
         for (size_t c = first; c < first + kernel.columns; ++c) body(c);
       };
-      each_column(
-          [&](size_t c) { append_float(bytes, bias[c], is_fp16() ? BlockScaleType::kF16 : BlockScaleType::kF32); });
+      std::vector<uint8_t>& header = apart ? *apart : bytes;
+      each_column([&](size_t c) {
+        if (block.result == GemmResult::kSums) return append(header, static_cast<int32_t>(bias[c]));
+        append_float(header, bias[c], is_fp16() ? BlockScaleType::kF16 : BlockScaleType::kF32);
+      });
       if (!is_float()) {
-        each_column([&](size_t c) { append(bytes, scales[c]); });
-        each_column([&](size_t c) {
-          const float sum = dot(ones.data(), c);
-          has_blocks() ? append(bytes, sum) : append(bytes, static_cast<int32_t>(sum));
-        });
+        each_column([&](size_t c) { append(header, scales[c]); });
+        each_column([&](size_t c) { append(header, static_cast<int32_t>(dot(ones.data(), c))); });
       }
       for (size_t segment = 0; segment < block.segments; ++segment) {
         for (size_t k = 0; k < block.depth; k += kernel.depth_step) {
           each_column([&](size_t c) { pack_step(&weights[c][segment * block.depth + k], bytes); });
         }
-        if (has_blocks())
-          each_column([&](size_t c) { append_float(bytes, block_scale(c, segment), block.block_scale_type); });
       }
     }
     return bytes;
@@ -108,18 +111,17 @@ class GemmKernelTest : public LevelTest {
 
   Product make(const GemmKernel& kernel, size_t rows, size_t columns) {
     Product p{kernel};
-    const bool nibbles = kernel.format == WeightFormat::kI4 || p.has_blocks();
+    const bool nibbles = kernel.format == WeightFormat::kI4 || kernel.format == WeightFormat::kI2;
     p.block = {.rows = rows,
                .columns = columns,
-               .segments = kernel.format == WeightFormat::kI4 ? 1 : random_.between(1, 2),
+               .segments = nibbles ? 1 : random_.between(1, 2),
                .depth = kernel.depth_step * random_.between(1, kernel.columns == 1 ? 40 : 9),
                .min = random_.pick({-INFINITY, -2000.0F}),
                .max = random_.pick({INFINITY, 3000.0F}),
-               .result = p.is_float() || p.has_blocks()
-                             ? GemmResult::kFloats
-                             : random_.pick({GemmResult::kFloats, GemmResult::kCodes, GemmResult::kSums}),
-               .requantization = any_requantization(),
-               .block_scale_type = random_.pick({BlockScaleType::kF32, BlockScaleType::kF16, BlockScaleType::kBf16})};
+               .result = p.is_float()  ? GemmResult::kFloats
+                         : p.is_deep() ? random_.pick({GemmResult::kFloats, GemmResult::kCodes})
+                                       : random_.pick({GemmResult::kFloats, GemmResult::kCodes, GemmResult::kSums}),
+               .requantization = any_requantization()};
     p.block.clamps = p.block.result == GemmResult::kFloats && (p.block.min > -INFINITY || p.block.max < INFINITY);
     if (p.is_fp16()) {
       if (random_.one_in(4)) p.block.depth += random_.between(1, 2) * kMaxFp16Products - 4;
@@ -137,7 +139,7 @@ class GemmKernelTest : public LevelTest {
       p.inputs.push_back(codes(-128 - p.zero_points[r], 127 - p.zero_points[r]));
       p.row_scales.push_back(random_.pick({0.5F, 1.0F, 2.0F}));
     }
-    const int most = nibbles ? 7 : kernel.format == WeightFormat::kI16 ? 255 : 127;
+    const int most = kernel.format == WeightFormat::kI2 ? 1 : nibbles ? 7 : p.has_shorts() ? 255 : 127;
     for (size_t c = 0; c < round_up(columns, kernel.columns); ++c) {
       p.weights.push_back(codes(-most - 1, most));
       p.bias.push_back(static_cast<float>(whole(-99, 99)));
@@ -175,7 +177,10 @@ class GemmKernelTest : public LevelTest {
                  stride = block.columns + random_.between(0, 1);
     std::vector<float> addends((block.rows - 1) * stride + block.columns);
     std::iota(addends.begin(), addends.end(), 0.0F);
-    const GuardedBuffer table = guarded(pointers), panels(p.panels(), any_side()), residual = guarded(addends);
+    std::vector<uint8_t> apart;
+    const GuardedBuffer table = guarded(pointers), residual = guarded(addends);
+    const GuardedBuffer panels(p.panels(random_.one_in(3) ? &apart : nullptr), any_side()), headers(apart, any_side());
+    block.headers = apart.empty() ? nullptr : headers.data();
     Output output(addends.size() * size, any_side());
     block.inputs = table.data<const void*>();
     block.panels = block.upcoming = panels.data();
@@ -196,9 +201,9 @@ class GemmKernelTest : public LevelTest {
         if (block.result == GemmResult::kCodes) {
           output.expect(i, requantized((sum + p.bias[c]) * p.scales[c], block.requantization));
         } else if (block.result == GemmResult::kSums) {
-          output.expect(4 * i, static_cast<int32_t>(sum));
+          output.expect(4 * i, static_cast<int32_t>(sum) + static_cast<int32_t>(p.bias[c]));
         } else {
-          const float scale = p.is_float() ? 1 : p.row_scales[r] * (p.has_blocks() ? 1 : p.scales[c]);
+          const float scale = p.is_float() ? 1 : p.row_scales[r] * p.scales[c];
           output.expect_whole(
               size * i, std::clamp(sum * scale + p.bias[c] + (block.residual ? addends[i] : 0), block.min, block.max),
               size);
@@ -237,7 +242,12 @@ TEST_P(IntegerGemmKernel, I16) {
 
 TEST_P(IntegerGemmKernel, I8) { sweep(kernels().integer_gemm.i8); }
 TEST_P(IntegerGemmKernel, I4) { sweep(kernels().integer_gemm.i4); }
-TEST_P(IntegerGemmKernel, I4Blocks) { sweep(kernels().integer_gemm.i4_blocks); }
+TEST_P(IntegerGemmKernel, I2) { sweep(kernels().integer_gemm.i2); }
+
+TEST_P(IntegerGemmKernel, Deep) {
+  sweep(kernels().integer_gemm.deep_i8);
+  sweep(kernels().integer_gemm.deep_i16);
+}
 
 TEST_P(IntegerGemmKernel, Inputs) {
   const IntegerGemmKernels& all = kernels().integer_gemm;

@@ -6,7 +6,7 @@
 
 #include "operators/scratch.h"
 #include "ukernels/transformer.h"
-#include "weights/panels.h"
+#include "weights/choice.h"
 
 namespace weft {
 namespace {
@@ -30,7 +30,7 @@ constexpr size_t kMaxBlockKeys = 512, kPackedBlockBytes = 256 << 10;
 // outputs hold their running sums.
 class Attention final : public Operator {
  public:
-  Attention(const Kernels& kernels, const AttentionProblem& problem)
+  Attention(const Kernels& kernels, const Machine& machine, const AttentionProblem& problem)
       : kernels_(kernels.transformer),
         problem_(problem),
         depth_(problem.key.channels()),
@@ -42,12 +42,15 @@ class Attention final : public Operator {
                                std::min(kMaxBlockKeys, kPackedBlockBytes / sizeof(float) / (depth_ + width_)),
                                kernels.gemm.f32[0].columns)),
         score_stride_(block_keys_ + kAlignment / sizeof(float)),
-        keys_{&kernels.gemm.f32[0], 1, block_keys_, depth_},
-        values_{&best_tile(level_for_columns(kernels, width_).gemm.f32, width_, block_keys_), 1, width_, block_keys_} {
+        key_kernel_(kernels.gemm.f32[0]),
+        value_kernel_(best_tile(level_for_columns(kernels, machine, width_).gemm.f32, machine, width_, block_keys_)),
+        products_per_cycle_(multiply_adds_per_cycle(key_kernel_, machine)),
+        keys_(panels_for(key_kernel_, 1, block_keys_, depth_)),
+        values_(panels_for(value_kernel_, 1, width_, block_keys_)) {
     if (depth_ + width_ > SIZE_MAX / 1024) throw std::bad_alloc();  // Padded heads would wrap a 32-bit size_t.
     scratch_.add(packed_keys_, keys_.group_bytes());
     scratch_.add(packed_values_, values_.group_bytes());
-    scratch_.add(packing_, std::max(packing_scratch_bytes(keys_), packing_scratch_bytes(values_)));
+    scratch_.add(packing_, std::max(keys_.scratch_bytes(), values_.scratch_bytes()));
     scratch_.add(scores_, strip_queries_ * score_stride_);
     scratch_.add(softmaxes_, strip_queries_ * std::min(head_strips_, kStripsPerPass));
   }
@@ -56,7 +59,7 @@ class Attention final : public Operator {
     const size_t heads = problem_.query.shape.product(0, problem_.query.shape.rank - 2);
     const uint64_t scores = uint64_t{heads} * queries_ * problem_.key.tokens();
     const auto packing = static_cast<double>(problem_.key.tokens() * (depth_ + width_));
-    const double per_score = 1 + static_cast<double>(depth_ + width_) / multiply_adds_per_cycle(*keys_.kernel);
+    const double per_score = 1 + static_cast<double>(depth_ + width_) / products_per_cycle_;
     return {.rows = heads * head_strips_,
             .cycles = static_cast<double>(scores) * per_score + packing * static_cast<double>(heads),
             .row_cut_cycles = packing / 2,
@@ -64,7 +67,7 @@ class Attention final : public Operator {
             .polls_stop = true};
   }
 
-  std::string kernel_name() const override { return "attention_" + keys_.kernel_name(); }
+  std::string kernel_name() const override { return "attention_" + gemm_kernel_name(key_kernel_); }
   size_t scratch_bytes() const override { return scratch_.bytes(); }
 
   Fault run(Region region, const Call& call) const noexcept override {
@@ -129,7 +132,7 @@ class Attention final : public Operator {
     for (size_t p = 0; p < layout.group_panels(); ++p) {
       if (tokens_are_columns && p + 1 < layout.group_panels())
         prefetch_tokens(first, source, layout.columns_of({p + 1, p + 2}));
-      pack_panel(layout, filter, p, packed + p * layout.panel_bytes(), scratch);
+      layout.pack(filter, p, packed, scratch);
     }
   }
 
@@ -203,7 +206,7 @@ class Attention final : public Operator {
                     .panel_bytes = keys_.panel_bytes(),
                     .output = scores,
                     .output_stride = score_stride_ * sizeof(float)};
-    keys_.kernel->run(block);
+    key_kernel_.run(block);
 
     for (size_t r = 0; r < queries.size(); ++r) {
       float* row = scores + r * score_stride_;
@@ -227,12 +230,14 @@ class Attention final : public Operator {
     block.output = output;
     block.residual = keys.begin ? output : nullptr;
     block.output_stride = block.residual_stride = output_stride * sizeof(float);
-    values_.kernel->run(block);
+    value_kernel_.run(block);
   }
 
   const TransformerKernels& kernels_;
   AttentionProblem problem_;
   size_t depth_, width_, queries_, strip_queries_, head_strips_, block_keys_, score_stride_;
+  const GemmKernel &key_kernel_, &value_kernel_;
+  double products_per_cycle_;
   PanelLayout keys_, values_;  // Of a whole block.
 
   ScratchLayout scratch_;
@@ -247,8 +252,9 @@ HeadLayout::HeadLayout(const Shape& shape) : shape(shape) {
   for (size_t axis = 0; axis < shape.rank; ++axis) strides[axis] = shape.product(axis + 1, shape.rank);
 }
 
-std::unique_ptr<Operator> make_attention(const Kernels& kernels, const AttentionProblem& problem) {
-  return std::make_unique<Attention>(kernels, problem);
+std::unique_ptr<Operator> make_attention(const Kernels& kernels, const Machine& machine,
+                                         const AttentionProblem& problem) {
+  return std::make_unique<Attention>(kernels, machine, problem);
 }
 
 }  // namespace weft

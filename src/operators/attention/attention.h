@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "base/tensor.h"
+#include "base/machine.h"
 #include "operators/operator.h"
 #include "ukernels/kernels.h"
 
@@ -49,6 +50,6 @@ struct AttentionProblem : AttentionLayouts {
   AttentionQuirks quirks;
 };
 
-std::unique_ptr<Operator> make_attention(const Kernels& kernels, const AttentionProblem& problem);
+std::unique_ptr<Operator> make_attention(const Kernels& kernels, const Machine& machine, const AttentionProblem& problem);
 
 }  // namespace weft

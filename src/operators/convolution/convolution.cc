@@ -8,11 +8,12 @@ namespace {
 // The grid is output pixels by the panels of all groups.
 class Convolution final : public Operator {
  public:
-  Convolution(const Kernels& kernels, std::shared_ptr<const PackedPanels> weights, const Window& window,
-              const TensorInfo& input, Epilogue epilogue)
+  Convolution(const Kernels& kernels, const Machine& machine, std::shared_ptr<const PackedPanels> weights,
+              const Window& window, const TensorInfo& input, Epilogue epilogue)
       : weights_(std::move(weights)),
         window_(window),
-        driver_(kernels, weights_->layout, window, input, std::move(epilogue), {window.y.output * window.x.output}) {}
+        driver_(kernels, machine, weights_->layout, window, input, std::move(epilogue),
+                {window.y.output * window.x.output}) {}
 
   Work work() const override {
     Work work = driver_.work(weights_->layout.groups);
@@ -20,17 +21,21 @@ class Convolution final : public Operator {
     return work;
   }
 
-  std::string kernel_name() const override { return weights_->layout.kernel_name(); }
+  std::string kernel_name() const override { return driver_.kernel_name(); }
   size_t scratch_bytes() const override { return driver_.scratch_bytes(); }
 
   std::optional<Range> reads(size_t input, Range rows) const override {
+    if (input == kPackedInput) return std::nullopt;
     if (input == kRangesInput) return Range{0, window_.batch};
     if (input != kDataInput) return driver_.epilogue().reads(input, rows);
     return driver_.is_pointwise() ? rows : window_.reads(rows);
   }
 
   Fault run(Region region, const Call& call) const noexcept override {
-    driver_.run_groups({call.input(kDataInput), weights_->data.data(), call.input<DynamicQuantization>(kRangesInput)},
+    driver_.run_groups({.input = call.input(kDataInput),
+                        .panels = packed_data(*weights_, call),
+                        .headers = weights_->headers.data(),
+                        .ranges = call.input<DynamicQuantization>(kRangesInput)},
                        region.rows, region.columns, call);
     return {};
   }
@@ -43,9 +48,10 @@ class Convolution final : public Operator {
 
 }  // namespace
 
-std::unique_ptr<Operator> make_convolution(const Kernels& kernels, std::shared_ptr<const PackedPanels> weights,
-                                           const Window& window, const TensorInfo& input, Epilogue epilogue) {
-  return std::make_unique<Convolution>(kernels, std::move(weights), window, input, std::move(epilogue));
+std::unique_ptr<Operator> make_convolution(const Kernels& kernels, const Machine& machine,
+                                           std::shared_ptr<const PackedPanels> weights, const Window& window,
+                                           const TensorInfo& input, Epilogue epilogue) {
+  return std::make_unique<Convolution>(kernels, machine, std::move(weights), window, input, std::move(epilogue));
 }
 
 }  // namespace weft

@@ -1,3 +1,4 @@
+// A convolution of any window and groups, as a GEMM.
 #pragma once
 
 #include <memory>
@@ -5,12 +6,12 @@
 #include "base/window.h"
 #include "operators/gemm/epilogue.h"
 #include "operators/gemm/weighted_inputs.h"
-#include "weights/panels.h"
+#include "weights/choice.h"
 
 namespace weft {
 
-// A convolution of any window and groups, as a GEMM.
-std::unique_ptr<Operator> make_convolution(const Kernels& kernels, std::shared_ptr<const PackedPanels> weights,
-                                           const Window& window, const TensorInfo& input, Epilogue epilogue);
+std::unique_ptr<Operator> make_convolution(const Kernels& kernels, const Machine& machine,
+                                           std::shared_ptr<const PackedPanels> weights, const Window& window,
+                                           const TensorInfo& input, Epilogue epilogue);
 
 }  // namespace weft

@@ -1,14 +1,15 @@
 #include "operators/convolution/depthwise.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "ukernels/fp16.h"
 
 namespace weft {
 namespace {
 
-std::span<const DepthwiseKernel> depthwise_kernels_for(const Kernels& kernels, weft_type input) {
+std::span<const DepthwiseKernel> depthwise_kernels_for(const Kernels& best, const DepthwiseLayout& layout,
+                                                       weft_type input) {
+  const Kernels& kernels = best.lanes == layout.vector_floats ? best : *best.narrower;
   if (input == WEFT_F16) return kernels.fp16.depthwise;
   return input == WEFT_F32 ? kernels.depthwise.f32 : kernels.depthwise.quantized;
 }
@@ -29,15 +30,15 @@ const DepthwiseKernel& choose_depthwise_kernel(std::span<const DepthwiseKernel> 
 // The grid is output pixels, in whole image rows, by channels.
 class Depthwise final : public Operator {
  public:
-  Depthwise(std::shared_ptr<const PackedDepthwise> weights, const Window& window, const TensorInfo& input,
-            Epilogue epilogue)
-      : kernel_(choose_depthwise_kernel(depthwise_kernels_for(weights->kernels, input.type), window.x)),
+  Depthwise(const Kernels& kernels, std::shared_ptr<const PackedDepthwise> weights, const Window& window,
+            const TensorInfo& input, Epilogue epilogue)
+      : kernel_(choose_depthwise_kernel(depthwise_kernels_for(kernels, weights->layout, input.type), window.x)),
         weights_(std::move(weights)),
+        layout_(weights_->layout),
         window_(window),
         input_(input),
         epilogue_(std::move(epilogue)),
-        vector_floats_(weights_->kernels.lanes),
-        common_{.group_vectors = weights_->group_vectors,
+        common_{.group_vectors = layout_.group_vectors(),
                 .min = epilogue_.bounds().min,
                 .max = epilogue_.bounds().max,
                 .clamps = epilogue_.clamps(),
@@ -52,20 +53,21 @@ class Depthwise final : public Operator {
             .columns = channels,
             .row_granule = window_.x.output,
             .column_granule = kAlignment / element_size(input_.type),
-            .cycles = static_cast<double>(multiply_adds) / static_cast<double>(weights_->lanes) + epilogue_.cycles(),
-            .row_cut_cycles = static_cast<double>(weights_->bytes()) / 16,
+            .cycles = static_cast<double>(multiply_adds) / static_cast<double>(layout_.lanes()) + epilogue_.cycles(),
+            .row_cut_cycles = static_cast<double>(layout_.bytes()) / 16,
             .multiply_adds = multiply_adds,
-            .weight_bytes = weights_->bytes()};
+            .weight_bytes = layout_.bytes()};
   }
 
   std::string kernel_name() const override {
-    const std::string name = text("depthwise_", weights_->fp16 ? "fp16" : input_.type == WEFT_F32 ? "f32" : "i8");
+    const std::string name = text("depthwise_", layout_.fp16 ? "fp16" : input_.type == WEFT_F32 ? "f32" : "i8");
     return kernel_.width == 1 ? name + "_taps" : text(name, "_w", kernel_.width, "s", kernel_.stride);
   }
 
   size_t scratch_bytes() const override { return window_.taps() * sizeof(DepthwiseTaps); }
 
   std::optional<Range> reads(size_t input, Range rows) const override {
+    if (input == kPackedInput) return std::nullopt;
     return input == kDataInput ? window_.reads(rows) : epilogue_.reads(input, rows);
   }
 
@@ -75,8 +77,8 @@ class Depthwise final : public Operator {
     DepthwiseRun run = common_;
     run.channels = region.columns.size();
     run.rows = taps;
-    run.weights =
-        weights_->data.as<float>() + region.columns.begin / weights_->lanes * run.group_vectors * vector_floats_;
+    const size_t group = region.columns.begin / layout_.lanes();
+    run.weights = reinterpret_cast<const float*>(packed_data(*weights_, call) + group * layout_.group_bytes());
     for (size_t pixel = region.rows.begin; pixel < region.rows.end; pixel += width) {
       const size_t image = pixel / width / window_.y.output;
       const Row row{call.input(kDataInput) + image * window_.y.input * row_bytes() + region.columns.begin * size,
@@ -101,7 +103,7 @@ class Depthwise final : public Operator {
   DepthwiseTaps taps_at(const Row& row, size_t ky, size_t kx, size_t column) const {
     const size_t y = window_.y.origin(row.y) + ky * window_.y.dilation;
     return {row.image + y * row_bytes() + column * input_.pixel_bytes(),
-            (weights_->header_vectors + ky * window_.x.size + kx) * vector_floats_};
+            (layout_.header_vectors() + ky * window_.x.size + kx) * layout_.vector_floats};
   }
 
   // With dilation d, every d-th output sees every d-th input as an undilated row.
@@ -147,49 +149,18 @@ class Depthwise final : public Operator {
 
   const DepthwiseKernel& kernel_;
   std::shared_ptr<const PackedDepthwise> weights_;
+  const DepthwiseLayout& layout_;
   Window window_;
   TensorInfo input_;
   Epilogue epilogue_;
-  size_t vector_floats_;
   DepthwiseRun common_;
 };
 
 }  // namespace
 
-PackedDepthwise::PackedDepthwise(const Kernels& kernels, const Filter& filter, const Allocator& allocator)
-    : kernels(kernels),
-      fp16(filter.allows_fp16 && filter.depth <= kMaxFp16Products),
-      lanes(kernels.lanes * sizeof(float) / weight_bytes()),
-      header_vectors(filter.arithmetic == Arithmetic::kStatic ? 2 : 1),
-      group_vectors(header_vectors + filter.depth),
-      data(allocator.allocate(round_up(filter.columns, lanes) * group_vectors * weight_bytes())) {
-  std::memset(data.data(), 0, data.size());
-  std::vector<float> buffer(filter.depth);
-  std::vector<int16_t> codes(filter.depth);
-  for (size_t channel = 0; channel < filter.columns; ++channel) {
-    const size_t first = round_down(channel, lanes) * group_vectors + channel % lanes;
-    const auto set = [&](size_t vector, float value) { store_float(value, fp16, data.data(), first + vector * lanes); };
-    const float* weights = buffer.data();
-    set(0, filter.bias(channel));
-    if (filter.arithmetic == Arithmetic::kStatic) {
-      set(1, filter.sum_scale(channel));
-      filter.codes(channel, codes.data());
-      std::ranges::copy(codes, buffer.begin());
-    } else {
-      weights = filter.floats(channel, buffer.data());
-    }
-    for (size_t tap = 0; tap < filter.depth; ++tap) set(header_vectors + tap, weights[tap]);
-  }
-}
-
-bool suits_depthwise(const Filter& filter) {
-  return filter.arithmetic == Arithmetic::kFloat ||
-         (filter.arithmetic == Arithmetic::kStatic && filter.depth <= kMaxExactDepthwiseTaps);
-}
-
-std::unique_ptr<Operator> make_depthwise(std::shared_ptr<const PackedDepthwise> weights, const Window& window,
-                                         const TensorInfo& input, Epilogue epilogue) {
-  return std::make_unique<Depthwise>(std::move(weights), window, input, std::move(epilogue));
+std::unique_ptr<Operator> make_depthwise(const Kernels& kernels, std::shared_ptr<const PackedDepthwise> weights,
+                                         const Window& window, const TensorInfo& input, Epilogue epilogue) {
+  return std::make_unique<Depthwise>(kernels, std::move(weights), window, input, std::move(epilogue));
 }
 
 }  // namespace weft

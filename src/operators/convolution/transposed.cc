@@ -8,16 +8,6 @@
 namespace weft {
 namespace {
 
-// The taps that reach the output cells with (cell + pad_before) % stride == phase, last first, which is the order in
-// which they meet the input.
-std::vector<size_t> phase_taps(const WindowAxis& axis, size_t phase) {
-  std::vector<size_t> taps;
-  for (size_t tap = axis.size; tap-- > 0;) {
-    if (tap * axis.dilation % axis.stride == phase) taps.push_back(tap);
-  }
-  return taps;
-}
-
 size_t first_cell_of(const WindowAxis& axis, size_t phase) {
   return (phase + axis.stride - axis.pad_before % axis.stride) % axis.stride;
 }
@@ -36,15 +26,18 @@ WindowAxis phase_axis(const WindowAxis& axis, size_t phase) {
 // The grid is output pixels, in whole image rows, by the panels of all groups.
 class TransposedConvolution final : public Operator {
  public:
-  TransposedConvolution(const Kernels& kernels, std::shared_ptr<const PackedPhases> weights, const Window& window,
-                        const TensorInfo& input, Epilogue epilogue)
-      : weights_(std::move(weights)), window_(window), epilogue_(std::move(epilogue)) {
-    for (size_t i = 0; i < weights_->phases.size(); ++i) {
+  TransposedConvolution(const Kernels& kernels, const Machine& machine, std::shared_ptr<const PackedPhases> weights,
+                        const Window& window, const TensorInfo& input, Epilogue epilogue)
+      : weights_(std::move(weights)),
+        kernel_(kernel_for(kernels, layout())),
+        window_(window),
+        epilogue_(std::move(epilogue)) {
+    for (size_t i = 0; i < weights_->layout.phases.size(); ++i) {
       const Window own{window.batch, phase_axis(window.y, i / window.x.stride),
                        phase_axis(window.x, i % window.x.stride)};
       Phase& phase = phases_.emplace_back(Phase{own});
       if (own.output_pixels() == 0) continue;
-      phase.driver.emplace(kernels, weights_->phases[i].layout, own, input,
+      phase.driver.emplace(kernels, machine, weights_->layout.phases[i].panels, own, input,
                            Epilogue(epilogue_.result(), epilogue_.bounds()),
                            GemmDriver::Options{own.y.output * own.x.output, window.x.stride});
     }
@@ -55,7 +48,7 @@ class TransposedConvolution final : public Operator {
                .columns = layout().groups * layout().group_panels(),
                .row_granule = window_.x.output,
                .cycles = epilogue_.cycles(),
-               .weight_bytes = weights_->bytes()};
+               .weight_bytes = weights_->layout.bytes()};
     for (const Phase& phase : phases_) {
       if (!phase.driver) continue;
       const Work work = phase.driver->work(layout().groups);
@@ -67,7 +60,7 @@ class TransposedConvolution final : public Operator {
     return total;
   }
 
-  std::string kernel_name() const override { return "phases_" + layout().kernel_name(); }
+  std::string kernel_name() const override { return "phases_" + gemm_kernel_name(kernel_); }
 
   size_t scratch_bytes() const override {
     size_t bytes = 0;
@@ -76,6 +69,7 @@ class TransposedConvolution final : public Operator {
   }
 
   std::optional<Range> reads(size_t input, Range rows) const override {
+    if (input == kPackedInput) return std::nullopt;
     if (input == kRangesInput) return Range{0, window_.batch};
     if (input != kDataInput) return epilogue_.reads(input, rows);
     const WindowAxis& y = window_.y;
@@ -98,7 +92,7 @@ class TransposedConvolution final : public Operator {
         if (!driver) continue;
         const size_t first = (image * own.y.output + row / y.stride) * own.x.output;
         driver->run_groups({.input = call.input(kDataInput),
-                            .panels = weights_->phases[index].data.data(),
+                            .panels = packed_data(*weights_, call) + weights_->layout.phases[index].offset,
                             .ranges = call.input<DynamicQuantization>(kRangesInput),
                             .first_pixel = pixel + first_cell_of(x, x_phase) - first * x.stride},
                            {first, first + own.x.output}, region.columns, call);
@@ -114,10 +108,10 @@ class TransposedConvolution final : public Operator {
     std::optional<GemmDriver> driver;  // None if no output has this phase.
   };
 
-  // All phases have the same kernel and columns.
-  const PanelLayout& layout() const { return weights_->phases[0].layout; }
+  const PanelLayout& layout() const { return weights_->layout.panels(); }
 
   std::shared_ptr<const PackedPhases> weights_;
+  const GemmKernel& kernel_;
   Window window_;
   Epilogue epilogue_;
   std::vector<Phase> phases_;
@@ -125,32 +119,11 @@ class TransposedConvolution final : public Operator {
 
 }  // namespace
 
-PackedPhases::PackedPhases(const Kernels& kernels, const Filter& filter, size_t groups, const Window& window,
-                           const Allocator& allocator) {
-  Filter part = filter;
-  part.input_run = part.tap_size = filter.depth / window.taps();
-  part.row_stride = filter.depth;
-  for (size_t i = 0; i < window.y.stride * window.x.stride; ++i) {
-    std::vector<size_t> taps;
-    for (const size_t y : phase_taps(window.y, i / window.x.stride)) {
-      for (const size_t x : phase_taps(window.x, i % window.x.stride)) taps.push_back(y * window.x.size + x);
-    }
-    part.taps = taps;
-    part.depth = taps.size() * part.tap_size;
-    phases.emplace_back(choose_panel_layout(kernels, part, groups, SIZE_MAX), part, allocator);
-  }
-}
-
-size_t PackedPhases::bytes() const {
-  size_t bytes = 0;
-  for (const PackedPanels& phase : phases) bytes += phase.bytes();
-  return bytes;
-}
-
-std::unique_ptr<Operator> make_transposed_convolution(const Kernels& kernels,
+std::unique_ptr<Operator> make_transposed_convolution(const Kernels& kernels, const Machine& machine,
                                                       std::shared_ptr<const PackedPhases> weights, const Window& window,
                                                       const TensorInfo& input, Epilogue epilogue) {
-  return std::make_unique<TransposedConvolution>(kernels, std::move(weights), window, input, std::move(epilogue));
+  return std::make_unique<TransposedConvolution>(kernels, machine, std::move(weights), window, input,
+                                                 std::move(epilogue));
 }
 
 }  // namespace weft

@@ -3,14 +3,25 @@
 #include <algorithm>
 #include <cstring>
 
-#include "base/cpu.h"
 #include "operators/convolution/winograd_guard.h"
 #include "operators/scratch.h"
 
 namespace weft {
 namespace {
 
+// With the rest of a worker's scratch, this stays under a mebibyte.
 constexpr size_t kMaxWinogradScratch = 980000;
+// A block's products are at most this many columns wide, rounded up to whole panels.
+constexpr size_t kWinogradBlockColumns = 64;
+// Enough tiles to hide weights that come from beyond the cache, and to take an image of 5 x 5 tiles whole.
+constexpr size_t kTilesForFarWeights = 25;
+// The headers of a block's panels in every cell but the one with the bias: three arrays of 32 bits a column.
+alignas(kAlignment) constexpr int32_t kZeroHeaders[3 * 2 * kWinogradBlockColumns] = {};
+
+const WinogradKernel& winograd_transforms(const Kernels& level, const WinogradLayout& layout) {
+  const size_t index = layout.tile == 2 ? 0 : 1;
+  return layout.cells.is_integer() ? level.winograd.quantized[index] : level.winograd.f32[index];
+}
 
 // An odd number of cache lines, so that rows or planes this far apart spread over all the sets of a cache.
 size_t odd_lines(size_t bytes) { return (divide_up(bytes, kAlignment) | 1) * kAlignment; }
@@ -19,21 +30,29 @@ size_t odd_lines(size_t bytes) { return (divide_up(bytes, kAlignment) | 1) * kAl
 // within the scratch.
 class Winograd final : public Operator {
  public:
-  Winograd(std::shared_ptr<const PackedWinograd> weights, const Window& window, TensorInfo input, Epilogue epilogue)
+  Winograd(const Kernels& kernels, const Machine& machine, std::shared_ptr<const PackedWinograd> weights,
+           const Window& window, TensorInfo input, Epilogue epilogue)
       : weights_(std::move(weights)),
-        layout_(weights_->layout),
+        layout_(weights_->layout.cells),
+        kernel_(kernel_for(kernels, layout_)),
+        transforms_(winograd_transforms(level_for_winograd(kernels, weights_->layout), weights_->layout)),
+        bias_(weights_->headers.as<float>()),
+        after_bias_(bias_ + weights_->layout.padded_columns()),
         window_(window),
         input_(std::move(input)),
         epilogue_(std::move(epilogue)),
-        lanes_(weights_->kernels.lanes),
-        tile_(weights_->transforms.tile),
+        lanes_(level_for_winograd(kernels, weights_->layout).lanes),
+        tile_(transforms_.tile),
         tiles_down_(divide_up(window.y.output, tile_)),
         tiles_across_(divide_up(window.x.output, tile_)),
-        cost_(weights_->kernels, weights_->transforms, layout_, tile_count()),
-        guard_(weights_->transforms, layout_.depth, weights_->bias_energy) {
+        cost_(kernels, machine, weights_->layout, tile_count()),
+        guard_(transforms_, layout_.depth, layout_.is_integer() ? 0 : *after_bias_) {
     epilogue_.move_residual_to_kernel();
     requantization_ = epilogue_.requantization();
-    choose_blocks();
+    choose_blocks(machine);
+    for (size_t i = 0, side = tile_ + 2; i < layout_.groups; ++i) {
+      pixel_offsets_[i] = (i / side * window.x.input + i % side) * input_.pixel_bytes();
+    }
     scratch_.add(table_, block_tiles_);
     scratch_.add(refused_, block_tiles_);
     scratch_.add(padding_, layout_.depth * element_size(input_.type));
@@ -48,11 +67,11 @@ class Winograd final : public Operator {
             .row_cut_cycles = cost_.weights / 4,
             .column_cut_cycles = cost_.input_transforms,
             .multiply_adds = uint64_t{window_.output_pixels()} * window_.taps() * layout_.depth * layout_.columns,
-            .weight_bytes = weights_->bytes(),
+            .weight_bytes = layout_.bytes(),
             .polls_stop = true};
   }
 
-  std::string kernel_name() const override { return text("winograd", tile_, "_", layout_.kernel_name()); }
+  std::string kernel_name() const override { return text("winograd", tile_, "_", gemm_kernel_name(kernel_)); }
   size_t scratch_bytes() const override { return scratch_.bytes(); }
 
   Fault run(Region region, const Call& call) const noexcept override {
@@ -93,13 +112,12 @@ class Winograd final : public Operator {
 
   // Weights that fit the cache beside a small block are best left there. Larger ones pass through once for each block,
   // which must then be tall enough to hide that.
-  void choose_blocks() {
-    const GemmKernel& kernel = *layout_.kernel;
-    block_panels_ = even_block(layout_.group_panels(), 64 / kernel.columns + (64 % kernel.columns != 0));
-    input_row_bytes_ = round_up(layout_.depth * kernel.input_bytes, kAlignment);
-    product_row_bytes_ = block_panels_ * kernel.columns * sizeof(float);
+  void choose_blocks(const Machine& machine) {
+    block_panels_ = even_block(layout_.group_panels(), divide_up(kWinogradBlockColumns, layout_.width));
+    input_row_bytes_ = round_up(layout_.depth * kernel_.input_bytes, kAlignment);
+    product_row_bytes_ = block_panels_ * layout_.width * sizeof(float);
     const size_t tile_bytes = layout_.groups * (input_row_bytes_ + product_row_bytes_);
-    const size_t wanted = weights_->data.size() <= host_cpu().l2_bytes / 2 ? 2 * kernel.rows : 24 + 1;
+    const size_t wanted = layout_.bytes() <= machine.l2_bytes / 2 ? 2 * kernel_.rows : kTilesForFarWeights;
     block_tiles_ = std::clamp<size_t>(kMaxWinogradScratch / tile_bytes, 1, std::min(wanted, tile_count()));
     input_plane_bytes_ = odd_lines(block_tiles_ * input_row_bytes_);
     product_plane_bytes_ = odd_lines(block_tiles_ * product_row_bytes_);
@@ -111,9 +129,16 @@ class Winograd final : public Operator {
     const std::byte *data = call.input(kDataInput), *padding = padding_.in(call.scratch);
     // Places before the image wrap around, and so fail the same test as those after it.
     const size_t top = window_.y.origin(place.y), left = window_.x.origin(place.x);
+    const size_t corner = (place.image * height + top) * width + left;
+    if (top < height && top + side <= height && left < width && left + side <= width) {
+      // A fixed count, which compilers vectorise. What lies past a small tile's is not used.
+      const auto first = reinterpret_cast<uintptr_t>(data + corner * pixel_bytes);
+      for (size_t i = 0; i < kMaxWinogradCells; ++i)
+        pixels[i] = reinterpret_cast<const void*>(first + pixel_offsets_[i]);
+      return;
+    }
     for (size_t y = 0; y < side; ++y) {
-      const size_t row = (place.image * height + top + y) * width + left;
-      const size_t inside = top + y < height ? width : 0;
+      const size_t row = corner + y * width, inside = top + y < height ? width : 0;
       for (size_t x = 0; x < side; ++x) *pixels++ = left + x < inside ? data + (row + x) * pixel_bytes : padding;
     }
   }
@@ -127,14 +152,14 @@ class Winograd final : public Operator {
                         .flip = sign_flip(input_.type),
                         .zero_point = signed_zero_point(input_),
                         .lookahead = 2 * tile_ * input_.pixel_bytes(),
-                        .gains = weights_->gains.data(),
+                        .gains = reinterpret_cast<const uint16_t*>(weights_->data.data() + layout_.bytes()),
                         .energies = &energies};
     const bool exact = layout_.is_integer();
     for (size_t i = 0; i < tiles.size(); ++i) {
       const Place place = place_of(tiles.begin + i);
       point_to_pixels(place, call, pixels);
       input.planes = inputs_.in(call.scratch) + i * input_row_bytes_;
-      weights_->transforms.transform_input(input);
+      transforms_.transform_input(input);
       refused_.in(call.scratch)[i] = !exact && !guard_.accepts(input, rows_at(place), columns_at(place));
     }
   }
@@ -142,18 +167,19 @@ class Winograd final : public Operator {
   void convolve_directly(const Place& place, Range channels, const WinogradOutput& output, const Call& call) const {
     const void* pixels[kMaxWinogradCells];
     point_to_pixels(place, call, pixels);
-    const size_t width = layout_.kernel->columns;
+    const size_t width = layout_.width;
     const WinogradPanels panels{.first = weights_->data.data() + channels.begin / width * layout_.panel_bytes(),
                                 .columns = width,
                                 .panel_bytes = layout_.panel_bytes(),
                                 .cell_bytes = layout_.group_bytes()};
-    weights_->transforms.convolve_directly({.pixels = pixels, .channels = layout_.depth}, panels, output);
+    transforms_.convolve_directly({.pixels = pixels, .channels = layout_.depth}, panels, output);
   }
 
   void multiply(size_t tiles, Range panels, Range next_panels, std::byte* scratch) const {
     const void** table = table_.in(scratch);
     const size_t panel_bytes = layout_.panel_bytes(), cell_bytes = layout_.group_bytes();
     const std::byte* weights = weights_->data.data();
+    const size_t bias_cell = layout_.is_integer() ? SIZE_MAX : winograd_bias_cell(tile_);
     GemmBlock block{.rows = tiles,
                     .columns = round_up(layout_.columns_of(panels).size(), lanes_),
                     .inputs = table,
@@ -168,10 +194,12 @@ class Winograd final : public Operator {
       const bool last = cell + 1 == layout_.groups;
       const Range upcoming = last ? next_panels : panels;
       block.panels = weights + cell * cell_bytes + panels.begin * panel_bytes;
+      block.headers = kZeroHeaders;
+      if (cell == bias_cell) block.headers = bias_ + panels.begin * layout_.width;
       block.output = products_.in(scratch) + cell * product_plane_bytes_;
       block.upcoming = weights + (last ? 0 : cell + 1) * cell_bytes + upcoming.begin * panel_bytes;
       block.upcoming_bytes = upcoming.size() * panel_bytes;
-      layout_.kernel->run(block);
+      kernel_.run(block);
     }
   }
 
@@ -179,8 +207,8 @@ class Winograd final : public Operator {
     const size_t width = window_.x.output, pixel_bytes = epilogue_.result().pixel_bytes();
     WinogradOutput output{.plane_stride = product_plane_bytes_,
                           .channels = channels.size(),
-                          .bias = layout_.is_integer() ? &weights_->bias[channels.begin] : nullptr,
-                          .scales = layout_.is_integer() ? &weights_->scales[channels.begin] : nullptr,
+                          .bias = bias_ + channels.begin,
+                          .scales = layout_.is_integer() ? after_bias_ + channels.begin : nullptr,
                           .row_stride = width * pixel_bytes,
                           .pixel_stride = pixel_bytes,
                           .min = epilogue_.bounds().min,
@@ -200,7 +228,7 @@ class Winograd final : public Operator {
       if (refused_.in(call.scratch)[tile - tiles.begin]) {
         convolve_directly(place, channels, output, call);
       } else {
-        weights_->transforms.transform_output(output);
+        transforms_.transform_output(output);
       }
       if (tile + 1 < tiles.end && place.x + tile_ < width) {
         ++run_tiles;
@@ -215,6 +243,9 @@ class Winograd final : public Operator {
 
   std::shared_ptr<const PackedWinograd> weights_;
   const PanelLayout& layout_;
+  const GemmKernel& kernel_;
+  const WinogradKernel& transforms_;
+  const float *bias_, *after_bias_;  // The two parts of the headers.
   Window window_;
   TensorInfo input_;
   Epilogue epilogue_;
@@ -222,6 +253,7 @@ class Winograd final : public Operator {
   WinogradCost cost_;
   WinogradGuard guard_;
   Requantization requantization_{};
+  size_t pixel_offsets_[kMaxWinogradCells] = {};  // From the first pixel of a tile that lies inside the image.
   size_t block_tiles_ = 0, block_panels_ = 0;
   size_t input_row_bytes_ = 0, product_row_bytes_ = 0, input_plane_bytes_ = 0, product_plane_bytes_ = 0;
 
@@ -233,9 +265,10 @@ class Winograd final : public Operator {
 
 }  // namespace
 
-std::unique_ptr<Operator> make_winograd(std::shared_ptr<const PackedWinograd> weights, const Window& window,
+std::unique_ptr<Operator> make_winograd(const Kernels& kernels, const Machine& machine,
+                                        std::shared_ptr<const PackedWinograd> weights, const Window& window,
                                         const TensorInfo& input, Epilogue epilogue) {
-  return std::make_unique<Winograd>(std::move(weights), window, input, std::move(epilogue));
+  return std::make_unique<Winograd>(kernels, machine, std::move(weights), window, input, std::move(epilogue));
 }
 
 }  // namespace weft

@@ -1,38 +1,38 @@
+// Multiplies patches of an input by packed panels, in blocks that fit the caches. Every convolution and matrix product
+// of every type goes through it, except those that have kernels of their own (depthwise and Winograd).
 #pragma once
 
 #include "operators/gemm/epilogue.h"
-#include "operators/gemm/patches.h"
-#include "operators/scratch.h"
-#include "weights/panels.h"
+#include "operators/gemm/input_rows.h"
 
 namespace weft {
 
-// Multiplies patches of an input by packed panels, in blocks that fit the caches. Every convolution and matrix product
-// of every type goes through it, except those that have kernels of their own (depthwise and Winograd).
 class GemmDriver {
  public:
-  // One group's matrices.
   struct Operands {
     const std::byte* input;  // Pixel 0, at the group's first channel.
     const std::byte* panels;
+    const std::byte* headers;  // If the layout keeps them apart. Like the panels, they are those of all groups.
     // For float inputs to an integer kernel: one for each `pixels_per_range` pixels of the window's output.
     const DynamicQuantization* ranges;
+    size_t group;
     // The output pixel and channel at which the product's pixel 0 and column 0 are stored.
     size_t first_pixel, first_channel;
   };
 
   struct Options {
-    size_t pixels_per_range = 1;
+    size_t pixels_per_range = 0;  // As InputRows takes it.
     // The distance between the output pixels of the product's neighbouring rows. Above 1 the epilogue has no stages.
     size_t output_step = 1;
   };
 
-  GemmDriver(const Kernels& kernels, const PanelLayout& layout, const Window& window, const TensorInfo& input,
-             Epilogue epilogue, Options options);
+  GemmDriver(const Kernels& kernels, const Machine& machine, const PanelLayout& layout, const Window& window,
+             const TensorInfo& input, Epilogue epilogue, Options options);
 
   const PanelLayout& layout() const { return layout_; }
   const Epilogue& epilogue() const { return epilogue_; }
   bool is_pointwise() const { return patches_.is_pointwise(); }
+  std::string kernel_name() const { return gemm_kernel_name(kernel_); }
   size_t scratch_bytes() const { return scratch_.bytes(); }
   // For this many products of the window's pixels by one group. The grid's columns are panels.
   Work work(size_t products) const;
@@ -43,23 +43,26 @@ class GemmDriver {
 
  private:
   void choose_blocks();
-  void prepare_integer_inputs(const Operands& operands, Range pixels, std::byte* scratch) const;
+  void widen_panels(const std::byte* panels, size_t count, std::byte* wide) const;
 
-  const InputKernels* input_kernels_;
+  Machine machine_;
   PanelLayout layout_;
+  const GemmKernel& kernel_;
+  // Set where the weights are narrow and the rows many. It reads a block of panels that was widened in the scratch.
+  const GemmKernel* wide_kernel_ = nullptr;
   size_t pixels_;
   TensorInfo input_;
   Patches patches_;
+  std::optional<InputRows> integer_rows_;
   Epilogue epilogue_;
-  Options options_;
+  size_t output_step_;
   GemmBlock common_{};  // What all blocks share.
   size_t block_rows_ = 1, block_panels_ = 1;
+  size_t read_panel_bytes_;  // As the kernel for many rows reads them.
 
   ScratchLayout scratch_;
   ScratchPart<const void*> table_;
-  ScratchPart<std::byte> spare_, prepared_;
-  ScratchPart<float> row_scales_;
-  ScratchPart<int32_t> row_zero_points_, input_sums_;
+  ScratchPart<std::byte> spare_, widened_;
 };
 
 }  // namespace weft

@@ -1,3 +1,4 @@
+// The step before a convolution whose float input meets a quantised filter.
 #pragma once
 
 #include <memory>

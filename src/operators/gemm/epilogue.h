@@ -1,3 +1,4 @@
+// What follows the sums of a weighted operator: its bounds, and the elementwise nodes that were fused into it.
 #pragma once
 
 #include <optional>

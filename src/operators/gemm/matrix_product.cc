@@ -19,16 +19,16 @@ size_t position_before_broadcast(size_t position, const Shape& broadcast, const 
 // The grid is the rows of all products by the panels of one.
 class MatrixProduct final : public Operator {
  public:
-  MatrixProduct(const Kernels& kernels, const PanelLayout& layout, std::shared_ptr<const PackedPanels> weights,
+  MatrixProduct(const Kernels& kernels, const Machine& machine, std::shared_ptr<const PackedPanels> weights,
                 const Shape& weight_batch, const TensorInfo& input, const Epilogue& epilogue)
       : weights_(std::move(weights)),
         // Against a single matrix, all of the input's matrices are one tall one.
-        batch_(layout.groups == 1 ? Shape{} : batch_of(epilogue.result().shape)),
-        input_batch_(layout.groups == 1 ? Shape{} : batch_of(input.shape)),
+        batch_(weights_->layout.groups == 1 ? Shape{} : batch_of(epilogue.result().shape)),
+        input_batch_(weights_->layout.groups == 1 ? Shape{} : batch_of(input.shape)),
         weight_batch_(weight_batch),
         rows_(epilogue.result().shape.pixels() / batch_.elements()),
         matrix_bytes_(rows_ * input.pixel_bytes()),
-        driver_(kernels, layout, {.x = {rows_, rows_}}, input, epilogue, {}) {}
+        driver_(kernels, machine, weights_->layout, {.x = {rows_, rows_}}, input, epilogue, {}) {}
 
   Work work() const override {
     Work work = driver_.work(batch_.elements());
@@ -37,23 +37,22 @@ class MatrixProduct final : public Operator {
     return work;
   }
 
-  std::string kernel_name() const override { return driver_.layout().kernel_name(); }
+  std::string kernel_name() const override { return driver_.kernel_name(); }
   size_t scratch_bytes() const override { return driver_.scratch_bytes(); }
 
   std::optional<Range> reads(size_t input, Range rows) const override {
-    if (input == kPanelsInput || input_batch_.elements() != batch_.elements()) return std::nullopt;
-    return input == kDataInput || input == kRangesInput ? rows : driver_.epilogue().reads(input, rows);
+    if (input == kPackedInput || input_batch_.elements() != batch_.elements()) return std::nullopt;
+    return input == kDataInput ? rows : driver_.epilogue().reads(input, rows);
   }
 
   Fault run(Region region, const Call& call) const noexcept override {
-    const std::byte* panels = weights_ ? weights_->data.data() : call.input(kPanelsInput);
-    const auto* ranges = call.input<DynamicQuantization>(kRangesInput);
     for (size_t first = round_down(region.rows.begin, rows_); first < region.rows.end; first += rows_) {
       const size_t left = position_before_broadcast(first / rows_, batch_, input_batch_);
       const size_t right = position_before_broadcast(first / rows_, batch_, weight_batch_);
       driver_.run({.input = call.input(kDataInput) + left * matrix_bytes_,
-                   .panels = panels + right * driver_.layout().group_bytes(),
-                   .ranges = ranges ? ranges + left * rows_ : nullptr,
+                   .panels = packed_data(*weights_, call),
+                   .headers = weights_->headers.data(),
+                   .group = right,
                    .first_pixel = first},
                   {std::max(region.rows.begin, first) - first, std::min(region.rows.end - first, rows_)},
                   region.columns, call);
@@ -68,48 +67,12 @@ class MatrixProduct final : public Operator {
   GemmDriver driver_;
 };
 
-class PanelPacking final : public Operator {
- public:
-  PanelPacking(const PanelLayout& layout, const Filter& filter)
-      : layout_(layout), filter_(filter), tensor_(*filter.tensor) {}
-
-  Work work() const override {
-    const size_t panels = layout_.groups * layout_.group_panels();
-    return {.rows = panels,
-            .cycles = static_cast<double>(panels * layout_.panel_bytes()) / (layout_.is_integer() ? 1 : 6)};
-  }
-  std::string kernel_name() const override { return "pack_" + layout_.kernel_name(); }
-  size_t scratch_bytes() const override { return packing_scratch_bytes(layout_); }
-
-  Fault run(Region region, const Call& call) const noexcept override {
-    Filter filter = filter_;
-    filter.tensor = &tensor_;
-    filter.data = call.input(0);
-    filter.bias_data = call.input(1);
-    for (size_t panel = region.rows.begin; panel < region.rows.end; ++panel) {
-      pack_panel(layout_, filter, panel, call.output() + panel * layout_.panel_bytes(), call.scratch);
-    }
-    return {};
-  }
-
- private:
-  PanelLayout layout_;
-  Filter filter_;
-  TensorInfo tensor_;
-};
-
 }  // namespace
 
-std::unique_ptr<Operator> make_matrix_product(const Kernels& kernels, const PanelLayout& layout,
+std::unique_ptr<Operator> make_matrix_product(const Kernels& kernels, const Machine& machine,
                                               std::shared_ptr<const PackedPanels> weights, const Shape& weight_batch,
                                               const TensorInfo& input, const Epilogue& epilogue) {
-  return std::make_unique<MatrixProduct>(kernels, layout, std::move(weights), weight_batch, input, epilogue);
-}
-
-TensorInfo runtime_panels(const PanelLayout& layout) { return {WEFT_U8, {layout.groups, layout.group_bytes()}}; }
-
-std::unique_ptr<Operator> make_panel_packing(const PanelLayout& layout, const Filter& filter) {
-  return std::make_unique<PanelPacking>(layout, filter);
+  return std::make_unique<MatrixProduct>(kernels, machine, std::move(weights), weight_batch, input, epilogue);
 }
 
 }  // namespace weft

@@ -1,10 +1,11 @@
+// Fully connected layers and batched matrix products, on the GEMM driver.
 #pragma once
 
 #include <memory>
 
 #include "operators/gemm/epilogue.h"
 #include "operators/gemm/weighted_inputs.h"
-#include "weights/panels.h"
+#include "weights/choice.h"
 
 namespace weft {
 
@@ -14,14 +15,10 @@ inline Shape batch_of(Shape matrices) {
   return matrices;
 }
 
-// Multiplies matrices [..., rows, depth] by the groups of `layout`, which are arranged as `weight_batch`. The leading
-// dimensions broadcast to those of the epilogue's result. Without `weights`, the panels come as kPanelsInput.
-std::unique_ptr<Operator> make_matrix_product(const Kernels& kernels, const PanelLayout& layout,
+// Multiplies matrices [..., rows, depth] by the groups of `weights`, which are arranged as `weight_batch`. The leading
+// dimensions broadcast to those of the epilogue's result.
+std::unique_ptr<Operator> make_matrix_product(const Kernels& kernels, const Machine& machine,
                                               std::shared_ptr<const PackedPanels> weights, const Shape& weight_batch,
                                               const TensorInfo& input, const Epilogue& epilogue);
-
-// The tensor that holds panels packed at run time, and the operator that fills it from (filter, bias or null).
-TensorInfo runtime_panels(const PanelLayout& layout);
-std::unique_ptr<Operator> make_panel_packing(const PanelLayout& layout, const Filter& filter);
 
 }  // namespace weft

@@ -1,3 +1,4 @@
+// How the GEMM driver sees a convolution's input as a matrix.
 #pragma once
 
 #include "base/tensor.h"

@@ -1,14 +1,20 @@
+// Where the weighted operators find their inputs and their weights.
 #pragma once
 
-#include <cstddef>
+#include "operators/operator.h"
+#include "weights/packed.h"
 
 namespace weft {
 
-// Where the weighted operators find their inputs. An epilogue's operands come after these.
+// An epilogue's operands come after these.
 enum WeightedInput : size_t {
   kDataInput,
-  kPanelsInput,  // Only where the weights are packed at run time.
-  kRangesInput,  // Only for Arithmetic::kDynamic.
+  kPackedInput,  // Only where the weights are packed in each invoke.
+  kRangesInput,  // Only for Arithmetic::kDynamicImages.
 };
+
+inline const std::byte* packed_data(const PackedWeights& weights, const Call& call) {
+  return weights.data.data() ? weights.data.data() : call.input(kPackedInput);
+}
 
 }  // namespace weft

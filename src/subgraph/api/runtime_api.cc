@@ -24,9 +24,10 @@ weft_status weft_create_runtime(const weft_subgraph* subgraph, const weft_runtim
     WEFT_TRY_LET(resources, resources_of(given));
     WEFT_TRY_LET(
         target, weft::make_target(given.max_isa, given.allocator, given.disabled_optimizations, given.fp16_arithmetic));
-    WEFT_TRY_LET(model, weft::build_model(subgraph->graph(), target));
-    auto made =
-        std::make_unique<weft_runtime>(std::make_shared<const weft::Model>(std::move(model)), std::move(resources));
+    WEFT_TRY_LET(prepared,
+                 weft::prepare_graph(subgraph->graph(), target, given.weights ? given.weights->shared : nullptr));
+    auto made = std::make_unique<weft_runtime>(std::make_shared<const weft::PreparedGraph>(std::move(prepared)),
+                                               std::move(resources));
     WEFT_TRY(made->plan_as_declared());
     *runtime = made.release();
     return {};
@@ -39,7 +40,7 @@ weft_status weft_clone_runtime(const weft_runtime* source, const weft_runtime_op
     WEFT_REQUIRE(source);
     WEFT_REQUIRE(runtime);
     WEFT_TRY_LET(resources, resources_of(or_defaults(options)));
-    auto made = std::make_unique<weft_runtime>(source->model(), std::move(resources));
+    auto made = std::make_unique<weft_runtime>(source->prepared(), std::move(resources));
     WEFT_TRY(made->plan_like(*source));
     *runtime = made.release();
     return {};

@@ -19,6 +19,7 @@ class Lowering {
 
   const Target& target() const { return target_; }
   const Kernels& kernels() const { return *target_.kernels; }
+  const Machine& machine() const { return target_.machine; }
   const Graph& graph() const { return graph_; }
   const Value& value(ValueId id) const { return graph_.values[id]; }
 

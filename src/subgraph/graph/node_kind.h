@@ -1,10 +1,13 @@
 #pragma once
 
+#include <functional>
 #include <span>
 
+#include "base/machine.h"
 #include "subgraph/graph/graph.h"
 #include "subgraph/graph/permutation.h"
 #include "ukernels/kernels.h"
+#include "weights/digest.h"
 
 namespace weft {
 
@@ -16,13 +19,34 @@ struct Target {
   Allocator allocator;
   uint32_t disabled_optimizations = 0;
   bool fp16_arithmetic = false;  // The caller allows it, and the processor and the level have it.
+  Machine machine = host_machine();
 
   bool allows(uint32_t optimization) const { return !(disabled_optimizations & optimization); }
 };
 
 struct Packing {
   std::shared_ptr<const PackedWeights> weights;
-  unsigned inputs = 0;  // As bits: those that are not needed again.
+  unsigned inputs = 0;         // As bits: those that are not needed again.
+  bool follows_shape = false;  // Another shape of the first input might be served better by another layout.
+};
+
+// What a kind's `pack` gets its weights from. Constants are loaded and folded only when something is not in the store,
+// so their `data` may be read in the callbacks alone. `inputs` names, as bits, those that a callback reads.
+class Packer {
+ public:
+  // The block that `fill` writes. `recipe` is a digest of all that decides its bytes, apart from those inputs.
+  virtual Buffer pack(unsigned inputs, const Digest& recipe, size_t bytes,
+                      const std::function<void(std::byte*)>& fill) = 0;
+  // A number that a choice of layout depends on. It is stored too, so that the choice needs no data either.
+  virtual int64_t measure(unsigned inputs, const Digest& recipe, const std::function<int64_t()>& find) = 0;
+
+  const Target& target;
+  bool can_repack = false;        // It will be asked again at each reshape, if its packing follows the shape.
+  bool filter_is_shared = false;  // Other nodes pack input 1 too.
+
+ protected:
+  explicit Packer(const Target& target) : target(target) {}
+  ~Packer() = default;
 };
 
 constexpr size_t kAnyCount = SIZE_MAX;
@@ -45,9 +69,9 @@ struct NodeKind {
   Status (*check)(const NodeView& node) = nullptr;
   // The outputs' shapes, for a node that passed `check` and whose inputs' shapes are known.
   Status (*infer)(const NodeView& node, std::span<Shape> outputs) = nullptr;
-  // Optional. Runs once, at create, on constant inputs past the first. Other shapes are hints, and may be unknown.
-  // Only a kind that packs is given constants with 4 bits or with several scales.
-  Packing (*pack)(const NodeView& node, const Target& target) = nullptr;
+  // Optional. Runs at create, on constant inputs past the first. Other shapes are hints, and may be unknown.
+  // Input 1 may have a filter's encoding.
+  Packing (*pack)(const NodeView& node, Packer& packer) = nullptr;
   // Adds operators. Not called when all outputs are empty.
   void (*lower)(const NodeView& node, Lowering& lowering) = nullptr;
   // Optional. Says how a transpose passes through the node, or returns false if it cannot.

@@ -70,7 +70,7 @@ void lower_attention(const NodeView& node, Lowering& lowering) {
   problem.causal = params.causal;
   problem.without_keys = params.nan_without_keys ? NAN : 0.0F;
   if (fusion) problem.quirks = fusion->attention_quirks;
-  lowering.add(make_attention(lowering.kernels(), problem), node);
+  lowering.add(make_attention(lowering.kernels(), lowering.machine(), problem), node);
 }
 
 // One of the views, with the size of a head in it.

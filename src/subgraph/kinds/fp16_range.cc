@@ -16,9 +16,13 @@ bool fits_fp16(const Value& constant) {
   return largest == 0 || (largest >= 0x1p-14F && largest <= 65504);
 }
 
-bool may_pack_as_fp16(const NodeView& node, const Target& target) {
-  return kMayHaveFp16 && target.fp16_arithmetic && is_float(node.input(0).type) && fits_fp16(node.input(1)) &&
-         (!node.has_input(2) || fits_fp16(node.input(2)));
+bool may_pack_as_fp16(const NodeView& node, Packer& packer) {
+  if (!kMayHaveFp16 || !packer.target.fp16_arithmetic || !is_float(node.input(0).type)) return false;
+  const auto fits = [&](size_t i) {
+    return !node.has_input(i) ||
+           packer.measure(1U << i, digest_of("fits fp16"), [&] { return fits_fp16(node.input(i)); });
+  };
+  return fits(1) && fits(2);
 }
 
 }  // namespace weft

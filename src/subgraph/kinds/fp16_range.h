@@ -16,6 +16,6 @@ constexpr bool kMayHaveFp16 = false;
 bool fits_fp16(const Value& constant);
 
 // For a node with a constant filter, at create.
-bool may_pack_as_fp16(const NodeView& node, const Target& target);
+bool may_pack_as_fp16(const NodeView& node, Packer& packer);
 
 }  // namespace weft

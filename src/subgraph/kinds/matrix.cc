@@ -1,5 +1,4 @@
 // Fully connected nodes and batched matrix products.
-#include "operators/elementwise/elementwise.h"
 #include "operators/gemm/matrix_product.h"
 #include "subgraph/kinds/fp16_range.h"
 #include "subgraph/kinds/weighted.h"
@@ -52,15 +51,11 @@ Status infer_matrix(const NodeView& node, std::span<Shape> outputs) {
   return {};
 }
 
-Packing pack_matrix(const NodeView& node, const Target& target) {
+Packing pack_matrix(const NodeView& node, Packer& packer) {
   if (!has_constant_weights(node) || node.input(1).shape.elements() == 0) return {};
   Filter filter = filter_of(node, right_matrix_shape(node));
-  filter.allows_fp16 = may_pack_as_fp16(node, target);
-  const Shape& result = node.output().shape;
-  const size_t rows = result.known() ? result.pixels() / filter.matrices : 0;
-  return {
-      std::make_shared<PackedPanels>(choose_panel_layout(*target.kernels, filter, 1, rows), filter, target.allocator),
-      kFilterAndBias};
+  filter.allows_fp16 = may_pack_as_fp16(node, packer);
+  return {pack_panels(node, packer, filter, 1), kFilterAndBias};
 }
 
 ValueId swap_last_axes(ValueId id, Lowering& lowering) {
@@ -75,30 +70,17 @@ ValueId swap_last_axes(ValueId id, Lowering& lowering) {
   return result;
 }
 
-ValueId without_stride(ValueId id, Lowering& lowering) {
-  if (id == kNoValue || lowering.value(id).dense()) return id;
-  const Value& given = lowering.value(id);
-  const ValueId result = lowering.temporary({given.type, given.shape, given.quantization});
-  lowering.add(make_copy(given, lowering.value(result)), {id}, {result});
-  return result;
-}
-
 void lower_matrix(const NodeView& node, Lowering& lowering) {
-  const auto weights = std::static_pointer_cast<const PackedPanels>(node.node.packed);
-  const Filter filter = filter_of(node, right_matrix_shape(node));
-  const PanelLayout layout =
-      weights ? weights->layout : choose_panel_layout(lowering.kernels(), filter, 1, node.output().shape.pixels());
-  ValueId panels = kNoValue;
-  if (!weights) {
-    const std::vector inputs{without_stride(node.input_id(1), lowering), without_stride(node.input_id(2), lowering)};
-    panels = lowering.temporary(runtime_panels(layout));
-    lowering.add(make_panel_packing(layout, filter), inputs, {panels});
-  }
   const ValueId left = transposes_left(node) ? swap_last_axes(node.input_id(0), lowering) : node.input_id(0);
-  WeightedStep step(node, lowering, left, is_dynamic(node, layout), lowering.value(left).shape.pixels());
-  step.add(make_matrix_product(lowering.kernels(), layout, weights, batch_of(node.input(1).shape), lowering.value(left),
-                               step.epilogue()),
-           panels);
+  WeightedStep step(node, lowering, left);
+  auto weights = node.node.packed;
+  if (!weights) {
+    const Filter filter = filter_of(node, right_matrix_shape(node));
+    weights = step.pack_in_each_invoke(filter, choose_panel_layout(lowering.kernels(), lowering.machine(), filter, 1));
+  }
+  step.add(make_matrix_product(lowering.kernels(), lowering.machine(),
+                               std::static_pointer_cast<const PackedPanels>(weights), batch_of(node.input(1).shape),
+                               lowering.value(left), step.epilogue()));
 }
 
 }  // namespace

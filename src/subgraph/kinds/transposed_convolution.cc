@@ -1,3 +1,4 @@
+// Transposed convolutions: where their outputs lie, and their packing by phase.
 #include "operators/convolution/transposed.h"
 #include "subgraph/kinds/weighted.h"
 
@@ -50,7 +51,7 @@ Result<Window> transposed_window(const NodeView& node) {
   return window;
 }
 
-Status check_transposed_convolution(const NodeView& node) {
+Status check_transposed_weights(const NodeView& node) {
   WEFT_TRY(check_convolution_filter(node));
   const Window window = transposed_taps(node);
   if (uint64_t{window.y.stride} * window.x.stride > kMaxPhases)
@@ -58,25 +59,41 @@ Status check_transposed_convolution(const NodeView& node) {
   return check_filter_shape(node, convolution_filter_shape(node.input(1).shape));
 }
 
+Status check_transposed_convolution(const NodeView& node) {
+  WEFT_TRY(check_weighted_types(node));
+  return has_constant_weights(node) ? check_transposed_weights(node) : Status();
+}
+
 Status infer_transposed_convolution(const NodeView& node, std::span<Shape> outputs) {
+  if (!node.node.packed) WEFT_TRY(check_transposed_weights(node));
   WEFT_TRY_LET(window, transposed_window(node));
   WEFT_TRY(check_input_channels(node, std::max(node.params.groups, 1U) * node.input(1).shape[3]));
   outputs[0] = window.output_shape(node.input(1).shape[0]);
   return {};
 }
 
-Packing pack_transposed_convolution(const NodeView& node, const Target& target) {
-  const Filter filter = filter_of(node, convolution_filter_shape(node.input(1).shape));
-  return {std::make_shared<PackedPhases>(*target.kernels, filter, std::max(node.params.groups, 1U),
-                                         transposed_taps(node), target.allocator),
-          kFilterAndBias};
+Filter transposed_filter(const NodeView& node) {
+  return filter_of(node, convolution_filter_shape(node.input(1).shape));
+}
+
+PhasesLayout phases_layout(const NodeView& node, const Target& target) {
+  const size_t groups = std::max(node.params.groups, 1U);
+  return choose_phases_layout(*target.kernels, target.machine, transposed_filter(node), groups, transposed_taps(node));
+}
+
+Packing pack_transposed_convolution(const NodeView& node, Packer& packer) {
+  if (!has_constant_weights(node)) return {};
+  return {pack_filter(node, packer, transposed_filter(node), phases_layout(node, packer.target)), kFilterAndBias};
 }
 
 void lower_transposed_convolution(const NodeView& node, Lowering& lowering) {
-  const auto weights = std::static_pointer_cast<const PackedPhases>(node.node.packed);
-  const Window window = *transposed_window(node);
-  WeightedStep step(node, lowering, node.input_id(0), is_dynamic(node, weights->phases[0].layout), window.batch);
-  step.add(make_transposed_convolution(lowering.kernels(), weights, window, node.input(0), step.epilogue()));
+  WeightedStep step(node, lowering, node.input_id(0));
+  auto packed = node.node.packed;
+  if (!packed) packed = step.pack_in_each_invoke(transposed_filter(node), phases_layout(node, lowering.target()));
+  const auto weights = std::static_pointer_cast<const PackedPhases>(packed);
+  step.find_ranges_for(weights->layout.panels());
+  step.add(make_transposed_convolution(lowering.kernels(), lowering.machine(), weights, *transposed_window(node),
+                                       node.input(0), step.epilogue()));
 }
 
 }  // namespace

@@ -1,22 +1,35 @@
 #include "subgraph/kinds/weighted.h"
 
+#include "operators/elementwise/elementwise.h"
 #include "operators/gemm/dynamic_range.h"
 #include "subgraph/graph/fusion.h"
+#include "ukernels/block_gemm.h"
 
 namespace weft {
 namespace {
 
 Arithmetic arithmetic_of(const NodeView& node) {
   if (is_quantized8(node.input(0).type)) return Arithmetic::kStatic;
-  return is_quantized(node.input(1).type) && !node.params.dequantize_filter ? Arithmetic::kDynamic : Arithmetic::kFloat;
+  const Value& filter = node.input(1);
+  const bool has_odd_blocks = filter.quantization.block_size % kShortInputBlock != 0;
+  if (!is_quantized(filter.type) || node.params.dequantize_filter || has_odd_blocks) return Arithmetic::kFloat;
+  const bool is_matrix = node.params.op == WEFT_OP_FULLY_CONNECTED || node.params.op == WEFT_OP_MATRIX_MULTIPLY;
+  return is_matrix ? Arithmetic::kDynamicRows : Arithmetic::kDynamicImages;
 }
 
-// The longest sum that 32 bits hold whatever the data.
-size_t max_integer_depth(const TensorInfo& filter) {
-  const CodeRange codes = code_range(filter.type);
-  const int32_t zero_point = filter.quantization.zero_point;
-  const int32_t largest = is_quantized4(filter.type) ? 8 : std::max(zero_point - codes.min, codes.max - zero_point);
-  return INT32_MAX / (255 * largest);
+Status check_bias_type(const NodeView& node) {
+  if (!node.has_input(2)) return {};
+  const weft_type x = node.input(0).type, bias = node.input(2).type, y = node.output().type;
+  if (is_float(bias) ? is_float(y) : bias == WEFT_I32 && !is_float(x)) return {};
+  return invalid("the bias is ", bias, ", but an input of ", x, " to ", y, " takes ", is_float(y) ? "a float" : "i32");
+}
+
+ValueId without_stride(ValueId id, Lowering& lowering) {
+  if (id == kNoValue || lowering.value(id).dense()) return id;
+  const Value& given = lowering.value(id);
+  const ValueId result = lowering.temporary({given.type, given.shape, given.quantization});
+  lowering.add(make_copy(given, lowering.value(result)), {id}, {result});
+  return result;
 }
 
 Epilogue epilogue_of(const NodeView& node, std::vector<ValueId>& inputs) {
@@ -38,26 +51,13 @@ Epilogue epilogue_of(const NodeView& node, std::vector<ValueId>& inputs) {
 
 Status check_weighted_types(const NodeView& node) {
   const weft_type x = node.input(0).type, filter = node.input(1).type, y = node.output().type;
-  const bool fits = is_float(x) ? is_float(y) && (is_float(filter) || is_quantized(filter))
-                                : is_quantized8(x) && is_quantized8(y) && is_quantized(filter);
+  const bool has_codes = is_quantized8(filter) || is_sub_byte(filter);
+  const bool fits = is_float(x) ? is_float(y) && (is_float(filter) || has_codes)
+                                : is_quantized8(x) && has_codes && (is_real_valued(y) || y == WEFT_I32);
   if (!fits) return unsupported("it does not take ", x, " with a filter of ", filter, " to ", y);
-  if (node.has_input(2) && (is_float(x) ? !is_float(node.input(2).type) : node.input(2).type != WEFT_I32)) {
-    return invalid("the bias is ", node.input(2).type, ", but an input of ", x, " takes ",
-                   is_float(x) ? "a float" : "i32");
-  }
-  const Quantization& quantization = node.input(1).quantization;
-  const bool centred = quantization.zero_point == (filter == WEFT_QU4 ? 8 : 0);
-  const bool plain_blocks = is_quantized4(filter) && quantization.axis == 0 && quantization.block_size % 32 == 0 &&
-                            node.input(1).shape.channels() % std::max<size_t>(quantization.block_size, 1) == 0;
-  if (is_quantized2(filter) || quantization.zero_points || (is_quantized4(filter) && !centred) ||
-      (quantization.block_size && !plain_blocks)) {
-    return unsupported("it does not take this filter's quantisation");
-  }
-  if (is_quantized4(filter) && node.params.op != WEFT_OP_FULLY_CONNECTED) {
-    return unsupported("only a fully connected node takes a 4-bit filter");
-  }
+  if (y == WEFT_I32 && node.params.bounds.enabled) return unsupported("sums of i32 take no bounds");
   if (node.input(1).quantization.block_size && !is_float(x)) return unsupported("scales by block need a float input");
-  return {};
+  return check_bias_type(node);
 }
 
 Status check_filter_shape(const NodeView& node, const FilterShape& shape) {
@@ -69,11 +69,6 @@ Status check_filter_shape(const NodeView& node, const FilterShape& shape) {
   if (node.has_input(2) && node.input(2).shape.elements() != shape.columns) {
     return invalid("the bias has shape ", node.input(2).shape, ", but there are ", shape.columns, " output channels");
   }
-  const size_t products = filter.quantization.block_size ? filter.quantization.block_size : shape.depth;
-  if (arithmetic_of(node) != Arithmetic::kFloat && products > max_integer_depth(filter)) {
-    return unsupported("a sum of ", products, " products could overflow 32 bits; the limit is ",
-                       max_integer_depth(filter));
-  }
   return {};
 }
 
@@ -82,8 +77,6 @@ bool has_constant_weights(const NodeView& node) {
 }
 
 Status check_convolution_filter(const NodeView& node) {
-  WEFT_TRY(check_weighted_types(node));
-  if (!has_constant_weights(node)) return unsupported("the filter and the bias must be constant");
   const Shape& filter = node.input(1).shape;
   if (filter.rank != 4 || filter.elements() == 0)
     return invalid("the filter has shape ", filter, ", but needs 4 dimensions above 0");
@@ -108,30 +101,59 @@ Filter filter_of(const NodeView& node, const FilterShape& shape) {
   const TensorInfo& result = fusion && !fusion->stages.empty() ? fusion->result : node.output();
   return {.arithmetic = arithmetic_of(node),
           .tensor = &node.input(1),
-          .data = node.input(1).data,
           .columns = shape.columns,
           .depth = shape.depth,
           .transposed = shape.transposed,
           .matrices = shape.matrices,
           .bias_type = node.has_input(2) ? node.input(2).type : WEFT_F32,
-          .bias_data = node.has_input(2) ? node.input(2).data : nullptr,
+          .result = gemm_result_for(result.type),
           .input_scale = node.input(0).quantization.scale,
           .output_scale = result.quantization.scale};
 }
 
-WeightedStep::WeightedStep(const NodeView& node, Lowering& lowering, ValueId input, bool dynamic, size_t ranges)
-    : lowering_(lowering),
-      output_(node.output_id()),
-      inputs_{input, kNoValue, kNoValue},
-      epilogue_(epilogue_of(node, inputs_)) {
-  if (!dynamic) return;
-  inputs_[kRangesInput] = lowering.temporary(dynamic_ranges(ranges));
-  lowering.add(make_dynamic_range(lowering.kernels(), lowering.value(input), ranges), {input}, {inputs_[kRangesInput]});
+Filter with_data(Filter filter, const NodeView& node) {
+  filter.data = node.input(1).data;
+  filter.bias_data = node.has_input(2) ? node.input(2).data : nullptr;
+  return filter;
 }
 
-void WeightedStep::add(std::shared_ptr<const Operator> op, ValueId panels) {
-  inputs_[kPanelsInput] = panels;
-  lowering_.add(std::move(op), inputs_, {output_});
+std::shared_ptr<PackedPanels> pack_panels(const NodeView& node, Packer& packer, const Filter& filter, size_t groups) {
+  PanelLayout layout = choose_panel_layout(*packer.target.kernels, packer.target.machine, filter, groups);
+  layout.has_headers = !packer.filter_is_shared;
+  auto weights = pack_filter(node, packer, filter, layout, layout.has_headers);
+  if (layout.has_headers) return weights;
+
+  const Digest recipe = digest_of("headers", layout.digest(), filter.weights_digest(), filter.headers_digest());
+  weights->headers =
+      packer.pack(kFilterAndBias, recipe, layout.pieces() * layout.header_bytes(), [&](std::byte* headers) {
+        const Filter loaded = with_data(filter, node);
+        std::vector<std::byte> scratch(layout.scratch_bytes());
+        for (size_t panel = 0; panel < layout.pieces(); ++panel) {
+          pack_panel(layout, loaded, panel, headers + panel * layout.header_bytes(), nullptr, scratch.data());
+        }
+      });
+  return weights;
+}
+
+WeightedStep::WeightedStep(const NodeView& node, Lowering& lowering, ValueId input)
+    : node_(node), lowering_(lowering), inputs_{input, kNoValue, kNoValue}, epilogue_(epilogue_of(node, inputs_)) {}
+
+void WeightedStep::add_packing(std::shared_ptr<const Operator> packing, size_t bytes) {
+  const std::vector sources{without_stride(node_.input_id(1), lowering_), without_stride(node_.input_id(2), lowering_)};
+  inputs_[kPackedInput] = lowering_.temporary({WEFT_U8, {bytes}});
+  lowering_.add(std::move(packing), sources, {inputs_[kPackedInput]});
+}
+
+void WeightedStep::find_ranges_for(const PanelLayout& layout) {
+  const Value& input = lowering_.value(inputs_[kDataInput]);
+  if (!layout.is_integer() || input.type != WEFT_F32) return;
+  const size_t images = input.shape[0];
+  inputs_[kRangesInput] = lowering_.temporary(dynamic_ranges(images));
+  lowering_.add(make_dynamic_range(lowering_.kernels(), input, images), {inputs_[kDataInput]}, {inputs_[kRangesInput]});
+}
+
+void WeightedStep::add(std::shared_ptr<const Operator> op) {
+  lowering_.add(std::move(op), inputs_, {node_.output_id()});
 }
 
 }  // namespace weft

@@ -1,8 +1,8 @@
+// What the kinds with inputs (x, filter, bias) have in common: their types, their packing and their operands.
 #pragma once
 
-// What the kinds with inputs (x, filter, bias) have in common.
-
 #include "operators/convolution/convolution.h"
+#include "operators/gemm/packing.h"
 #include "subgraph/graph/lowering.h"
 
 namespace weft {
@@ -24,7 +24,7 @@ struct FilterShape {
 Status check_weighted_types(const NodeView& node);
 // For a node whose filter and bias have known shapes.
 Status check_filter_shape(const NodeView& node, const FilterShape& shape);
-// For the convolutions: a constant filter of rank 4 and bias, and a window that fits the filter.
+// For the convolutions: a filter of rank 4 and a window that fits it, for a filter whose shape is known.
 Status check_convolution_filter(const NodeView& node);
 Status check_input_channels(const NodeView& node, size_t wanted);
 
@@ -32,29 +32,56 @@ Status check_input_channels(const NodeView& node, size_t wanted);
 FilterShape convolution_filter_shape(const Shape& filter);
 
 bool has_constant_weights(const NodeView& node);
-// Refers to the node's values.
+// Refers to the node's values, but not yet to their data.
 Filter filter_of(const NodeView& node, const FilterShape& shape);
-constexpr unsigned kFilterAndBias = 0b110;
+// The same with the data that the inputs have now.
+Filter with_data(Filter filter, const NodeView& node);
+constexpr unsigned kFilterBit = 0b010, kBiasBit = 0b100, kFilterAndBias = kFilterBit | kBiasBit;
 
-// Gathers the operands and the epilogue of a weighted operator, adding the step that finds dynamic ranges if needed.
+// For a layout that holds all that it needs of the bias, or with `has_headers` false nothing of it.
+template <class Layout>
+std::shared_ptr<Packed<Layout>> pack_filter(const NodeView& node, Packer& packer, const Filter& filter,
+                                            const Layout& layout, bool has_headers = true) {
+  Digest recipe = digest_of(layout.digest(), filter.weights_digest());
+  if (has_headers) recipe.add(filter.headers_digest());
+  auto weights = std::make_shared<Packed<Layout>>(layout);
+  weights->data =
+      packer.pack(has_headers ? kFilterAndBias : kFilterBit, recipe, layout.bytes(), [&](std::byte* packed) {
+        const Filter loaded = with_data(filter, node);
+        std::vector<std::byte> scratch(layout.scratch_bytes());
+        for (size_t piece = 0; piece < layout.pieces(); ++piece) layout.pack(loaded, piece, packed, scratch.data());
+      });
+  return weights;
+}
+
+// Chooses the panels too. Those of a shared filter have their headers apart.
+std::shared_ptr<PackedPanels> pack_panels(const NodeView& node, Packer& packer, const Filter& filter, size_t groups);
+
+// Gathers the operands and the epilogue of a weighted operator, and adds the steps that must come before it.
 class WeightedStep {
  public:
-  // `input` is x, or a rearranged copy of it, which is quantised at run time in `ranges` runs if `dynamic`.
-  WeightedStep(const NodeView& node, Lowering& lowering, ValueId input, bool dynamic, size_t ranges);
+  // `input` is x, or a rearranged copy of it.
+  WeightedStep(const NodeView& node, Lowering& lowering, ValueId input);
+
+  // For weights that are not constant.
+  template <class Layout>
+  std::shared_ptr<const PackedWeights> pack_in_each_invoke(const Filter& filter, const Layout& layout) {
+    add_packing(std::make_shared<FilterPacking<Layout>>(layout, filter), layout.bytes());
+    return std::make_shared<Packed<Layout>>(layout);
+  }
+  // For a convolution on these panels: finds each image's range, if floats meet integers.
+  void find_ranges_for(const PanelLayout& layout);
 
   const Epilogue& epilogue() const { return epilogue_; }
-  void add(std::shared_ptr<const Operator> op, ValueId panels = kNoValue);
+  void add(std::shared_ptr<const Operator> op);
 
  private:
+  void add_packing(std::shared_ptr<const Operator> packing, size_t bytes);
+
+  const NodeView& node_;
   Lowering& lowering_;
-  ValueId output_;
   std::vector<ValueId> inputs_;
   Epilogue epilogue_;
 };
-
-// Whether this node's float input is quantised at run time for weights packed in this layout.
-inline bool is_dynamic(const NodeView& node, const PanelLayout& layout) {
-  return layout.is_integer() && node.input(0).type == WEFT_F32;
-}
 
 }  // namespace weft

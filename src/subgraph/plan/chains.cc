@@ -2,22 +2,19 @@
 
 #include <algorithm>
 
-#include "base/cpu.h"
 #include "operators/chain.h"
 #include "subgraph/plan/tiling.h"
 
 namespace weft {
 namespace {
 
-// What a tensor that outgrows a core's cache costs, to write out and read back.
-constexpr double kSpillCyclesPerByte = 0.12;
 constexpr double kStripCycles = 600;  // For each stage.
 constexpr size_t kMaxChainScratch = 1000000;
 
 class ChainFinder {
  public:
-  ChainFinder(const Graph& graph, const std::vector<LoweredStep>& steps, size_t threads)
-      : graph_(graph), steps_(steps), threads_(threads), uses_(graph.values.size()) {
+  ChainFinder(const Graph& graph, const std::vector<LoweredStep>& steps, const Machine& machine, size_t threads)
+      : graph_(graph), steps_(steps), machine_(machine), threads_(threads), uses_(graph.values.size()) {
     for (size_t s = 0; s < steps.size(); ++s) {
       for (const ValueId id : steps[s].inputs) {
         if (id != kNoValue) touch(id).last_step = s;
@@ -42,7 +39,7 @@ class ChainFinder {
   // What is saved by never storing the whole of a step's output.
   double spill_cycles(size_t s) const {
     const size_t bytes = graph_.values[steps_[s].outputs[0]].bytes();
-    return bytes > threads_ * host_cpu().l2_bytes / 2 ? kSpillCyclesPerByte * static_cast<double>(bytes) : 0;
+    return bytes > threads_ * machine_.l2_bytes / 2 ? machine_.spill_cycles_per_byte * static_cast<double>(bytes) : 0;
   }
 
   Candidate chain(Range run) const {
@@ -63,14 +60,14 @@ class ChainFinder {
     const auto external = [&](ValueId id) { return graph_.values[graph_.home(id)].is_external(); };
     if (external(candidate.step.outputs[0]) && std::ranges::any_of(candidate.step.inputs, external)) return {};
 
-    const size_t cache = host_cpu().l2_bytes;
+    const size_t cache = machine_.l2_bytes;
     const auto op = std::make_shared<Chain>(std::move(stages), cache / 2);
     Work work = op->work();
     const size_t resident = op->cached_bytes() + work.weight_bytes;
     if (op->scratch_bytes() > kMaxChainScratch) return {};
     if (candidate.step.outputs.size() > 1 && !op->computes_once(run.size() - 2)) return {};
     const size_t room = cache * 3 / 4;
-    const double overflow = kSpillCyclesPerByte * static_cast<double>(std::max(resident, room) - room);
+    const double overflow = machine_.spill_cycles_per_byte * static_cast<double>(std::max(resident, room) - room);
     work.cycles += static_cast<double>(op->strip_count()) * (kStripCycles * static_cast<double>(run.size()) + overflow +
                                                              static_cast<double>(work.weight_bytes) / 32);
     candidate.step.op = op;
@@ -109,6 +106,7 @@ class ChainFinder {
 
   const Graph& graph_;
   const std::vector<LoweredStep>& steps_;
+  const Machine& machine_;
   size_t threads_;
   std::vector<Uses> uses_;
 };
@@ -121,14 +119,15 @@ Origin joined_origin(const std::vector<LoweredStep>& steps, Range run) {
 
 }  // namespace
 
-std::vector<LoweredStep> form_chains(const Graph& graph, std::vector<LoweredStep> steps, size_t threads) {
+std::vector<LoweredStep> form_chains(const Graph& graph, std::vector<LoweredStep> steps, const Machine& machine,
+                                     size_t threads) {
   // best[n] is the best way to run the first n steps: its total gain, and its last chain, if it ends with one.
   struct Best {
     double gain = 0;
     size_t first = 0;
     std::optional<LoweredStep> chain;
   };
-  const ChainFinder finder(graph, steps, threads);
+  const ChainFinder finder(graph, steps, machine, threads);
   size_t first_spilled = 0;
   while (first_spilled < steps.size() && finder.spill_cycles(first_spilled) == 0) ++first_spilled;
   if (first_spilled == steps.size()) return steps;

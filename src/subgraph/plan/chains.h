@@ -5,6 +5,7 @@
 namespace weft {
 
 // Replaces runs of steps by chains, where keeping their tensors in the cache is estimated to pay.
-std::vector<LoweredStep> form_chains(const Graph& graph, std::vector<LoweredStep> steps, size_t threads);
+std::vector<LoweredStep> form_chains(const Graph& graph, std::vector<LoweredStep> steps, const Machine& machine,
+                                     size_t threads);
 
 }  // namespace weft

@@ -65,7 +65,7 @@ Call Plan::prepare_call(const Step& step, std::byte* const* bases, size_t thread
 Result<Plan> plan_operators(Graph graph, const Target& target, size_t threads) {
   compute_in_fp16(graph, target);
   std::vector<LoweredStep> steps = Lowering::lower_graph(graph, target);
-  if (target.allows(WEFT_OPTIMIZE_CHAINS)) steps = form_chains(graph, std::move(steps), threads);
+  if (target.allows(WEFT_OPTIMIZE_CHAINS)) steps = form_chains(graph, std::move(steps), target.machine, threads);
   WEFT_TRY_LET(placement, place_values(graph, steps));
 
   Plan plan{.threads = threads, .tensor_bytes = placement.workspace_bytes};
@@ -86,11 +86,12 @@ Result<Plan> plan_operators(Graph graph, const Target& target, size_t threads) {
   return plan;
 }
 
-Result<Plan> make_plan(const Model& model, std::span<const Shape> input_shapes, size_t threads) {
+Result<Plan> make_plan(const PreparedGraph& prepared, std::span<const Shape> input_shapes, size_t threads) {
   const FloatMode float_mode(FloatMode::kDefault);
-  Graph graph = model.graph;
+  Graph graph = prepared.graph;
   WEFT_TRY(infer_graph(graph, input_shapes));
-  Target target = model.target;
+  WEFT_TRY(repack_for_shapes(prepared, graph));
+  Target target = prepared.target;
   target.allocator = target.allocator.counting();
   if (target.allows(WEFT_OPTIMIZE_REWRITES)) fuse(graph, target);
   Result<Plan> plan = plan_operators(std::move(graph), target, threads);

@@ -38,8 +38,8 @@ struct Plan {
   Call prepare_call(const Step& step, std::byte* const* bases, size_t thread) const;
 };
 
-// Infers, rewrites and plans a copy of the model's graph. `input_shapes` is indexed like Graph::externals.
-Result<Plan> make_plan(const Model& model, std::span<const Shape> input_shapes, size_t threads);
+// Infers, rewrites and plans a copy of the prepared graph. `input_shapes` is indexed like Graph::externals.
+Result<Plan> make_plan(const PreparedGraph& prepared, std::span<const Shape> input_shapes, size_t threads);
 
 // The later half of that, for a graph whose shapes are settled: lower, form chains, place values, tile.
 Result<Plan> plan_operators(Graph graph, const Target& target, size_t threads);

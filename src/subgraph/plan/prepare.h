@@ -1,21 +1,34 @@
+// What create does once, for every shape: simplify the graph, fold its constants as far as they are needed, and pack or
+// copy them through the store of weights.
 #pragma once
 
 #include "subgraph/graph/node_kind.h"
+#include "weights/store.h"
 
 namespace weft {
 
-// What create makes once, for every shape: a graph that owns its constants. It never changes afterwards.
-struct Model {
+class HeldWeights;
+struct Repacking;
+
+// A graph that owns its constants, or has the caller's promise for them. It never changes.
+struct PreparedGraph {
   Graph graph;
   Target target;
-  size_t weight_bytes = 0;
+  std::shared_ptr<HeldWeights> weights;
+  std::shared_ptr<const Repacking> repacking;  // Null if no layout can follow the shapes.
+
+  // It grows when a reshape packs a filter in another layout.
+  size_t weight_bytes() const;
 };
 
 // For the best kernels that this processor runs, from the public fields of the same names.
 Result<Target> make_target(const char* max_isa, const weft_allocator& allocator, uint32_t disabled_optimizations,
                            bool fp16_arithmetic);
 
-// Drops dead nodes, folds constants, and packs or copies those that remain.
-Result<Model> build_model(Graph graph, const Target& target);
+// `store` may be null.
+Result<PreparedGraph> prepare_graph(Graph graph, const Target& target, std::shared_ptr<WeightStore> store = nullptr);
+
+// Gives the nodes of `inferred`, a copy of the prepared graph with real shapes, the layouts that suit those.
+Status repack_for_shapes(const PreparedGraph& prepared, Graph& inferred);
 
 }  // namespace weft

@@ -242,12 +242,12 @@ Status check_buffer(const void* data, const TensorInfo& tensor, const std::strin
   return {};
 }
 
-weft_runtime_info describe(const Model& model, const Executor* executor, size_t threads) {
-  return {.isa = model.target.kernels->isa,
+weft_runtime_info describe(const PreparedGraph& prepared, const Executor* executor, size_t threads) {
+  return {.isa = prepared.target.kernels->isa,
           .thread_count = threads,
           .operator_count = executor ? executor->plan().steps.size() : 0,
           .workspace_bytes = executor ? executor->workspace_bytes() : 0,
-          .weight_bytes = model.weight_bytes,
+          .weight_bytes = prepared.weight_bytes(),
           .table_bytes = executor ? executor->plan().table_bytes : 0};
 }
 

@@ -47,6 +47,6 @@ class Executor {
 Status check_buffer(const void* data, const TensorInfo& tensor, const std::string& label);
 
 // All but what depends on a runtime's own memory. `executor` is null while shapes are unknown.
-weft_runtime_info describe(const Model& model, const Executor* executor, size_t threads);
+weft_runtime_info describe(const PreparedGraph& prepared, const Executor* executor, size_t threads);
 
 }  // namespace weft

@@ -15,13 +15,13 @@ void fill_with_real_zeros(const Buffer& buffer, const TensorInfo& tensor) {
 
 }  // namespace
 
-Runtime::Runtime(std::shared_ptr<const Model> model, Resources resources)
-    : model_(std::move(model)),
+Runtime::Runtime(std::shared_ptr<const PreparedGraph> prepared, Resources resources)
+    : prepared_(std::move(prepared)),
       resources_(std::move(resources)),
       state_(externals().size()),
       bases_(Address::kFirstExternal + externals().size()) {
   for (const External& external : externals()) {
-    wanted_shapes_.push_back(external.initial == kNoValue ? Shape{} : model_->graph.values[external.initial].shape);
+    wanted_shapes_.push_back(external.initial == kNoValue ? Shape{} : prepared_->graph.values[external.initial].shape);
   }
 }
 
@@ -35,7 +35,7 @@ Runtime::~Runtime() {
 
 Status Runtime::plan_as_declared() {
   const bool known = std::ranges::all_of(wanted_shapes_, &Shape::known);
-  return known && model_->graph.hints_fit ? reshape() : Status();
+  return known && prepared_->graph.hints_fit ? reshape() : Status();
 }
 
 Status Runtime::plan_like(const Runtime& source) {
@@ -77,7 +77,7 @@ Status Runtime::reshape_input(weft_id id, const Shape& shape) {
 Status Runtime::reshape() {
   WEFT_TRY(require_idle());
   if (planned()) return {};
-  WEFT_TRY_LET(plan, make_plan(*model_, wanted_shapes_, resources_.scheduler.thread_count()));
+  WEFT_TRY_LET(plan, make_plan(*prepared_, wanted_shapes_, resources_.scheduler.thread_count()));
   return adopt(std::make_shared<const Executor>(std::move(plan)));
 }
 
@@ -143,7 +143,7 @@ Status Runtime::reset_state() {
 }
 
 weft_runtime_info Runtime::info() const {
-  weft_runtime_info info = describe(*model_, executor_.get(), resources_.scheduler.thread_count());
+  weft_runtime_info info = describe(*prepared_, executor_.get(), resources_.scheduler.thread_count());
   for (const Buffer& buffer : state_) info.state_bytes += buffer.size();
   info.held_workspace_bytes = resources_.workspace->info().held_bytes;
   return info;

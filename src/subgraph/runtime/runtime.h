@@ -9,7 +9,7 @@ namespace weft {
 
 class Background;
 
-// A model, a plan for the present shapes, and the memory and threads that the plan runs on.
+// A prepared graph, a plan for the present shapes, and the memory and threads that the plan runs on.
 class Runtime {
  public:
   struct Resources {
@@ -19,12 +19,12 @@ class Runtime {
     bool profile;
   };
 
-  Runtime(std::shared_ptr<const Model> model, Resources resources);
+  Runtime(std::shared_ptr<const PreparedGraph> prepared, Resources resources);
   ~Runtime();
   Runtime(const Runtime&) = delete;
   Runtime& operator=(const Runtime&) = delete;
 
-  const std::shared_ptr<const Model>& model() const { return model_; }
+  const std::shared_ptr<const PreparedGraph>& prepared() const { return prepared_; }
   // One of these follows construction: plan for the declared shapes if they are known, or for another runtime's.
   Status plan_as_declared();
   Status plan_like(const Runtime& source);
@@ -48,7 +48,7 @@ class Runtime {
   Result<weft_operator_profile> profile(size_t index) const;
 
  private:
-  const std::vector<External>& externals() const { return model_->graph.externals; }
+  const std::vector<External>& externals() const { return prepared_->graph.externals; }
   Result<size_t> find_external(weft_id id) const;
   bool planned() const { return executor_ && changed_shapes_ == 0; }
   Status require_idle() const;
@@ -59,7 +59,7 @@ class Runtime {
   Status invoke_here(const weft_invoke_options& options);
   Status execute(const weft_invoke_options& options, uint64_t call_time);
 
-  const std::shared_ptr<const Model> model_;
+  const std::shared_ptr<const PreparedGraph> prepared_;
   const Resources resources_;
 
   std::vector<Shape> wanted_shapes_, planned_shapes_;  // By external; those of inputs and state count.

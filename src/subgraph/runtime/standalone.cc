@@ -68,9 +68,9 @@ Result<std::vector<Shape>> check_standalone(const weft_node& node, NodeOperands 
 Result<StandaloneOperator> StandaloneOperator::create(const weft_node& node, NodeOperands operands,
                                                       const Target& target, size_t threads) {
   WEFT_TRY_LET(graph, define_alone(node, operands, true));
-  WEFT_TRY_LET(model, build_model(std::move(graph), target));
+  WEFT_TRY_LET(prepared, prepare_graph(std::move(graph), target));
   StandaloneOperator unshaped;
-  unshaped.model_ = std::make_shared<const Model>(std::move(model));
+  unshaped.prepared_ = std::make_shared<const PreparedGraph>(std::move(prepared));
   unshaped.input_count_ = operands.inputs.size();
   unshaped.output_count_ = operands.outputs.size();
   unshaped.threads_ = threads;
@@ -80,22 +80,22 @@ Result<StandaloneOperator> StandaloneOperator::create(const weft_node& node, Nod
 Result<StandaloneOperator> StandaloneOperator::reshaped(NodeOperands operands) const {
   WEFT_TRY(check_counts(operands.inputs.size(), operands.outputs.size()));
   const FloatMode float_mode(FloatMode::kDefault);
-  Model model = *model_;
+  PreparedGraph prepared = *prepared_;
   std::vector<Shape> shapes;
-  for (const External& external : model.graph.externals) {
+  for (const External& external : prepared.graph.externals) {
     const weft_tensor* tensor = operand_at(operands, external.id);
     if (!tensor) return invalid("the description of ", external.label, " is null");
     const Shape& shape = shapes.emplace_back(external.role == WEFT_INPUT ? tensor->shape : Shape{});
     if (const Status status = check_limits(shape); shape.known() && !status.ok()) return status.about(external.label);
-    model.graph.values[external.latest].shape = shape;
+    prepared.graph.values[external.latest].shape = shape;
   }
   StandaloneOperator result = *this;
   result.executor_ = nullptr;
   if (!std::ranges::all_of(shapes, &Shape::known)) return result;
 
-  WEFT_TRY(infer_node(model.graph, model.graph.nodes[0]));
-  WEFT_TRY(apply_pixel_strides(model.graph, operands));
-  WEFT_TRY_LET(plan, make_plan(model, shapes, threads_));
+  WEFT_TRY(infer_node(prepared.graph, prepared.graph.nodes[0]));
+  WEFT_TRY(apply_pixel_strides(prepared.graph, operands));
+  WEFT_TRY_LET(plan, make_plan(prepared, shapes, threads_));
   result.executor_ = std::make_shared<const Executor>(std::move(plan));
   return result;
 }
@@ -120,12 +120,12 @@ Result<Shape> StandaloneOperator::output_shape(size_t output) const {
 
 // The plan's base pointers follow the executor's part.
 size_t StandaloneOperator::workspace_bytes() const {
-  const size_t bases = Address::kFirstExternal + model_->graph.externals.size();
+  const size_t bases = Address::kFirstExternal + prepared_->graph.externals.size();
   return executor_->workspace_bytes() + round_up(bases * sizeof(std::byte*), kAlignment);
 }
 
 weft_runtime_info StandaloneOperator::info() const {
-  weft_runtime_info info = describe(*model_, executor_.get(), threads_);
+  weft_runtime_info info = describe(*prepared_, executor_.get(), threads_);
   if (executor_) info.workspace_bytes = workspace_bytes();
   return info;
 }
@@ -140,7 +140,7 @@ Status StandaloneOperator::run(const weft_operator_call& call) const {
   auto** bases = reinterpret_cast<std::byte**>(workspace + executor_->workspace_bytes());
   bases[Address::kAbsolute] = nullptr;
   bases[Address::kWorkspace] = workspace;
-  const std::vector<External>& externals = model_->graph.externals;
+  const std::vector<External>& externals = prepared_->graph.externals;
   for (size_t i = 0; i < externals.size(); ++i) {
     const size_t position = externals[i].id;
     void* data =

@@ -12,7 +12,7 @@ struct NodeOperands {
 // Defines the node as a subgraph would, and returns its outputs' shapes.
 Result<std::vector<Shape>> check_standalone(const weft_node& node, NodeOperands operands);
 
-// A model of one node, and its plan if the shapes are known. It never changes.
+// A prepared graph of one node, and its plan if the shapes are known. It never changes.
 class StandaloneOperator {
  public:
   static Result<StandaloneOperator> create(const weft_node& node, NodeOperands operands, const Target& target,
@@ -29,7 +29,7 @@ class StandaloneOperator {
   Status require_plan() const;
   size_t workspace_bytes() const;
 
-  std::shared_ptr<const Model> model_;
+  std::shared_ptr<const PreparedGraph> prepared_;
   size_t input_count_ = 0, output_count_ = 0, threads_ = 1;
   std::shared_ptr<const Executor> executor_;
 };

@@ -59,7 +59,8 @@ void multiply_by_depth(const GemmBlock& block) {
   for (size_t row = 0; row < block.rows; row += kByDepthRows) {
     const size_t rows = smaller(kByDepthRows, block.rows - row);
     for (size_t column = 0; column < block.columns; ++column) {
-      const float *bias = advance<float>(block.panels, column * block.panel_bytes), *weights = bias + 1;
+      const float* weights = advance<float>(block.panels, column * block.panel_bytes);
+      const float* bias = block.headers ? advance<float>(block.headers, 0) + column : weights++;
       Floats sums[kByDepthRows] = {};
       for (size_t segment = 0; segment < block.segments; ++segment, weights += depth) {
         const void* const* table = block.inputs + segment * block.rows + row;

@@ -6,7 +6,7 @@
 //   load_weights(pointer), load_input(pointer), multiply_add(sum, input, weights),
 //   start(block, row, header): a total's first value,
 //   finish(block, row, column, headers, totals, count): stores the first `count` columns of a tile.
-// A step with kSegmented sums each segment apart, and also has start_segment, end_segment and segment_trailer_bytes.
+// A step with kSegmented sums each segment apart, and also has end_segment(total, sum).
 // A step with kUnrolled leaves its sums in place, so that its loop can be unrolled without spills.
 // A step with kOwnLoop has multiply(rows, bytes, weight cursor, sums) in place of load_input and multiply_add.
 
@@ -44,6 +44,11 @@ WEFT_INLINE void store_floats(const GemmBlock& block, size_t row, size_t column,
 
 constexpr size_t kStreamAheadBytes = 512;
 
+// The address need not be valid.
+WEFT_INLINE void prefetch_ahead(const char* pointer, size_t bytes) {
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(pointer) + bytes));
+}
+
 // Moves on by `step` bytes, at most a cache line, every step or two of the depth.
 struct Prefetcher {
   uintptr_t next, step;
@@ -70,7 +75,7 @@ struct Gemm {
   using Total = typename Step::Total;
   static constexpr size_t kLanes = kLanesOf<Total>;
   static constexpr size_t kPanelColumns = kPanelVectors * kLanes;
-  static constexpr size_t kArrayBytes = kPanelVectors * kVectorBytes;
+  static constexpr size_t kArrayBytes = kPanelVectors * kVectorBytes, kHeaderBytes = Step::kHeaderArrays * kArrayBytes;
   static constexpr size_t kInputStepBytes = Step::kDepthStep * Step::kInputBytes;
   static constexpr size_t kWideVectors = Step::kRowVectors / kPanelVectors * kPanelVectors;
   // A core that runs two threads decodes half as much for each, and then the loop's own instructions count.
@@ -105,8 +110,7 @@ struct Gemm {
       // ahead.
       WEFT_UNROLL
       for (size_t p = 0; kRows == 1 && Step::kInputBytes < 4 && p < kVectors / kPanelVectors; ++p) {
-        __builtin_prefetch(
-            reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(weights) + p * panel_bytes + kStreamAheadBytes));
+        prefetch_ahead(weights, p * panel_bytes + kStreamAheadBytes);
       }
     }
     WEFT_INLINE void next() { weights += kPanelVectors * Step::kWeightBytes; }
@@ -159,27 +163,23 @@ struct Gemm {
   template <size_t kRows, size_t kVectors>
   WEFT_INLINE static void tile(const GemmBlock& block, size_t row, size_t column, const char* panel,
                                Prefetcher& prefetcher) {
+    const char* header = block.headers ? advance<char>(block.headers, column / kPanelColumns * kHeaderBytes) : panel;
+    const size_t header_stride = block.headers ? kHeaderBytes : block.panel_bytes;
     ColumnHeader headers[kVectors];
     WEFT_UNROLL
     for (size_t v = 0; v < kVectors; ++v) {
-      headers[v] = {panel + v / kPanelVectors * block.panel_bytes + v % kPanelVectors * kVectorBytes, kArrayBytes};
+      headers[v] = {header + v / kPanelVectors * header_stride + v % kPanelVectors * kVectorBytes, kArrayBytes};
     }
     Total totals[kRows][kVectors];
     for_tile<kRows, kVectors>([&](size_t r, size_t v)
                                   WEFT_INLINE_LAMBDA { totals[r][v] = Step::start(block, row + r, headers[v]); });
-    const char* weights = panel + Step::kHeaderArrays * kArrayBytes;
+    const char* weights = block.headers ? panel : panel + kHeaderBytes;
     for (size_t run = row, end = block.segments * block.rows; run < end; run += block.rows) {
       if constexpr (Step::kSegmented) {
-        Sum sums[kRows][kVectors];
-        for_tile<kRows, kVectors>([&](size_t r, size_t v)
-                                      WEFT_INLINE_LAMBDA { sums[r][v] = Step::start_segment(block, run + r); });
+        Sum sums[kRows][kVectors] = {};
         weights = multiply(block.inputs + run, block.depth, weights, block.panel_bytes, sums, prefetcher);
-        const size_t trailer = Step::segment_trailer_bytes(block);
-        for_tile<kRows, kVectors>([&](size_t r, size_t v) WEFT_INLINE_LAMBDA {
-          const char* scales = weights + v / kPanelVectors * block.panel_bytes + v % kPanelVectors * trailer;
-          totals[r][v] = Step::end_segment(block, totals[r][v], sums[r][v], scales);
-        });
-        weights += kPanelVectors * trailer;
+        for_tile<kRows, kVectors>(
+            [&](size_t r, size_t v) WEFT_INLINE_LAMBDA { totals[r][v] = Step::end_segment(totals[r][v], sums[r][v]); });
       } else {
         weights = multiply(block.inputs + run, block.depth, weights, block.panel_bytes, totals, prefetcher);
       }
@@ -249,10 +249,20 @@ struct Gemm {
     strips_of(rows, block, taller * (rows + 1), count - taller, prefetcher);
   }
 
+  static void widen(const void* narrow, size_t count, void* wide) {
+    constexpr size_t kCount = kVectorBytes / Step::kInputBytes;
+#pragma GCC unroll 4
+    for (size_t v = 0; v < count / kCount; ++v) {
+      store(advance<char>(wide, v * kVectorBytes), Step::load_weights(advance<char>(narrow, v * Step::kWeightBytes)));
+    }
+  }
+
   // `efficiency` ranks a level's tiles against each other.
   static constexpr GemmKernel kernel(double efficiency = 1) {
-    return {run,    Step::kFormat,           Step::kInputBytes, kMaxRows, kPanelColumns, Step::kDepthStep,
-            kLanes, Step::kRate * efficiency};
+    GemmKernel entry{run,    Step::kFormat,           Step::kInputBytes, kMaxRows, kPanelColumns, Step::kDepthStep,
+                     kLanes, Step::kRate * efficiency};
+    if constexpr (Step::kWeightBytes < kVectorBytes && !Step::kSegmented) entry.widen = widen;
+    return entry;
   }
 };
 

@@ -1,3 +1,4 @@
+// The steps of the integer matrix products, and the kernels that prepare their inputs.
 #include "ukernels/integer_gemm.h"
 
 #include <type_traits>
@@ -15,9 +16,23 @@ WEFT_INLINE Ints wrapping_multiply(Ints a, int32_t b) {
   return bits_as<Ints>(bits_as<Uints>(a) * static_cast<uint32_t>(b));
 }
 
-template <class Vector>
-WEFT_INLINE Vector repeat_four_bytes(const char* from) {
-  return bits_as<Vector>(splat(load_as<int32_t>(from)));
+// Stores sums that have become floats, as codes or as floats.
+template <size_t kRows, size_t kVectors>
+WEFT_INLINE void finish_sums(const GemmBlock& block, size_t row, size_t column, const ColumnHeader* headers,
+                             Floats (&values)[kRows][kVectors], size_t count) {
+  if (block.result == GemmResult::kCodes) {
+    for_tile<kRows, kVectors>([&](size_t r, size_t v) WEFT_INLINE_LAMBDA {
+      values[r][v] = (values[r][v] + headers[v].get<Floats>(kBias)) * headers[v].get<Floats>(kScale);
+    });
+    Requantizer(block.requantization)
+        .store(advance<char>(block.output, row * block.output_stride + column), block.output_stride, values, count);
+    return;
+  }
+  for_tile<kRows, kVectors>([&](size_t r, size_t v) WEFT_INLINE_LAMBDA {
+    values[r][v] = multiply_add(values[r][v] * headers[v].get<Floats>(kScale), splat(block.row_scales[row + r]),
+                                headers[v].get<Floats>(kBias));
+  });
+  store_floats(block, row, column, values, count);
 }
 
 struct IntegerStep {
@@ -34,25 +49,16 @@ struct IntegerStep {
   template <size_t kRows, size_t kVectors>
   WEFT_INLINE static void finish(const GemmBlock& block, size_t row, size_t column, const ColumnHeader* headers,
                                  Ints (&sums)[kRows][kVectors], size_t count) {
+    if (block.result == GemmResult::kSums) {
+      for_tile<kRows, kVectors>([&](size_t r, size_t v) WEFT_INLINE_LAMBDA {
+        sums[r][v] = wrapping_add(sums[r][v], headers[v].get<Ints>(kBias));
+      });
+      return store_tile(advance<int32_t>(block.output, row * block.output_stride) + column, block.output_stride, sums,
+                        count);
+    }
     Floats values[kRows][kVectors];
-    if (block.result == GemmResult::kCodes) {
-      for_tile<kRows, kVectors>([&](size_t r, size_t v) WEFT_INLINE_LAMBDA {
-        values[r][v] = (to_floats(sums[r][v]) + headers[v].get<Floats>(kBias)) * headers[v].get<Floats>(kScale);
-      });
-      Requantizer(block.requantization)
-          .store(advance<char>(block.output, row * block.output_stride + column), block.output_stride, values, count);
-      return;
-    }
-    // With no residual and no clamp, the bits of a sum pass through as a float's would.
-    for_tile<kRows, kVectors>([&](size_t r, size_t v)
-                                  WEFT_INLINE_LAMBDA { values[r][v] = bits_as<Floats>(sums[r][v]); });
-    if (block.result == GemmResult::kFloats) {
-      for_tile<kRows, kVectors>([&](size_t r, size_t v) WEFT_INLINE_LAMBDA {
-        values[r][v] = weft::multiply_add(to_floats(sums[r][v]) * headers[v].get<Floats>(kScale),
-                                          splat(block.row_scales[row + r]), headers[v].get<Floats>(kBias));
-      });
-    }
-    store_floats(block, row, column, values, count);
+    for_tile<kRows, kVectors>([&](size_t r, size_t v) WEFT_INLINE_LAMBDA { values[r][v] = to_floats(sums[r][v]); });
+    finish_sums(block, row, column, headers, values, count);
   }
 };
 
@@ -126,39 +132,44 @@ struct NibbleStep : IntegerStep {
     return add_nibble_products(sum, weights, input.low, input.high);
   }
   // Takes back the 8 that every weight has had added.
-  WEFT_INLINE static Ints start_segment(const GemmBlock& block, size_t run) {
-    return splat(-8 * block.input_sums[run]);
-  }
   WEFT_INLINE static Ints start(const GemmBlock& block, size_t row, ColumnHeader header) {
-    return wrapping_add(IntegerStep::start(block, row, header), start_segment(block, row));
+    return wrapping_add(IntegerStep::start(block, row, header), wrapping_multiply(splat(block.input_sums[row]), -8));
   }
 };
 
-struct NibbleBlockStep : NibbleStep {
-  using Total = Floats;
-  static constexpr WeightFormat kFormat = WeightFormat::kI4Blocks;
-  static constexpr bool kSegmented = true;
+// Two-bit codes, taken as two sets of nibbles.
+struct CrumbStep : NibbleStep {
+  static constexpr WeightFormat kFormat = WeightFormat::kI2;
+  static constexpr size_t kDepthStep = 16, kRowVectors = 2;
 
-  WEFT_INLINE static Floats start(const GemmBlock& block, size_t row, ColumnHeader header) {
-    return header.get<Floats>(kColumnSums) * static_cast<float>(-block.row_zero_points[row]);
+  WEFT_INLINE static const char* load_input(const char* from) { return from; }
+  WEFT_INLINE static Ints multiply_add(Ints sum, const char* input, Bytes weights) {
+    const auto quarter = [&](size_t i) WEFT_INLINE_LAMBDA { return repeat_four_bytes<Bytes>(input + 4 * i); };
+    sum = add_nibble_products(sum, weights & 0x33, quarter(0), quarter(2));
+    return add_nibble_products(sum, weights >> 2 & 0x33, quarter(1), quarter(3));
   }
-  WEFT_INLINE static size_t segment_trailer_bytes(const GemmBlock& block) {
-    return block.block_scale_type == BlockScaleType::kF32 ? kVectorBytes : kVectorBytes / 2;
+  WEFT_INLINE static Ints start(const GemmBlock& block, size_t row, ColumnHeader header) {
+    return wrapping_add(IntegerStep::start(block, row, header), wrapping_multiply(splat(block.input_sums[row]), -2));
   }
-  WEFT_INLINE static Floats end_segment(const GemmBlock& block, Floats total, Ints sum, const char* trailer) {
-    const Floats scales = block.block_scale_type == BlockScaleType::kBf16  ? load_bf16(advance<uint16_t>(trailer, 0))
-                          : block.block_scale_type == BlockScaleType::kF16 ? load_f16(advance<uint16_t>(trailer, 0))
-                                                                           : load_as<Floats>(trailer);
-    return weft::multiply_add(to_floats(sum), scales, total);
+};
+
+template <WeightFormat kWeights>
+struct DeepStep : PairStep<kWeights> {
+  using Total = Floats;
+  static constexpr WeightFormat kFormat =
+      kWeights == WeightFormat::kI8 ? WeightFormat::kDeepI8 : WeightFormat::kDeepI16;
+  static constexpr bool kSegmented = true;
+  static constexpr size_t kRowVectors = 2;
+
+  WEFT_INLINE static Floats start(const GemmBlock& /*block*/, size_t /*row*/, ColumnHeader /*header*/) {
+    return Floats{};
   }
+  WEFT_INLINE static Floats end_segment(Floats total, Ints sum) { return total + to_floats(sum); }
 
   template <size_t kRows, size_t kVectors>
   WEFT_INLINE static void finish(const GemmBlock& block, size_t row, size_t column, const ColumnHeader* headers,
                                  Floats (&totals)[kRows][kVectors], size_t count) {
-    for_tile<kRows, kVectors>([&](size_t r, size_t v) WEFT_INLINE_LAMBDA {
-      totals[r][v] = weft::multiply_add(totals[r][v], splat(block.row_scales[row + r]), headers[v].get<Floats>(kBias));
-    });
-    store_floats(block, row, column, totals, count);
+    finish_sums(block, row, column, headers, totals, count);
   }
 };
 
@@ -205,6 +216,35 @@ void floats_to_inputs(const float* x, size_t count, const DynamicQuantization& q
   });
 }
 
+float to_fine_shorts(const float* x, size_t count, int16_t* codes) {
+  Ints magnitudes{};
+  Floats lengths[2] = {};
+  for_each_vector<2 * kLanes>(count, [&](size_t first, size_t left) WEFT_INLINE_LAMBDA {
+    WEFT_UNROLL
+    for (size_t v = 0; v < 2; ++v) {
+      const Floats some = left > v * kLanes ? load(x + first + v * kLanes, left - v * kLanes) : Floats{};
+      magnitudes = larger_magnitudes(magnitudes, some);
+      lengths[v] += absolute(some);
+    }
+  });
+  const float largest = largest_magnitude(magnitudes);
+  if (!(largest < kInfinity)) return __builtin_nanf("");
+  // The codes' magnitudes may add up to 2^31 / 128. A margin covers the rounding of each, and that of their float sum.
+  const double budget = 0.99 * (1 << 24) - static_cast<double>(count);
+  const double length = smaller<double>(sum_lanes(lengths[0] + lengths[1]), static_cast<double>(count) * largest);
+  const auto scale =
+      static_cast<float>(larger(larger(length / budget, largest / double{INT16_MAX}), double{__FLT_MIN__}));
+  const Floats factor = splat(1 / scale);
+  for_each_vector<2 * kLanes>(count, [&](size_t first, size_t left) WEFT_INLINE_LAMBDA {
+    const Floats second = left > kLanes ? load(x + first + kLanes, left - kLanes) : Floats{};
+    const Shorts packed =
+        narrow_to_shorts(round_to_ints(load(x + first, left) * factor), round_to_ints(second * factor));
+    if (left == 2 * kLanes) return store(codes + first, packed);
+    store_bytes(codes + first, packed, left * sizeof(int16_t));
+  });
+  return scale;
+}
+
 void find_range(const float* x, size_t count, float* min, float* max) {
   Floats lows[] = {splat(*min), splat(*min)}, highs[] = {splat(*max), splat(*max)};
   const auto lower = [](Floats a, Floats b) WEFT_INLINE_LAMBDA { return a < b ? a : b; };
@@ -238,10 +278,13 @@ extern const IntegerGemmKernels WEFT_EXPORTED(integer_gemm) = {
     .i16 = {ShortGemm::kernel(), OtherShortGemm::kernel(0.95)},
     .i8 = ByteGemm::kernel(),
     .i4 = Gemm<NibbleStep, kRegisters / 16 + 2, 2, false>::kernel(),
-    .i4_blocks = Gemm<NibbleBlockStep, 3, 2, false>::kernel(),
+    .i2 = Gemm<CrumbStep, 2, 2, false>::kernel(),
+    .deep_i16 = Gemm<DeepStep<WeightFormat::kI16>, 2, 2, false>::kernel(),
+    .deep_i8 = Gemm<DeepStep<WeightFormat::kI8>, 2, 2, false>::kernel(),
     .to_bytes = kToBytes<0>,
     .to_shorts = {codes_to_shorts, floats_to_inputs<int16_t>},
     .to_unsigned_bytes = kUnsignedQuads ? kToBytes<0x80> : InputKernels{},
+    .to_fine_shorts = to_fine_shorts,
     .find_range = find_range};
 
 }  // namespace weft

@@ -83,20 +83,37 @@ WEFT_INLINE void store_cells(const WinogradInput& input, size_t y, size_t offset
   for (size_t x = 0; x < kCells; ++x) store(to + x * input.plane_stride, row[x]);
 }
 
-// For F(4, 3): the square of a point's weight in the filter transform times its largest one in the output transform.
-constexpr float kPointMagnification[6] = {1.0F / 12, 1.0F / 12, 1.0F / 12, 7.0F / 3, 7.0F / 3, 1};
+// Sums the squares of a tile's cells, each times what the transforms magnify its rounding error by. For F(4, 3) that
+// is, along one axis, 7 / 3 at the far points 2 and -2, 1 at infinity, and 1 / 12 at the others. Only cells at a far
+// point count: they hold most of the sum, and every pixel is in one of them but the corners, which are added.
+struct CellEnergy {
+  Floats both_far{}, far_and_infinite{}, light{};
 
-WEFT_INLINE Floats add_row_energy(Floats total, size_t y, const Floats (&row)[6]) {
-  const Floats near = multiply_add(row[0], row[0], multiply_add(row[1], row[1], row[2] * row[2]));
-  const Floats far = multiply_add(row[3], row[3], row[4] * row[4]);
-  const Floats finite_points = multiply_add(near, splat(kPointMagnification[0]), far * kPointMagnification[3]);
-  return multiply_add(multiply_add(row[5], row[5], finite_points), splat(kPointMagnification[y]), total);
-}
+  WEFT_INLINE void add_row(size_t y, const Floats (&row)[6]) {
+    const auto add = [&](Floats& total, auto... x)
+                         WEFT_INLINE_LAMBDA { ((total = multiply_add(row[x], row[x], total)), ...); };
+    if (y == 3 || y == 4) {
+      add(light, 0, 1, 2);
+      add(both_far, 3, 4);
+      add(far_and_infinite, 5);
+    } else {
+      if (y == 5) add(far_and_infinite, 3, 4);
+      if (y != 5) add(light, 3, 4);
+      if (y == 0 || y == 5) add(light, 0, 5);
+    }
+  }
 
-// The small tile magnifies nothing.
-WEFT_INLINE Floats add_row_energy(Floats total, size_t /*y*/, const Floats (&row)[4]) {
-  return total + multiply_add(row[0], row[0], multiply_add(row[1], row[1], row[3] * row[3]));
-}
+  // The small tile magnifies nothing, so its energy only has to show what is not finite.
+  WEFT_INLINE void add_row(size_t /*y*/, const Floats (&row)[4]) {
+    light += multiply_add(row[0], row[0], multiply_add(row[1], row[1], row[3] * row[3]));
+  }
+
+  WEFT_INLINE Floats total() const {
+    constexpr float kFar = 7.0F / 3, kNear = 1.0F / 12;
+    return multiply_add(both_far, splat(kFar * kFar),
+                        multiply_add(far_and_infinite, splat(kFar), light * (kFar * kNear)));
+  }
+};
 
 template <size_t kTile>
 void transform_float_input(const WinogradInput& given) {
@@ -107,7 +124,7 @@ void transform_float_input(const WinogradInput& given) {
   for_each_vector(input.channels, [&](size_t c, size_t count) WEFT_INLINE_LAMBDA {
     const auto load_pixel = [&](size_t i)
                                 WEFT_INLINE_LAMBDA { return load(advance<float>(input.pixels[i], 4 * c), count); };
-    Floats energy{};
+    CellEnergy energy;
     transform_tile<kCells, kCells, Floats>(
         [&](size_t i) WEFT_INLINE_LAMBDA {
           prefetch_beyond(input.pixels[i], 4 * c + input.lookahead);
@@ -116,10 +133,10 @@ void transform_float_input(const WinogradInput& given) {
         [](Floats(&line)[kCells]) WEFT_INLINE_LAMBDA { to_points(line); },
         [&](size_t y, Floats(&row)[kCells]) WEFT_INLINE_LAMBDA {
           store_cells(input, y, 4 * c, row);
-          energy = add_row_energy(energy, y, row);
+          energy.add_row(y, row);
         });
     const Floats gains = load_bf16(input.gains + c);
-    cells = multiply_add(energy, gains, cells);
+    cells = multiply_add(energy.total(), gains, cells);
     WEFT_UNROLL
     for (size_t i = 0; i < 4; ++i) {
       const Floats pixel = load_pixel(kCentralPixels[i]);
@@ -226,15 +243,15 @@ template <size_t kTile>
 void convolve_directly(const WinogradInput& input, const WinogradPanels& panels, const WinogradOutput& tile) {
   constexpr size_t kCells = kTile + 2;
   for (size_t c = 0; c < tile.channels; c += kLanes) {
-    const float* header = advance<float>(panels.first, c / panels.columns * panels.panel_bytes) + c % panels.columns;
-    const Floats bias = load(advance<float>(header, kWinogradBiasCell<kTile> * panels.cell_bytes));
+    const float* weights = advance<float>(panels.first, c / panels.columns * panels.panel_bytes) + c % panels.columns;
+    const Floats bias = load(tile.bias + c);
     for (size_t top = 0; top < tile.rows; top += 2) {
       Floats sums[2][kTile];
       for_tile<2, kTile>([&](size_t y, size_t x) WEFT_INLINE_LAMBDA { sums[y][x] = bias; });
 #pragma GCC unroll 1
       for (size_t tap = 0; tap < 9; ++tap) {
         const void* const* pixels = input.pixels + (top + tap / 3) * kCells + tap % 3;
-        add_tap<kTile>(pixels, input.channels, header + panels.columns, panels, tap, sums);
+        add_tap<kTile>(pixels, input.channels, weights, panels, tap, sums);
       }
       for_tile<2, kTile>([&](size_t y, size_t x) WEFT_INLINE_LAMBDA {
         if (top + y < tile.rows && x < tile.columns) store_output(tile, top + y, x, c, tile.channels - c, sums[y][x]);

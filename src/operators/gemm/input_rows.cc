@@ -1,0 +1,136 @@
+#include "operators/gemm/input_rows.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "operators/gemm/epilogue.h"
+
+namespace weft {
+namespace {
+
+const InputKernels& input_kernels_for(const IntegerGemmKernels& kernels, const GemmKernel& kernel) {
+  if (kernel.input_bytes != 1) return kernels.to_shorts;
+  const bool is_unsigned = kernel.format == WeightFormat::kI8 && kernels.to_unsigned_bytes.from_codes;
+  return is_unsigned ? kernels.to_unsigned_bytes : kernels.to_bytes;
+}
+
+}  // namespace
+
+InputRows::InputRows(const Kernels& kernels, const PanelLayout& layout, const TensorInfo& input,
+                     size_t pixels_per_range)
+    : kernels_(kernels),
+      layout_(layout),
+      input_(input),
+      pixels_per_range_(pixels_per_range),
+      input_bytes_(kernel_for(kernels, layout).input_bytes),
+      input_block_(layout.segment_depth % kLongInputBlock == 0 ? kLongInputBlock : kShortInputBlock),
+      input_kernels_(input_kernels_for(kernels.integer_gemm, kernel_for(kernels, layout))) {}
+
+size_t InputRows::row_bytes() const {
+  const size_t blocks = layout_.has_blocks() ? layout_.padded_depth() / input_block_ : 0;
+  return layout_.padded_depth() * input_bytes_ + blocks * sizeof(BlockTrailer);
+}
+
+void InputRows::describe(GemmBlock& block) const {
+  block.depth = layout_.segment_depth ? layout_.segment_depth : layout_.padded_depth();
+  block.segments = block.depth ? layout_.padded_depth() / block.depth : 0;
+  block.input_block = input_block_;
+  block.block_scale_type = layout_.block_scale_type;
+  block.has_zero_points = layout_.has_zero_points;
+}
+
+// Only the deep kernels take a pointer for each segment.
+size_t InputRows::table_segments() const {
+  return layout_.segment_depth && !layout_.has_blocks() ? layout_.padded_depth() / layout_.segment_depth : 1;
+}
+
+void InputRows::reserve(ScratchLayout& scratch, const Patches& patches, size_t rows) {
+  scratch.add(table_, rows * table_segments());
+  scratch.add(gathered_, patches.is_pointwise() ? 0 : rows * layout_.padded_depth() * element_size(input_.type));
+  scratch.add(prepared_, rows * row_bytes());
+  scratch.add(scales_, rows);
+  scratch.add(zero_points_, rows);
+  scratch.add(sums_, rows);
+}
+
+void InputRows::quantize_blocks(const Source& source, std::byte* scratch) const {
+  const BlockGemmKernels& kernels = kernels_.block_gemm;
+  const int32_t code_offset = layout_.format == WeightFormat::kBlocks8 ? kernels.code_offset8 : 0;
+  const auto zero_point = static_cast<float>(layout_.has_zero_points ? 1 : layout_.zero_point - code_offset);
+  const size_t padded = layout_.padded_depth(), bytes = row_bytes();
+  for (size_t r = 0; r < source.count; ++r) {
+    kernels.quantize_row(source.floats(r), layout_.depth, padded, input_block_, zero_point,
+                         prepared_.in(scratch) + r * bytes);
+  }
+}
+
+void InputRows::quantize_rows(const Source& source, std::byte* scratch) const {
+  auto* codes = reinterpret_cast<int16_t*>(prepared_.in(scratch));
+  const size_t padded = layout_.padded_depth();
+  for (size_t r = 0; r < source.count; ++r) {
+    scales_.in(scratch)[r] = kernels_.integer_gemm.to_fine_shorts(source.floats(r), layout_.depth, codes + r * padded);
+  }
+}
+
+void InputRows::quantize_in_ranges(const Source& source, const DynamicQuantization* ranges, size_t first,
+                                   std::byte* scratch) const {
+  const size_t bytes = row_bytes();
+  for (size_t r = 0; r < source.count; ++r) {
+    const DynamicQuantization& range = ranges[(first + r) / pixels_per_range_];
+    input_kernels_.from_floats(source.floats(r), layout_.depth, range, prepared_.in(scratch) + r * bytes);
+    scales_.in(scratch)[r] = range.scale;
+    zero_points_.in(scratch)[r] = range.zero_point;
+  }
+}
+
+void InputRows::convert_codes(const Source& source, std::byte* scratch) const {
+  const int32_t zero_point = signed_zero_point(input_);
+  const size_t padded = layout_.padded_depth();
+  const size_t together = source.stride == padded ? source.count : 1;
+  for (size_t r = 0; r < source.count; r += together) {
+    input_kernels_.from_codes(source.first + r * source.stride, (together - 1) * padded + layout_.depth,
+                              sign_flip(input_.type), zero_point, prepared_.in(scratch) + r * padded * input_bytes_);
+  }
+  if (input_bytes_ == 1) std::fill_n(zero_points_.in(scratch), source.count, zero_point);
+}
+
+void InputRows::prepare(const Patches& patches, const std::byte* input, const DynamicQuantization* ranges, Range pixels,
+                        std::byte* scratch, GemmBlock& block) const {
+  const size_t rows = pixels.size(), bytes = row_bytes();
+  Source source{gathered_.in(scratch), layout_.padded_depth() * element_size(input_.type), rows};
+  if (patches.is_pointwise()) {
+    source = {input + pixels.begin * input_.pixel_bytes(), input_.pixel_bytes(), rows};
+  } else {
+    patches.gather(input, pixels, gathered_.in(scratch), source.stride);
+  }
+
+  if (input_.type != WEFT_F32) {
+    convert_codes(source, scratch);
+    if (block.result == GemmResult::kFloats) std::fill_n(scales_.in(scratch), rows, input_.quantization.scale);
+  } else if (layout_.has_blocks()) {
+    quantize_blocks(source, scratch);
+  } else if (pixels_per_range_ == 0) {
+    quantize_rows(source, scratch);
+  } else {
+    quantize_in_ranges(source, ranges, pixels.begin, scratch);
+  }
+
+  // Whatever lies in a row's padding meets weights of zero.
+  const void** table = table_.in(scratch);
+  for (size_t s = 0, segments = table_segments(); s < segments; ++s) {
+    const std::byte* segment = prepared_.in(scratch) + s * block.depth * input_bytes_;
+    for (size_t r = 0; r < rows; ++r) table[s * rows + r] = segment + r * bytes;
+  }
+  if (layout_.format == WeightFormat::kI4 || layout_.format == WeightFormat::kI2) {
+    for (size_t r = 0; r < rows; ++r) {
+      const auto* codes = static_cast<const int8_t*>(table[r]);
+      sums_.in(scratch)[r] = static_cast<int32_t>(std::accumulate(codes, codes + bytes, int64_t{0}));
+    }
+  }
+  block.inputs = table;
+  block.row_scales = scales_.in(scratch);
+  block.row_zero_points = zero_points_.in(scratch);
+  block.input_sums = sums_.in(scratch);
+}
+
+}  // namespace weft

@@ -1,0 +1,145 @@
+#include "weights/choice.h"
+
+#include <fp16.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+#include <new>
+
+#include "ukernels/block_gemm.h"
+#include "ukernels/fp16.h"
+#include "ukernels/integer_gemm.h"
+
+namespace weft {
+namespace {
+
+// Far too short to overflow, and short enough to waste little on padding the last.
+constexpr size_t kDeepSegment = 2048;
+
+BlockScaleType narrowest_scale_type(const Quantization& quantization) {
+  if (!quantization.block_size) return BlockScaleType::kF32;
+  const auto fits_bf16 = [](float x) { return std::bit_cast<uint32_t>(x) << 16 == 0; };
+  const auto fits_f16 = [](float x) { return fp16_ieee_to_fp32_value(fp16_ieee_from_fp32_value(x)) == x; };
+  if (std::ranges::all_of(*quantization.scales, fits_bf16)) return BlockScaleType::kBf16;
+  return std::ranges::all_of(*quantization.scales, fits_f16) ? BlockScaleType::kF16 : BlockScaleType::kF32;
+}
+
+// By depth, each column takes a step for each vector of a run, and a few to add its lanes up. Otherwise all the columns
+// together take a step for each input.
+bool is_faster_by_depth(const Filter& filter, size_t columns, size_t lanes) {
+  const size_t run = filter.input_run ? filter.input_run : filter.depth;
+  return columns <= lanes / 2 && columns * (divide_up(run, lanes) + 5) < run + 4;
+}
+
+// Weights stay as narrow as they came, and are widened a block at a time when many rows meet them. A convolution's
+// small filter is stored wide instead: it meets its pixels in many short runs, and gets the tile that suits it best.
+bool is_stored_wide(const Machine& machine, const Filter& filter, size_t columns, size_t wide_bytes) {
+  return filter.input_run != 0 && uint64_t{columns} * filter.depth * wide_bytes <= machine.l2_bytes / 8;
+}
+
+bool codes_fit(const Filter& filter, size_t bits) {
+  const CodeRange range = filter.centred_range();
+  return range.min >= -(1 << (bits - 1)) && range.max < 1 << (bits - 1);
+}
+
+bool sums_could_overflow(const Filter& filter) {
+  const CodeRange range = filter.centred_range();
+  return filter.depth > static_cast<size_t>(INT32_MAX / (255 * std::max(-range.min, range.max)));
+}
+
+const GemmKernel& choose_float_kernel(const Kernels& kernels, const Machine& machine, const Filter& filter,
+                                      size_t columns) {
+  if (filter.allows_fp16) return kernels.fp16.gemm;
+  const Kernels& level = level_for_columns(kernels, machine, columns);
+  if (is_faster_by_depth(filter, columns, level.lanes)) return level.gemm.f32_by_depth;
+  const GemmKernel& narrow = filter.tensor->type == WEFT_F16 ? kernels.gemm.f16 : kernels.gemm.bf16;
+  if (is_half(filter.tensor->type) && narrow.run && !is_stored_wide(machine, filter, columns, sizeof(float)))
+    return narrow;
+  return best_tile(level.gemm.f32, machine, columns, filter.depth);
+}
+
+const GemmKernel& choose_integer_kernel(const IntegerGemmKernels& kernels, const Machine& machine, const Filter& filter,
+                                        size_t columns) {
+  if (filter.result != GemmResult::kSums && sums_could_overflow(filter)) {
+    return codes_fit(filter, 8) ? kernels.deep_i8 : kernels.deep_i16;
+  }
+  if (codes_fit(filter, 2)) return kernels.i2;
+  if (codes_fit(filter, 4)) return kernels.i4;
+  const bool wide = kernels.i8.widen && is_stored_wide(machine, filter, columns, sizeof(int16_t));
+  return codes_fit(filter, 8) && !wide ? kernels.i8 : best_tile(kernels.i16, machine, columns, filter.depth);
+}
+
+// Where 8-bit weights are multiplied as 16 bits anyway, inputs of 16 bits are both faster and finer than blocks.
+bool takes_fine_rows(const Kernels& kernels, const Filter& filter) {
+  const bool plain_bytes = is_quantized8(filter.tensor->type) && !filter.tensor->quantization.block_size;
+  const bool multiplies_shorts = kernels.integer_gemm.i8.input_bytes == sizeof(int16_t);
+  return plain_bytes && multiplies_shorts && codes_fit(filter, 8) && filter.depth <= kMaxFineRow;
+}
+
+PanelLayout block_layout(const BlockGemmKernels& kernels, const Filter& filter) {
+  const Quantization& quantization = filter.tensor->quantization;
+  const size_t bits = element_bits(filter.tensor->type);
+  const GemmKernel& kernel = bits == 8 ? kernels.blocks8 : bits == 4 ? kernels.blocks4 : kernels.blocks2;
+  PanelLayout layout = panels_for(kernel, filter.matrices, filter.columns, filter.depth);
+  const bool is_cut = quantization.block_size != 0 && quantization.block_size < filter.depth;
+  layout.segment_depth =
+      is_cut ? quantization.block_size : round_up(std::max<size_t>(filter.depth, 1), kLongInputBlock);
+  layout.block_scale_type = narrowest_scale_type(quantization);
+  layout.has_zero_points = quantization.zero_points != nullptr;
+  layout.zero_point = layout.has_zero_points ? 0 : quantization.zero_point - code_range(filter.tensor->type).min;
+  return layout;
+}
+
+PanelLayout unchecked_layout(const Kernels& kernels, const Machine& machine, const Filter& filter, size_t groups) {
+  const size_t columns = filter.columns / groups;
+  const auto for_kernel = [&](const GemmKernel& kernel) {
+    return panels_for(kernel, groups * filter.matrices, columns, filter.depth);
+  };
+  if (filter.arithmetic == Arithmetic::kFloat)
+    return for_kernel(choose_float_kernel(kernels, machine, filter, columns));
+  if (filter.arithmetic == Arithmetic::kDynamicRows) {
+    return takes_fine_rows(kernels, filter) ? for_kernel(kernels.integer_gemm.i8)
+                                            : block_layout(kernels.block_gemm, filter);
+  }
+  PanelLayout layout = for_kernel(choose_integer_kernel(kernels.integer_gemm, machine, filter, columns));
+  if (layout.format == WeightFormat::kDeepI8 || layout.format == WeightFormat::kDeepI16)
+    layout.segment_depth = kDeepSegment;
+  return layout;
+}
+
+}  // namespace
+
+PanelLayout choose_panel_layout(const Kernels& kernels, const Machine& machine, const Filter& filter, size_t groups) {
+  const PanelLayout layout = unchecked_layout(kernels, machine, filter, groups);
+  // Padding can make weights outgrow a 32-bit size_t. The margin covers block scales, Winograd's cells and scratch.
+  const uint64_t column_bytes = 3 * sizeof(float) + uint64_t{layout.padded_depth()} * layout.weight_bits() / 8;
+  if (column_bytes * round_up(layout.columns, layout.width) * layout.groups > SIZE_MAX / 8) throw std::bad_alloc();
+  return layout;
+}
+
+const GemmKernel& kernel_for(const Kernels& kernels, const PanelLayout& layout) {
+  // So few columns always go to the shorter vectors.
+  if (layout.width == 1) return (kernels.narrower ? *kernels.narrower : kernels).gemm.f32_by_depth;
+  for (const Kernels* level = &kernels; level; level = level->narrower) {
+    const GemmKernels& floats = level->gemm;
+    const IntegerGemmKernels& integers = level->integer_gemm;
+    const BlockGemmKernels& blocks = level->block_gemm;
+    for (const GemmKernel* kernel :
+         {floats.f32, floats.f32 + 1, floats.f32 + 2, &floats.f16, &floats.bf16, &level->fp16.gemm, integers.i16,
+          integers.i16 + 1, &integers.i8, &integers.i4, &integers.i2, &integers.deep_i16, &integers.deep_i8,
+          &blocks.blocks8, &blocks.blocks4, &blocks.blocks2}) {
+      const bool same_panels = kernel->columns == layout.width && kernel->depth_step == layout.depth_step;
+      if (kernel->format == layout.format && same_panels) return *kernel;
+    }
+  }
+  std::abort();  // Layouts are only ever made from these kernels.
+}
+
+PanelLayout widened_layout(const PanelLayout& layout) {
+  PanelLayout wide = layout;
+  wide.format = layout.is_integer() ? WeightFormat::kI16 : WeightFormat::kF32;
+  return wide;
+}
+
+}  // namespace weft
