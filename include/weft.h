@@ -456,6 +456,7 @@ typedef struct weft_attention {
   float scale;           /* Of the scores; 0 means 1 / sqrt(d). */
   bool causal;           /* The last query sees all keys in use, and each earlier one sees one fewer. */
   bool nan_without_keys; /* A query whose scores are all -inf gives NaN, as a softmax does, and not zeros. */
+  uint32_t window;       /* With `causal`: a query sees only so many keys, the last that it may. 0 means all. */
 } weft_attention;
 
 typedef struct weft_suppression {

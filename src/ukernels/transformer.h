@@ -30,12 +30,21 @@ struct Rotation {
   bool full_width;  // Each channel has a cosine and a sine, laid out as x is. Otherwise each pair has.
 };
 
-// sums[r][c] += the dot product of states[r] and filter[c], whose order does not depend on the other rows.
-struct RecurrentProduct {
+// A product of a few rows with a matrix that is read as it is stored. Time goes to reading it, which no packing would
+// shorten. The order of a sum does not depend on the other rows. Strides are in elements.
+struct DirectProduct {
   size_t rows, columns, depth;
-  const float *states, *filter;  // Dense.
+  const float* inputs;
+  size_t input_stride;
+  const float* matrix;
+  size_t matrix_stride;
   float* sums;
-  size_t sums_stride;  // In elements.
+  size_t sums_stride;
+};
+
+// Empty if no key is in it.
+struct KeySpan {
+  size_t begin, end;
 };
 
 struct TransformerKernels {
@@ -43,6 +52,9 @@ struct TransformerKernels {
   void (*add_float_mask)(float* scores, size_t count, float scale, const float* mask, size_t mask_step);
   // scores[i] = mask[i * mask_step] ? scores[i] * scale : hidden
   void (*add_bool_mask)(float* scores, size_t count, float scale, const uint8_t* mask, size_t mask_step, float hidden);
+  // From the first to the last term that is NaN or above `floor`, or that is true.
+  KeySpan (*span_above)(const float* mask, size_t count, float floor);
+  KeySpan (*span_of_true)(const uint8_t* mask, size_t count);
   // Replaces each visible score with e^(score * scale - max) and the others with 0, and brings the sum and the mixture
   // to the new max.
   void (*weigh_scores)(const AttentionScores&);
@@ -51,7 +63,10 @@ struct TransformerKernels {
   void (*rotate_halves)(const Rotation&);
   void (*rotate_neighbours)(const Rotation&);
 
-  void (*add_products)(const RecurrentProduct&);
+  // sums[r][c] += sum over k of inputs[r][k] * matrix[c][k]
+  void (*add_products)(const DirectProduct&);
+  // sums[r][c] += sum over k of inputs[r][k] * matrix[k][c]
+  void (*add_combinations)(const DirectProduct&);
 };
 
 }  // namespace weft

@@ -9,9 +9,9 @@ Tensor one_integer(double value) { return make_tensor({}, {value}, {WEFT_I32}); 
 
 TEST(Attention, MatchesTheReference) {
   for_each_seed(150, [](Random& random) {
-    const size_t shared = random.between(1, 2), heads = shared * random.between(1, 2), batch = random.between(1, 2);
-    const size_t queries = random.between(1, 30),
-                 keys = random.one_in(8) ? random.between(513, 600) : random.between(0, 50);
+    const size_t shared = random.between(1, 2), heads = shared * random.between(1, 4), batch = random.between(1, 2);
+    const size_t queries = random.between(1, random.one_in(2) ? 30 : 8);
+    const size_t keys = random.one_in(6) ? random.between(513, 600) : random.between(0, 50);
     const size_t depth = random.between(1, 20), width = random.between(1, 35);
     const weft_type type = random.pick({WEFT_F32, WEFT_F32, WEFT_F32, WEFT_F16});
     TestGraph graph;
@@ -25,9 +25,31 @@ TEST(Attention, MatchesTheReference) {
       inputs[3] = graph.input(random.tensor(mask, random.pick({type, WEFT_BOOL})));
     }
     if (random.one_in(3)) inputs.push_back(graph.input(one_integer(random.between(0, keys))));
-    graph.output(graph.add({.op = WEFT_OP_ATTENTION, .attention = {random.pick({0.0F, 0.4F, -0.2F}), random.one_in(2)}},
-                           inputs));
+    weft_attention attention{random.pick({0.0F, 0.4F, -0.2F}), random.one_in(2)};
+    if (attention.causal && random.one_in(2)) attention.window = random.between(1, 40);
+    graph.output(graph.add({.op = WEFT_OP_ATTENTION, .attention = attention}, inputs));
     expect_matches_reference(graph, {2e-5, 2e-5});
+  });
+}
+
+// The cache of a language model: the mask shows a run of keys, and what lies past it was never written.
+TEST(Attention, ReadsNoKeyPastTheLastThatIsSeen) {
+  for_each_seed(24, [](Random& random) {
+    const size_t queries = random.pick({1, 20}), keys = 700, depth = 4;
+    const size_t first = random.between(0, 600), end = random.between(first + 1, keys - 1);
+    const weft_type mask_type = random.pick({WEFT_F32, WEFT_BOOL});
+    Tensor mask = random.tensor({queries, keys}, mask_type);
+    const double hidden = mask_type == WEFT_BOOL ? 0 : random.pick<double>({-INFINITY, -2.4e38});
+    for (size_t i = 0; i < mask.size(); ++i) mask.set(i, i % keys >= first && i % keys < end ? 1 : hidden);
+    TestGraph graph;
+    const weft_id query = graph.input(random.tensor({3, queries, depth}));
+    const weft_id cache = graph.input(random.tensor({1, keys, depth}));
+    graph.output(graph.add({.op = WEFT_OP_ATTENTION}, {query, cache, cache, graph.input(mask)}));
+    expect_matches_reference(graph, {2e-5, 2e-5});
+
+    const std::vector<Tensor> clean = run(graph);
+    for (size_t i = end * depth; i < keys * depth; ++i) graph.tensors[cache].tensor.set(i, NAN);
+    EXPECT_TRUE(same_bits(run(graph), clean));
   });
 }
 

@@ -27,6 +27,8 @@ void attention_reference(const Evaluation& e) {
       const double mask = e.has_input(3) ? e.input(3).get(e.input(3).broadcast_offset(index)) : 0;
       scores[j] += !e.has_input(3) || e.input(3).is_float() ? mask : mask != 0 ? 0 : -INFINITY;
       if (e.node.attention.causal && j + queries > length + row % queries) scores[j] = -INFINITY;
+      const size_t window = e.node.attention.window;
+      if (window != 0 && j + queries + window <= length + row % queries) scores[j] = -INFINITY;
       max = std::max(max, scores[j]);
     }
     for (double& score : scores) total += score = std::exp(score - max);

@@ -4,8 +4,8 @@
 #include <array>
 #include <memory>
 
-#include "base/tensor.h"
 #include "base/machine.h"
+#include "base/tensor.h"
 #include "operators/operator.h"
 #include "ukernels/kernels.h"
 
@@ -46,10 +46,18 @@ struct AttentionProblem : AttentionLayouts {
   weft_type mask_type;
   float scale;
   bool causal;
+  size_t window = 0;       // As in weft_attention.
   float without_keys = 0;  // The result for a query whose scores are all -inf.
   AttentionQuirks quirks;
 };
 
-std::unique_ptr<Operator> make_attention(const Kernels& kernels, const Machine& machine, const AttentionProblem& problem);
+// The first takes the inputs above. If there is a second, that turns the first one's output into the result.
+struct AttentionOperators {
+  std::unique_ptr<Operator> first;
+  TensorInfo between;
+  std::unique_ptr<Operator> second;
+};
+
+AttentionOperators make_attention(const Kernels& kernels, const Machine& machine, const AttentionProblem& problem);
 
 }  // namespace weft

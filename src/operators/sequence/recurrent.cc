@@ -181,7 +181,8 @@ class Recurrence final : public Operator {
     for (size_t first = 0; first < columns && !step.pacer.stopped(); first += most) {
       const size_t count = std::min(most, columns - first);
       const float* filter = step.filter + (gates.begin * units_ + first) * units_;
-      kernels_.transformer.add_products({step.rows, count, units_, state.data, filter, sums.data + first, sums.stride});
+      kernels_.transformer.add_products(
+          {step.rows, count, units_, state.data, units_, filter, units_, sums.data + first, sums.stride});
       step.pacer.stops_after(step.rows * count * units_ / 16);
     }
   }

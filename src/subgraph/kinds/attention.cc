@@ -21,6 +21,7 @@ Status check_attention(const NodeView& node) {
   if (node.has_input(kLengthInput) && node.input(kLengthInput).type != WEFT_I32) {
     return invalid("the length is ", node.input(kLengthInput).type, ", but must be i32");
   }
+  if (node.params.attention.window != 0 && !node.params.attention.causal) return invalid("a window needs `causal`");
   return std::isfinite(node.params.attention.scale) ? Status{} : invalid("the scale is not finite");
 }
 
@@ -68,9 +69,16 @@ void lower_attention(const NodeView& node, Lowering& lowering) {
   problem.mask_type = node.has_input(kMaskInput) ? node.input(kMaskInput).type : WEFT_F32;
   problem.scale = attention_scale(params, problem.query.channels());
   problem.causal = params.causal;
+  problem.window = params.window;
   problem.without_keys = params.nan_without_keys ? NAN : 0.0F;
   if (fusion) problem.quirks = fusion->attention_quirks;
-  lowering.add(make_attention(lowering.kernels(), lowering.machine(), problem), node);
+  AttentionOperators operators = make_attention(lowering.kernels(), lowering.machine(), problem);
+  if (!operators.second) return lowering.add(std::move(operators.first), node);
+  std::vector<ValueId> inputs = node.node.inputs;
+  inputs.resize(kLengthInput + 1, kNoValue);
+  const ValueId between = lowering.temporary(operators.between);
+  lowering.add(std::move(operators.first), std::move(inputs), {between});
+  lowering.add(std::move(operators.second), {between}, {node.output_id()});
 }
 
 // One of the views, with the size of a head in it.

@@ -21,6 +21,28 @@ void add_bool_mask(float* scores, size_t count, float scale, const uint8_t* mask
   });
 }
 
+// `seen(first, count)` tells which of some keys are, and gives 0 in the lanes past them.
+template <class Seen>
+WEFT_INLINE KeySpan span_of(size_t count, Seen seen) {
+  KeySpan span{0, count};
+  while (span.begin + kLanes <= count && !any(seen(span.begin, kLanes))) span.begin += kLanes;
+  while (span.begin < count && !any(seen(span.begin, 1))) ++span.begin;
+  while (span.begin + kLanes <= span.end && !any(seen(span.end - kLanes, kLanes))) span.end -= kLanes;
+  while (span.begin < span.end && !any(seen(span.end - 1, 1))) --span.end;
+  return span;
+}
+
+KeySpan span_above(const float* mask, size_t count, float floor) {
+  return span_of(count, [&](size_t first, size_t lanes) WEFT_INLINE_LAMBDA {
+    return ~(load(mask + first, lanes) <= floor) & (lane_numbers() < static_cast<int32_t>(lanes));
+  });
+}
+
+KeySpan span_of_true(const uint8_t* mask, size_t count) {
+  return span_of(count,
+                 [&](size_t first, size_t lanes) WEFT_INLINE_LAMBDA { return load_widened(mask + first, lanes) != 0; });
+}
+
 void scale_row(float* row, size_t count, float factor) {
   for_each_vector(
       count, [&](size_t i, size_t lanes) WEFT_INLINE_LAMBDA { store(row + i, load(row + i, lanes) * factor, lanes); });
@@ -110,7 +132,7 @@ void rotate_neighbours(const Rotation& given) {
   });
 }
 
-// The columns of a recurrent product that are summed together.
+// The columns of a direct product that are summed together.
 constexpr size_t kProductColumns = 4;
 
 // Lane i of the result is the sum of the lanes of parts[i % 4].
@@ -126,20 +148,23 @@ WEFT_INLINE Floats sum_each(const Floats (&parts)[kProductColumns]) {
 }
 
 template <size_t kRows>
-WEFT_INLINE void add_product_tile(const RecurrentProduct& product, size_t row, size_t column) {
+WEFT_INLINE void add_product_tile(const DirectProduct& product, size_t row, size_t column) {
   const size_t columns = smaller(kProductColumns, product.columns - column);
   const float* weights[kProductColumns];
   WEFT_UNROLL
-  for (size_t c = 0; c < kProductColumns; ++c)
-    weights[c] = product.filter + (column + smaller(c, columns - 1)) * product.depth;
+  for (size_t c = 0; c < kProductColumns; ++c) {
+    weights[c] = product.matrix + (column + smaller(c, columns - 1)) * product.matrix_stride;
+  }
   Floats sums[kRows][kProductColumns] = {};
   for_each_vector(product.depth, [&](size_t k, size_t count) WEFT_INLINE_LAMBDA {
+    Floats inputs[kRows];
     WEFT_UNROLL
-    for (size_t r = 0; r < kRows; ++r) {
-      const Floats state = load(product.states + (row + r) * product.depth + k, count);
+    for (size_t r = 0; r < kRows; ++r) inputs[r] = load(product.inputs + (row + r) * product.input_stride + k, count);
+    WEFT_UNROLL
+    for (size_t c = 0; c < kProductColumns; ++c) {
+      const Floats own = in_register(load(weights[c] + k, count));
       WEFT_UNROLL
-      for (size_t c = 0; c < kProductColumns; ++c)
-        sums[r][c] = multiply_add(state, load(weights[c] + k, count), sums[r][c]);
+      for (size_t r = 0; r < kRows; ++r) sums[r][c] = multiply_add(inputs[r], own, sums[r][c]);
     }
   });
   WEFT_UNROLL
@@ -149,13 +174,64 @@ WEFT_INLINE void add_product_tile(const RecurrentProduct& product, size_t row, s
   }
 }
 
-// The filter is read as it is stored. With few rows, time goes to reading it, which no packing would shorten.
-void add_products(const RecurrentProduct& given) {
-  const RecurrentProduct product = given;
+void add_products(const DirectProduct& given) {
+  const DirectProduct product = given;
   for (size_t column = 0; column < product.columns; column += kProductColumns) {
     size_t row = 0;
-    for (; row + 2 <= product.rows; row += 2) add_product_tile<2>(product, row, column);
-    if (row < product.rows) add_product_tile<1>(product, row, column);
+    for (; row + 3 <= product.rows; row += 3) add_product_tile<3>(product, row, column);
+    for (; row < product.rows; ++row) add_product_tile<1>(product, row, column);
+  }
+}
+
+// `count` is the columns of the last vector.
+template <size_t kRows, size_t kVectors>
+WEFT_INLINE void add_combination_tile(const DirectProduct& product, size_t row, size_t column, size_t count) {
+  const auto lanes = [&](size_t v) WEFT_INLINE_LAMBDA { return v + 1 < kVectors ? kLanes : count; };
+  const float* inputs = product.inputs + row * product.input_stride;
+  float* targets = product.sums + row * product.sums_stride + column;
+  Floats sums[kRows][kVectors] = {};
+  for (size_t k = 0; k < product.depth; ++k) {
+    const float* line = product.matrix + k * product.matrix_stride + column;
+    Floats factors[kRows];
+    WEFT_UNROLL
+    for (size_t r = 0; r < kRows; ++r) factors[r] = splat(inputs[r * product.input_stride + k]);
+    WEFT_UNROLL
+    for (size_t v = 0; v < kVectors; ++v) {
+      const Floats own = in_register(load(line + v * kLanes, lanes(v)));
+      WEFT_UNROLL
+      for (size_t r = 0; r < kRows; ++r) sums[r][v] = multiply_add(factors[r], own, sums[r][v]);
+    }
+  }
+  WEFT_UNROLL
+  for (size_t r = 0; r < kRows; ++r) {
+    WEFT_UNROLL
+    for (size_t v = 0; v < kVectors; ++v) {
+      float* target = targets + r * product.sums_stride + v * kLanes;
+      store(target, load(target, lanes(v)) + sums[r][v], lanes(v));
+    }
+  }
+}
+
+template <size_t kVectors>
+WEFT_INLINE void add_combination_columns(const DirectProduct& product, size_t column, size_t count) {
+  size_t row = 0;
+  for (; row + 3 <= product.rows; row += 3) add_combination_tile<3, kVectors>(product, row, column, count);
+  for (; row < product.rows; ++row) add_combination_tile<1, kVectors>(product, row, column, count);
+}
+
+void add_combinations(const DirectProduct& given) {
+  // So many lines of the matrix stay in the first cache until all their columns have been used.
+  constexpr size_t kLines = 32, kVectors = 4;
+  DirectProduct part = given;
+  for (size_t first = 0; first < given.depth; first += kLines) {
+    part.depth = smaller(kLines, given.depth - first);
+    part.inputs = given.inputs + first;
+    part.matrix = given.matrix + first * given.matrix_stride;
+    size_t column = 0;
+    for (; column + kVectors * kLanes <= part.columns; column += kVectors * kLanes) {
+      add_combination_columns<kVectors>(part, column, kLanes);
+    }
+    for (; column < part.columns; column += kLanes) add_combination_columns<1>(part, column, part.columns - column);
   }
 }
 
@@ -163,10 +239,13 @@ void add_products(const RecurrentProduct& given) {
 
 extern const TransformerKernels WEFT_EXPORTED(transformer) = {.add_float_mask = add_float_mask,
                                                               .add_bool_mask = add_bool_mask,
+                                                              .span_above = span_above,
+                                                              .span_of_true = span_of_true,
                                                               .weigh_scores = weigh_scores,
                                                               .scale_row = scale_row,
                                                               .rotate_halves = rotate_halves,
                                                               .rotate_neighbours = rotate_neighbours,
-                                                              .add_products = add_products};
+                                                              .add_products = add_products,
+                                                              .add_combinations = add_combinations};
 
 }  // namespace weft
