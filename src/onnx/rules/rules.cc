@@ -21,6 +21,10 @@ const std::map<std::string_view, const Rule*>& all_rules() {
     add(signal_rules());
     add(recurrent_rules());
     add(algebra_rules());
+    add(attention_rules());
+    add(block_rules());
+    add(microsoft_rules());
+    add(microsoft_attention_rules());
     return rules;
   }();
   return by_name;

@@ -33,6 +33,10 @@ std::span<const Rule> image_rules();
 std::span<const Rule> signal_rules();
 std::span<const Rule> recurrent_rules();
 std::span<const Rule> algebra_rules();
+std::span<const Rule> attention_rules();
+std::span<const Rule> block_rules();
+std::span<const Rule> microsoft_rules();
+std::span<const Rule> microsoft_attention_rules();
 
 // By name.
 const std::map<std::string_view, const Rule*>& all_rules();
