@@ -80,9 +80,8 @@ Id unsigned_nibbles_as_floats(Definition& graph, Value filter) {
 }
 
 // The product with scale * (code - zero point) is that with the bare codes, less scale * zero point times the sum of
-// the input's row. The sum is a product too, so that it is taken of the same quantised input.
+// the input's row.
 void add_with_zero_points(Definition& graph, const weft_node& node, const Operands& operands) {
-  static constexpr int8_t kOne = 1;
   Value filter = graph.value(operands.filter);
   const weft_shape shape = filter.tensor.shape;
   require(graph.value(operands.input).dynamically_quantized(), kOnlyFullyConnected);
@@ -96,12 +95,8 @@ void add_with_zero_points(Definition& graph, const weft_node& node, const Operan
   const Id product = graph.add_internal({WEFT_F32});
   add_weighted(graph, {node.op}, {operands.input, graph.add_value(filter), operands.bias, product});
 
-  const weft_tensor one{.type = WEFT_QI8, .role = WEFT_CONSTANT, .data = &kOne, .quantization = {.scale = 1}};
-  const Id ones = graph.add_internal(one);
-  const weft_list row{2, {1, static_cast<int64_t>(shape.dims[1])}};
-  graph.add_node({.op = WEFT_OP_BROADCAST, .dims = row},
-                 {graph.add_value({.datatype = xnn_datatype_qint8, .tensor = one})}, {ones});
-  const Id sums = graph.compute({node.op}, {operands.input, ones}, WEFT_F32);
+  const weft_node sum{.op = WEFT_OP_REDUCE_SUM, .axes = {1, {-1}}, .keep_dims = true};
+  const Id sums = graph.compute(sum, {operands.input}, WEFT_F32);
   const Id excess = graph.compute({WEFT_OP_MULTIPLY}, {sums, offsets}, WEFT_F32);
   graph.add_node({.op = WEFT_OP_SUBTRACT, .bounds = node.bounds}, {product, excess}, {operands.output});
 }

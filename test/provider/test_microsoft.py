@@ -108,7 +108,9 @@ class Fusions(Case):
     def test_fused_products(self):
         for flags in itertools.product((0, 1), repeat=4):
             attributes = dict(zip(("transA", "transB", "transBatchA", "transBatchB"), flags, strict=True))
-            self.check("FusedMatMul", Given(floats(3, 3, 3, 3)), Given(floats(3, 3, 3, 3, seed=1)), alpha=0.5, **attributes)
+            self.check(
+                "FusedMatMul", Given(floats(3, 3, 3, 3)), Given(floats(3, 3, 3, 3, seed=1)), alpha=0.5, **attributes
+            )
         self.check("FusedMatMul", Given(floats(4)), floats(2, 5, 4), transA=1, transB=1)
         self.check("FusedMatMul", Given(floats(2, 5, 4)), floats(4), transB=1)
 
@@ -125,7 +127,14 @@ class Blocks(Case):
                 "packed": integers(rows, -(-3 * bits // 8), high=256, dtype=np.uint8),
                 "real": floats(rows, 3) + 7,
             }[points]
-            operands = (Given(floats(2, 3, depth)), codes, floats(rows, 3, seed=1) / 2**bits, zero_points, "", floats(rows))
+            operands = (
+                Given(floats(2, 3, depth)),
+                codes,
+                floats(rows, 3, seed=1) / 2**bits,
+                zero_points,
+                "",
+                floats(rows),
+            )
             sizes = {"K": depth, "N": rows, "bits": bits, "block_size": block}
             graph = one_node("MatMulNBits", *operands, **sizes)
             exact = open_session(graph.model()).run(None, graph.feed)
@@ -135,7 +144,9 @@ class Blocks(Case):
     def test_one_set_of_codes_with_two_sets_of_scales(self):
         graph, sizes = Graph(), {"K": 256, "N": 64, "block_size": 32}
         x, codes = graph.input(floats(2, 256)), graph.constant(integers(64, 8, 16, high=256, dtype=np.uint8))
-        graph.add("Sub", *(graph.add("com.microsoft.MatMulNBits", x, codes, floats(512, seed=i), **sizes) for i in (0, 1)))
+        graph.add(
+            "Sub", *(graph.add("com.microsoft.MatMulNBits", x, codes, floats(512, seed=i), **sizes) for i in (0, 1))
+        )
         self.compare(graph, 1e-3)
 
     def test_gathers(self):
@@ -158,7 +169,12 @@ def by_head(tokens, seed, heads=HEADS, batch=BATCH):
 
 def masks(keys):
     flags = np.int32(np.arange(keys) < [[keys - 2], [keys]])
-    return ["", Given(flags), Given(np.int32([keys - 2, keys])), Given(integers(BATCH, TOKENS, keys, high=2) | flags[:, None])]
+    return [
+        "",
+        Given(flags),
+        Given(np.int32([keys - 2, keys])),
+        Given(integers(BATCH, TOKENS, keys, high=2) | flags[:, None]),
+    ]
 
 
 class Attention(Case):
@@ -168,13 +184,27 @@ class Attention(Case):
             self.check("Attention", Given(X), weights, bias, mask, num_heads=HEADS, unidirectional=causal)
         self.check("Attention", Given(X), weights, bias, Given(np.int32([4, 5, 1, 2])), num_heads=HEADS)
         extra = Given(floats(1, HEADS, TOKENS, TOKENS))
-        self.check("Attention", Given(X), weights, bias, "", "", extra, num_heads=HEADS, qkv_hidden_sizes=[32, 32, 128], scale=0.3)
+        self.check(
+            "Attention",
+            Given(X),
+            weights,
+            bias,
+            "",
+            "",
+            extra,
+            num_heads=HEADS,
+            qkv_hidden_sizes=[32, 32, 128],
+            scale=0.3,
+        )
         past = Given(floats(2, BATCH, HEADS, 3, WIDTH))
         for mask in masks(TOKENS + 3)[:2]:
             self.check("Attention", Given(X), weights, bias, mask, past, num_heads=HEADS, unidirectional=1, results=2)
 
     def test_quantized_self_attention(self):
-        x, weights = integers(*X.shape, high=256, dtype=np.uint8), integers(HIDDEN, 3 * HIDDEN, high=100, dtype=np.int8) - 50
+        x, weights = (
+            integers(*X.shape, high=256, dtype=np.uint8),
+            integers(HIDDEN, 3 * HIDDEN, high=100, dtype=np.int8) - 50,
+        )
         scales = (np.float32(0.01), np.abs(floats(3 * HIDDEN)) / 200)
         operands = (Given(x), weights, floats(3 * HIDDEN), *scales, masks(TOKENS)[2], np.uint8(120), np.int8(2))
         self.check("QAttention", *operands, num_heads=HEADS)
@@ -184,13 +214,25 @@ class Attention(Case):
         key, value = (Given(floats(BATCH, 7, HIDDEN, seed=seed)) for seed in (1, 2))
         for mask in masks(7):
             self.check("MultiHeadAttention", query, key, value, bias, mask, num_heads=HEADS, mask_filter_value=-3.0)
-        self.check("MultiHeadAttention", query, key, value, "", "", Given(floats(BATCH, 1, TOKENS, 7)), num_heads=HEADS, scale=0.5)
+        self.check(
+            "MultiHeadAttention",
+            query,
+            key,
+            value,
+            "",
+            "",
+            Given(floats(BATCH, 1, TOKENS, 7)),
+            num_heads=HEADS,
+            scale=0.5,
+        )
         self.check("MultiHeadAttention", query, Given(by_head(7, 1)), Given(by_head(7, 2)), bias, num_heads=HEADS)
         for tokens in (1, TOKENS):
             operands = [Given(floats(BATCH, tokens, HIDDEN, seed=seed)) for seed in range(3)]
             self.check("MultiHeadAttention", operands[0], key, value, num_heads=HEADS, unidirectional=1)
             past = (Given(by_head(3, 1)), Given(by_head(3, 2)))
-            self.check("MultiHeadAttention", *operands, bias, "", "", *past, num_heads=HEADS, unidirectional=1, results=3)
+            self.check(
+                "MultiHeadAttention", *operands, bias, "", "", *past, num_heads=HEADS, unidirectional=1, results=3
+            )
 
     def test_packed_multi_head_attention(self):
         packed = floats(BATCH, TOKENS, HEADS, 3, WIDTH)
@@ -205,7 +247,9 @@ class Attention(Case):
         for x, positions, interleaved in itertools.product(layouts, places, (0, 1)):
             for width, attributes in ((WIDTH, {}), (4, {"rotary_embedding_dim": 4, "num_heads": HEADS})):
                 angles = (floats(9, width // 2, seed=seed) for seed in (1, 2))
-                self.check("RotaryEmbedding", Given(x), Given(positions), *angles, interleaved=interleaved, **attributes)
+                self.check(
+                    "RotaryEmbedding", Given(x), Given(positions), *angles, interleaved=interleaved, **attributes
+                )
 
 
 SHARED_HEADS, LONGEST = 2, 80
@@ -238,7 +282,9 @@ class GroupedAttention(Case):
             for step, count in enumerate([total, 1, 1] + [3, 1] * (len(prompts) == 1)):
                 if step:
                     lengths, total = lengths + count, total + count
-                got, wanted = (each.run(None, step_feed(graph, widths, count, pasts, lengths, total)) for each in sessions)
+                got, wanted = (
+                    each.run(None, step_feed(graph, widths, count, pasts, lengths, total)) for each in sessions
+                )
                 self.assertEqual([x.shape for x in got], [x.shape for x in wanted])
                 for row, length in enumerate(lengths):
                     assert_same([got[0][row, :length]], [wanted[0][row, :length]])
@@ -292,4 +338,6 @@ class GroupedAttention(Case):
                 binding.bind_ortvalue_output(present, buffer)
             session.run_with_iobinding(binding)
             wanted, *pasts = reference.run(None, feed)
-            assert_same([binding.get_outputs()[0].numpy(), *(x.numpy()[:, :, :total] for x in buffers)], [wanted, *pasts])
+            assert_same(
+                [binding.get_outputs()[0].numpy(), *(x.numpy()[:, :, :total] for x in buffers)], [wanted, *pasts]
+            )

@@ -25,12 +25,14 @@ uint32_t two_channel_filter(Network& net) {
   return net.channelwise({2, 2}, 0, xnn_datatype_qcint8, 0, {0.5F, 2}, net.kept(Codes{1, 2, 3, -4}));
 }
 
+// Rows are quantised on 127 steps, or on far more. The tests' rows are whole multiples of such a step.
+constexpr float kFineSteps = 0.05F;
+
 TEST(XnnWeighted, AConvertNodeQuantisesEachRowAndLeavesTheBias) {
   Network net;
-  // The steps are 1 and 2, so 10.4 becomes 10.
-  const uint32_t x = net.dynamically_quantized(net.input({3, 2}, {255, 10.4F, 0, 0, -510, -10.4F}));
+  const uint32_t x = net.dynamically_quantized(net.input({3, 2}, {127, 10, 0, 0, -1.27F, -0.1F}));
   const uint32_t y = fully_connected(net, x, two_channel_filter(net), net.constant({2}, {1, 2}));
-  net.expect(y, {3, 2}, {138.5F, 1452, 1, 2, -264, -2978}, 1e-3F);
+  net.expect(y, {3, 2}, {74.5F, 684, 1, 2, 0.265F, -4.82F}, kFineSteps);
 }
 
 TEST(XnnWeighted, WithoutAConvertNodeFloatsStayExactAndTheBiasIsScaled) {
@@ -42,18 +44,18 @@ TEST(XnnWeighted, WithoutAConvertNodeFloatsStayExactAndTheBiasIsScaled) {
 
 TEST(XnnWeighted, AConvertNodeReadsItsInputWhenItRuns) {
   Network net;
-  const uint32_t x = net.fed(net.value({2}, kInput | kOutput), Floats{255, 10});
+  const uint32_t x = net.fed(net.value({2}, kInput | kOutput), Floats{127, 10});
   const uint32_t before = net.dynamically_quantized(x);
   ASSERT_XNN(xnn_define_negate(net.subgraph, x, x, 0));
-  net.expect(fully_connected(net, before, two_channel_filter(net), kNone), {2}, {137.5F, 1450}, 1e-3F);
+  net.expect(fully_connected(net, before, two_channel_filter(net), kNone), {2}, {73.5F, 682}, kFineSteps);
 }
 
 TEST(XnnWeighted, APointwiseConvolutionQuantisesEachPixel) {
   Network net;
-  const uint32_t x = net.dynamically_quantized(net.input({1, 1, 2, 2}, {2550, 0, 0.255F, 0.1F})), y = net.output();
+  const uint32_t x = net.dynamically_quantized(net.input({1, 1, 2, 2}, {1270, 0, 0.127F, 0.01F})), y = net.output();
   ASSERT_XNN(xnn_define_convolution_2d(net.subgraph, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1, 2, 2, -INFINITY, 1, x,
                                        two_channel_filter(net), kNone, y, 0));
-  net.expect(y, {1, 1, 2, 2}, {1, 1, 0.2275F, 0.73F});
+  net.expect(y, {1, 1, 2, 2}, {1, 1, 0.0735F, 0.682F}, 1e-4F);
 }
 
 TEST(XnnWeighted, FourBitCodesAreSignedOrOffsetAndRowsArePadded) {
@@ -62,8 +64,8 @@ TEST(XnnWeighted, FourBitCodesAreSignedOrOffsetAndRowsArePadded) {
        {std::pair{0, Bytes{0xE1, 0x03, 0x78, 0x00}}, {8, Bytes{0x69, 0x0B, 0xF0, 0x08}}}) {
     Network net;
     const uint32_t filter = net.channelwise({2, 3}, 0, xnn_datatype_qcint4, 0, {1, 0.5F}, net.kept(bytes), zero_point);
-    const uint32_t x = net.dynamically_quantized(net.input({1, 3}, {255, 10, 1}));
-    net.expect(fully_connected(net, x, filter, kNone), {1, 2}, {238, -985}, 1e-3F);
+    const uint32_t x = net.dynamically_quantized(net.input({1, 3}, {127, 10, 1}));
+    net.expect(fully_connected(net, x, filter, kNone), {1, 2}, {110, -473}, kFineSteps);
   }
 }
 
@@ -152,9 +154,9 @@ TEST(XnnWeighted, EachMatrixOfAChannelwiseBatchHasItsOwnScales) {
       const uint32_t b = net.channelwise({2, 2, 2}, constant ? 0 : kInput, xnn_datatype_qcint8, 2, {1, 2, 0.5F, 0.25F},
                                          constant ? net.kept(codes) : nullptr);
       if (!constant) net.fed(b, codes);
-      const uint32_t a = net.input({1, 2}, {255, 1});
+      const uint32_t a = net.input({1, 2}, {127, 1});
       net.expect(matrix_product(net, quantizes ? net.dynamically_quantized(a) : a, b), {2, 1, 2},
-                 {258, 1028, 641, 384.5F}, 1e-3F);
+                 {130, 516, 321, 192.5F}, kFineSteps);
     }
   }
 }
@@ -181,11 +183,11 @@ const Bytes kTwoBitRows{0b11'10'01'00, 0b10'00'01'01};
 TEST(XnnWeighted, TwoBitCodesAreSigned) {
   Network net;
   const uint32_t filter = net.channelwise({2, 4}, 0, xnn_datatype_qcint2, 0, {1, 0.5F}, net.kept(kTwoBitRows));
-  const uint32_t x = net.dynamically_quantized(net.input({4}, {255, 20, 3, 1}));
+  const uint32_t x = net.dynamically_quantized(net.input({4}, {127, 20, 3, 1}));
   const uint32_t codes = net.fed(net.quantized({4}, kInput, xnn_datatype_qint8, {1, 1}), Codes{5, 9, 2, 3});
   const uint32_t sums = net.quantized({}, kOutput, xnn_datatype_qint8, {0, 1});
   ASSERT_XNN(xnn_define_fully_connected(net.subgraph, -INFINITY, INFINITY, codes, filter, kNone, sums, 0));
-  net.expect(fully_connected(net, x, filter, net.constant({2}, {1, 2})), {2}, {14, 138.5F}, 1e-3F);
+  net.expect(fully_connected(net, x, filter, net.constant({2}, {1, 2})), {2}, {14, 74.5F}, kFineSteps);
   EXPECT_EQ(net.read<int8_t>(sums), (Codes{4, 4}));
 }
 
@@ -195,12 +197,11 @@ TEST(XnnWeighted, TwoBitCodesMayHaveFractionalZeroPoints) {
   ASSERT_XNN(xnn_define_channelwise_quantized_tensor_value_v3(
       net.subgraph, xnn_datatype_qcint2, 0, net.kept(Floats{1, 0.5F}), 2, 0, Dims{2, 4}.data(), net.kept(kTwoBitRows),
       kNone, 0, &filter, net.kept(Floats{-0.5F, -1.25F})));
-  // 20.4 becomes 20, so the row's sum is 279.
-  const uint32_t x = net.dynamically_quantized(net.input({2, 4}, {255, 20.4F, 3, 1, 0, 0, 0, 0})), y = net.output();
+  const uint32_t x = net.dynamically_quantized(net.input({2, 4}, {127, 20, 3, 1, 0, 0, 0, 0})), y = net.output();
   EXPECT_EQ(xnn_define_batch_matrix_multiply(net.subgraph, x, filter, y, XNN_FLAG_TRANSPOSE_B),
             xnn_status_invalid_parameter);
   ASSERT_XNN(xnn_define_fully_connected(net.subgraph, 1.5F, INFINITY, x, filter, net.constant({2}, {1, 2}), y, 0));
-  net.expect(y, {2, 2}, {153.5F, 312.875F, 1.5F, 2}, 1e-3F);
+  net.expect(y, {2, 2}, {89.5F, 168.875F, 1.5F, 2}, kFineSteps);
 }
 
 TEST(XnnWeighted, PrePackedActivationsAreRefusedAtCreate) {

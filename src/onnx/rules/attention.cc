@@ -1,6 +1,7 @@
 #include "onnx/rules/attention.h"
 
 #include <cmath>
+#include <utility>
 
 namespace weft::onnx {
 namespace {
@@ -22,14 +23,19 @@ Value hide(Value visible, Value scores) {
 
 Value attend_fused(Attention attention) {
   const bool causal = attention.queries_are_last && attention.reach_after == 0;
+  uint32_t window = 0;
   if (causal) attention.reach_after.reset();
+  if (causal && attention.reach_before >= 0 && attention.reach_before < INT32_MAX) {
+    window = static_cast<uint32_t>(*std::exchange(attention.reach_before, std::nullopt) + 1);
+  }
   apply_reach(attention);
   // The node would take a scale of 0 for the default.
   if (attention.scale == 0.0F) attention.query = attention.query * 0.0;
   const Value mask = attention.bias ? hide(attention.visible, attention.bias) : attention.visible;
-  const weft_node node{.op = WEFT_OP_ATTENTION, .attention = {.scale = attention.scale.value_or(0), .causal = causal}};
-  return attention.query.builder().node(
-      node, {attention.query, attention.key, attention.value, mask, attention.keys_in_use});
+  const weft_node node{.op = WEFT_OP_ATTENTION,
+                       .attention = {.scale = attention.scale.value_or(0), .causal = causal, .window = window}};
+  return attention.query.builder().node(node,
+                                        {attention.query, attention.key, attention.value, mask, attention.keys_in_use});
 }
 
 // Multiplies each head of `x` by the matrix of the head that it shares.
@@ -59,7 +65,8 @@ Attended attend_in_steps(Attention attention) {
     if (attention.wanted_scores == step) result.scores = scores;
     return scores;
   };
-  const double scale = attention.scale ? *attention.scale : 1 / std::sqrt(static_cast<double>(attention.query.size(-1)));
+  const double scale =
+      attention.scale ? *attention.scale : 1 / std::sqrt(static_cast<double>(attention.query.size(-1)));
   Value scores = reach_step(Scores::kScaled, multiply_by_group(attention.query, attention.key, true) * scale);
   if (attention.softcap > 0) scores = unary(WEFT_OP_TANH, scores / attention.softcap) * attention.softcap;
   reach_step(Scores::kCapped, scores);
@@ -80,9 +87,7 @@ Value split_heads(Value x, int64_t heads) {
 
 Value swap_heads_and_tokens(Value x) { return transpose(x, {0, 2, 1, 3}); }
 
-Value join_heads(Value x) {
-  return reshape_axes(swap_heads_and_tokens(x), 2, 4, {x.size(kHeadAxis) * x.size(-1)});
-}
+Value join_heads(Value x) { return reshape_axes(swap_heads_and_tokens(x), 2, 4, {x.size(kHeadAxis) * x.size(-1)}); }
 
 Value positions_along(Value x, int64_t axis) {
   Builder& builder = x.builder();

@@ -89,7 +89,9 @@ Value rotate_tokens(const Operation& op, Value cos, Value sin, int64_t heads) {
 }
 
 void translate_standard_rotary(const Operation& op) {
-  const auto angles = [&](size_t input) { return op.has_input(3) ? gather(op.input(input), op.input(3)) : op.input(input); };
+  const auto angles = [&](size_t input) {
+    return op.has_input(3) ? gather(op.input(input), op.input(3)) : op.input(input);
+  };
   op.finish(rotate_tokens(op, angles(1), angles(2), op.integer("num_heads", 0)));
 }
 

@@ -137,7 +137,8 @@ void translate_block_gather(const Operation& op) {
   enum Input : size_t { kCodes, kIndices, kScales, kZeroPoints };
   constexpr int64_t kUsualBlockSize = 128;
   const Value codes = op.input(kCodes);
-  if (codes.rank() != 2 || codes.axis(op.integer("gather_axis", 0)) != 0 || codes.axis(op.integer("quantize_axis", 1)) != 1) {
+  if (codes.rank() != 2 || codes.axis(op.integer("gather_axis", 0)) != 0 ||
+      codes.axis(op.integer("quantize_axis", 1)) != 1) {
     refuse("it does not gather the rows of a matrix that is quantised along them");
   }
   const bool in_bytes = codes.type() == WEFT_U8;

@@ -48,7 +48,8 @@ Value attend_with_extras(const Operation& op, Attention& attention, const Extras
   if (op.flag("unidirectional")) {
     attention.queries_are_last = holds(equal(query_count, size_of(attention.key, 2))) || holds(equal(query_count, 1.0));
     attention.reach_after = 0;
-    attention.first_position = select(equal(query_count, 1.0), size_of(attention.key, 2) - 1.0, attention.first_position);
+    attention.first_position =
+        select(equal(query_count, 1.0), size_of(attention.key, 2) - 1.0, attention.first_position);
   }
   if (extras.past_key) {
     attention.first_position = attention.first_position + size_of(extras.past_key, 2);
@@ -57,7 +58,8 @@ Value attend_with_extras(const Operation& op, Attention& attention, const Extras
   }
   // Padding is only made unlikely, so a query that sees nothing else still gives a mean.
   if (extras.mask) {
-    attention.add_bias(select(unpadded_keys(extras.mask, attention.key), 0.0, op.real("mask_filter_value", kUsualPenalty)));
+    attention.add_bias(
+        select(unpadded_keys(extras.mask, attention.key), 0.0, op.real("mask_filter_value", kUsualPenalty)));
   }
   return join_heads(attend(attention).output);
 }
@@ -98,7 +100,8 @@ void translate_quantized_self_attention(const Operation& op) {
     const Value x = cast(op.input(codes), WEFT_F32);
     return (op.has_input(zero_point) ? x - cast(op.input(zero_point), WEFT_F32) : x) * op.input(scale);
   };
-  const Value x = real_values(kInput, kInputScale, kInputZero), weights = real_values(kWeights, kWeightScale, kWeightZero);
+  const Value x = real_values(kInput, kInputScale, kInputZero),
+              weights = real_values(kWeights, kWeightScale, kWeightZero);
   finish_self_attention(op, project(x, weights, op.input(kBias)), {op.optional_input(kMask)}, op.optional_input(kPast));
 }
 
@@ -174,8 +177,24 @@ class GroupQueryAttention {
 
  private:
   enum Input : size_t {
-    kQuery, kKey, kValue, kPastKey, kPastValue, kLastKeys, kTotalLength, kCos, kSin, kPositions, kBias, kSinks,
-    kKeyScale, kValueScale, kQueryNorm, kKeyNorm, kQueryLengths, kInputCount
+    kQuery,
+    kKey,
+    kValue,
+    kPastKey,
+    kPastValue,
+    kLastKeys,
+    kTotalLength,
+    kCos,
+    kSin,
+    kPositions,
+    kBias,
+    kSinks,
+    kKeyScale,
+    kValueScale,
+    kQueryNorm,
+    kKeyNorm,
+    kQueryLengths,
+    kInputCount
   };
 
   void split_inputs() {
@@ -260,10 +279,10 @@ class GroupQueryAttention {
 
   const Operation& op_;
   Builder& builder_;
-  Value query_, key_, value_;   // [batch, tokens, heads, d].
-  Value token_count_, total_;   // Known.
-  Value lengths_, starts_;      // [batch, 1]: the count of keys with the new ones, and where those go.
-  bool is_single_ = false;      // The batch is 1.
+  Value query_, key_, value_;  // [batch, tokens, heads, d].
+  Value token_count_, total_;  // Known.
+  Value lengths_, starts_;     // [batch, 1]: the count of keys with the new ones, and where those go.
+  bool is_single_ = false;     // The batch is 1.
 };
 
 constexpr Rule kMicrosoftAttentionRules[] = {

@@ -26,7 +26,17 @@ void translate_simplified_norm(const Operation& op) {
 }
 
 void translate_embedding_norm(const Operation& op) {
-  enum Input : size_t { kWords, kSegments, kWordTable, kPositionTable, kSegmentTable, kScale, kShift, kMask, kPositions };
+  enum Input : size_t {
+    kWords,
+    kSegments,
+    kWordTable,
+    kPositionTable,
+    kSegmentTable,
+    kScale,
+    kShift,
+    kMask,
+    kPositions
+  };
   const Value words = op.input(kWords);
   const Value positions = op.has_input(kPositions) ? op.input(kPositions) : positions_along(words, 1);
   Value sum = gather(op.input(kWordTable), words) + gather(op.input(kPositionTable), positions);
