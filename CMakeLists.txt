@@ -7,6 +7,7 @@ project(weft VERSION ${weft_version} DESCRIPTION "Neural network inference on CP
 
 include(CMakeDependentOption)
 option(WEFT_BUILD_TFLITE "Build the TFLite reader and the LiteRT delegate" ${PROJECT_IS_TOP_LEVEL})
+option(WEFT_BUILD_ONNX "Build the ONNX reader and the provider for ONNX Runtime" ${PROJECT_IS_TOP_LEVEL})
 cmake_dependent_option(WEFT_BUILD_PROGRAM "Build the weft program" ${PROJECT_IS_TOP_LEVEL} WEFT_BUILD_TFLITE OFF)
 cmake_dependent_option(WEFT_BUILD_PYTHON "Build the Python package" OFF "WEFT_BUILD_PROGRAM;NOT BUILD_SHARED_LIBS" OFF)
 # The tests and benchmarks reach inside the library, which a shared build hides.
@@ -40,6 +41,9 @@ add_subdirectory(src/model)
 add_subdirectory(src/xnnpack)
 if(WEFT_BUILD_TFLITE)
   add_subdirectory(src/tflite)
+endif()
+if(WEFT_BUILD_ONNX)
+  add_subdirectory(src/onnx)
 endif()
 add_subdirectory(src/formats)
 if(WEFT_BUILD_PROGRAM)

@@ -49,6 +49,7 @@ class Value {
 
   // Pins nothing. Only for a choice that is right for every shape, or that a node refuses where it is wrong.
   weft_shape peek_shape() const;
+  Integers peek_integers() const;  // Of a value that is_known().
 
   // The contents, pinned. They may throw NeedsValue, but never for a constant. The bytes are aligned and last as long
   // as the builder.

@@ -59,6 +59,15 @@ Integers Value::integers() const {
   }
 }
 
+Integers Value::peek_integers() const {
+  const void* data = nullptr;
+  require(weft_pin_values(builder().draft_.get(), id_, &data, nullptr));  // The draft's pins do not count.
+  if (!data || !is_index(type())) return integers();
+  Integers values(element_count(peek_shape()));
+  for (size_t i = 0; i < values.size(); ++i) values[i] = index_at(type(), data, i);
+  return values;
+}
+
 std::vector<float> Value::reals() const {
   if (type() == WEFT_F32) return widen_all<float, float>(bytes());
   const bool scaled = encoding().quantization.scale != 0 || encoding().quantization.scales;

@@ -69,6 +69,7 @@ Value reshape(Value x, const Integers& dims) {
 }
 
 Value reshape(Value x, Value dims) {
+  if (dims.is_constant()) return reshape(x, dims.integers());
   return x.builder().node({.op = WEFT_OP_RESHAPE}, {x, dims.builder().known(dims)});
 }
 
@@ -107,6 +108,7 @@ Value broadcast(Value x, const Integers& dims) {
 }
 
 Value broadcast(Value x, Value dims) {
+  if (dims.is_constant()) return broadcast(x, dims.integers());
   return x.builder().node({.op = WEFT_OP_BROADCAST}, {x, dims.builder().known(dims)});
 }
 

@@ -31,6 +31,8 @@ enum class DataType : int32_t {
   kBfloat16 = 16,
   kUint4 = 21,
   kInt4 = 22,
+  kUint2 = 25,
+  kInt2 = 26,
 };
 
 // A constant: an initialiser, or the value of an attribute.
@@ -73,6 +75,11 @@ struct Node {
   std::vector<Attribute> attributes;
   std::string overload;  // Tells functions of one name apart.
 };
+
+// Null if there is none.
+const Attribute* attribute_named(const std::vector<Attribute>& attributes, std::string_view name);
+
+bool casts_to_float(const Node& node);
 
 // Writers come before readers. The body of a branch or a loop may read the names of the graphs around it.
 struct Graph {

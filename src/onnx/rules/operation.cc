@@ -39,10 +39,7 @@ void Operation::set_outputs(const Values& values) const {
   for (size_t i = 0; i < values.size(); ++i) set_output(i, values[i]);
 }
 
-const Attribute* Operation::find(std::string_view name) const {
-  const auto found = std::ranges::find(node_.attributes, name, &Attribute::name);
-  return found == node_.attributes.end() ? nullptr : &*found;
-}
+const Attribute* Operation::find(std::string_view name) const { return attribute_named(node_.attributes, name); }
 
 int64_t Operation::integer(std::string_view name, std::optional<int64_t> fallback) const {
   const Attribute* found = find(name);
