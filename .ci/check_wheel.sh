@@ -32,7 +32,7 @@ builder/bin/pip wheel --quiet --no-deps --wheel-dir wheels "$root"
 install_and_run from-wheel wheels/*.whl
 package=$(echo from-wheel/lib/python*/site-packages/weft_inference)
 [[ -f $package/py.typed && -f $package/_core.pyi ]]
-if ldd "$package"/{weft,*.so} | grep '=>' | grep -vE 'weft_inference/libs/|lib(c|m|gcc_s|stdc\+\+|z)\.so'; then
+if ldd "$package"/{weft,*.so} | grep '=>' | grep -vE 'weft_inference/libs/|lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+|z)\.so'; then
   echo "The wheel takes the libraries above from the system."
   exit 1
 fi
