@@ -10,6 +10,7 @@ namespace {
 
 std::string port_table(const std::vector<Port>& ports) {
   std::vector<std::vector<std::string>> rows;
+  rows.reserve(ports.size());
   for (const Port& port : ports) rows.push_back({format("%zu", rows.size()), port.name, port.description()});
   return table("rll", rows);
 }
