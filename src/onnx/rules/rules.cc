@@ -22,6 +22,8 @@ const std::map<std::string_view, const Rule*>& all_rules() {
     add(recurrent_rules());
     add(algebra_rules());
     add(attention_rules());
+    add(linear_attention_rules());
+    add(packing_rules());
     add(block_rules());
     add(microsoft_rules());
     add(microsoft_attention_rules());

@@ -34,6 +34,8 @@ std::span<const Rule> signal_rules();
 std::span<const Rule> recurrent_rules();
 std::span<const Rule> algebra_rules();
 std::span<const Rule> attention_rules();
+std::span<const Rule> linear_attention_rules();
+std::span<const Rule> packing_rules();
 std::span<const Rule> block_rules();
 std::span<const Rule> microsoft_rules();
 std::span<const Rule> microsoft_attention_rules();
