@@ -11,8 +11,8 @@ constexpr int64_t kHeadAxis = 1, kTokenAxis = 2;
 void apply_reach(Attention& attention) {
   if (!attention.reach_before && !attention.reach_after) return;
   const Value first = reshape(attention.first_position, Integers{-1, 1, 1, 1});
-  const Value queries = first + expand_dims(positions_along(attention.query, kTokenAxis), {1});
-  const Value distance = queries - positions_along(attention.key, kTokenAxis);
+  const Value queries = first + expand_dims(position_vector(attention.query, kTokenAxis), {1});
+  const Value distance = queries - position_vector(attention.key, kTokenAxis);
   if (attention.reach_before) attention.limit_to(less_equal(distance, static_cast<double>(*attention.reach_before)));
   if (attention.reach_after) attention.limit_to(greater_equal(distance, -static_cast<double>(*attention.reach_after)));
 }
@@ -89,7 +89,7 @@ Value swap_heads_and_tokens(Value x) { return transpose(x, {0, 2, 1, 3}); }
 
 Value join_heads(Value x) { return reshape_axes(swap_heads_and_tokens(x), 2, 4, {x.size(kHeadAxis) * x.size(-1)}); }
 
-Value positions_along(Value x, int64_t axis) {
+Value position_vector(Value x, int64_t axis) {
   Builder& builder = x.builder();
   return builder.node({.op = WEFT_OP_RANGE}, {builder.integers({0}), size_of(x, axis), builder.integers({1})});
 }

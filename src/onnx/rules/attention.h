@@ -16,7 +16,7 @@ Value swap_heads_and_tokens(Value x);
 Value join_heads(Value x);
 
 // 0, 1, ... along one of x's axes, as a vector of WEFT_I64.
-Value positions_along(Value x, int64_t axis);
+Value position_vector(Value x, int64_t axis);
 
 // Pins whether one known bool is true, and not the sizes that it follows from.
 bool holds(Value condition);

@@ -63,7 +63,7 @@ void translate_standard_attention(const Operation& op) {
   if (op.has_input(kLengths)) {
     const Value lengths = reshape(op.input(kLengths), Integers{-1, 1, 1, 1});
     attention.first_position = lengths - query_count;
-    attention.limit_to(less(positions_along(attention.key, 2), lengths));
+    attention.limit_to(less(position_vector(attention.key, 2), lengths));
     if (attention.is_fused()) {
       const Value longest = reduce(WEFT_OP_REDUCE_MAX, lengths, {0, 1, 2, 3});
       attention.keys_in_use = cast(minimum(maximum(longest, 0.0), size_of(attention.key, 2)), WEFT_I32);
@@ -100,7 +100,7 @@ void translate_microsoft_rotary(const Operation& op) {
   const Value x = op.input(0), cos = op.input(2), sin = op.input(3);
   Value positions = op.input(1);
   // One number is the first token's position.
-  if (positions.rank() < 2) positions = reshape(positions, Integers{1, 1}) + positions_along(x, -2);
+  if (positions.rank() < 2) positions = reshape(positions, Integers{1, 1}) + position_vector(x, -2);
   int64_t heads = op.integer("num_heads", 0);
   if (heads == 0) heads = x.size(-1) / std::max<int64_t>(2 * cos.size(-1), 1);
   op.finish(rotate_tokens(op, gather(cos, positions), gather(sin, positions), heads));

@@ -25,7 +25,7 @@ Value unpadded_keys(Value mask, Value key) {
   if (mask.rank() == 2) return expand_dims(greater(mask, 0.0), {1, 2});
   if (mask.rank() == 3) return expand_dims(greater(mask, 0.0), {1});
   if (mask.rank() != 1) refuse("its mask has ", mask.rank(), " dimensions");
-  const Value positions = positions_along(key, 2), batch = size_of(key, 0);
+  const Value positions = position_vector(key, 2), batch = size_of(key, 0);
   const Value limits = reshape(cast(mask, WEFT_I64), Integers{-1, 1, 1, 1});
   if (holds(equal(size_of(mask, 0), batch))) return less(positions, limits);
   if (!holds(equal(size_of(mask, 0), batch * 2.0))) refuse("its mask holds neither one nor two numbers for each batch");
@@ -220,14 +220,14 @@ class GroupQueryAttention {
   }
 
   // [batch, tokens].
-  Value new_places() const { return starts_ + positions_along(query_, 1); }
+  Value new_places() const { return starts_ + position_vector(query_, 1); }
 
   void rotate() {
     Value positions = new_places();
     if (op_.has_input(kPositions)) {
       // Of a first prompt's positions only the very first counts.
       const Value given = op_.input(kPositions);
-      const Value counted = slice(reshape(given, Integers{-1}), 0, 0, 1) + positions_along(query_, 1);
+      const Value counted = slice(reshape(given, Integers{-1}), 0, 0, 1) + position_vector(query_, 1);
       positions = select(equal(token_count_, total_), counted, given);
     }
     const Value cos = expand_dims(gather(op_.input(kCos), positions), {2});
@@ -270,7 +270,7 @@ class GroupQueryAttention {
     if (op_.flag("causal", true)) {
       attention.reach_after = 0;
     } else {
-      attention.limit_to(less(positions_along(attention.key, 2), expand_dims(lengths_, {1, 2})));
+      attention.limit_to(less(position_vector(attention.key, 2), expand_dims(lengths_, {1, 2})));
     }
     // The window counts the query's own position.
     if (const int64_t window = op_.integer("local_window_size", -1); window >= 0) attention.reach_before = window - 1;

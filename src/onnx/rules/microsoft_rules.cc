@@ -38,7 +38,7 @@ void translate_embedding_norm(const Operation& op) {
     kPositions
   };
   const Value words = op.input(kWords);
-  const Value positions = op.has_input(kPositions) ? op.input(kPositions) : positions_along(words, 1);
+  const Value positions = op.has_input(kPositions) ? op.input(kPositions) : position_vector(words, 1);
   Value sum = gather(op.input(kWordTable), words) + gather(op.input(kPositionTable), positions);
   if (op.has_input(kSegments)) sum = sum + gather(op.input(kSegmentTable), op.input(kSegments));
   const weft_node norm{.op = WEFT_OP_LAYER_NORM, .epsilon = op.real("epsilon", kTinyEpsilon)};
