@@ -9,10 +9,13 @@ import weft_inference as weft
 
 
 def parse(text, opset=21, **constants):
-    """Keywords become initialisers."""
+    """Keywords become initialisers, and outputs get their types."""
     opsets = f'["" : {opset}, "local" : 1, "com.microsoft" : 1]'
     model = onnx.parser.parse_model(f"<ir_version: 10, opset_import: {opsets}> {text}")
     model.graph.initializer.extend(onnx.numpy_helper.from_array(np.asarray(v), name) for name, v in constants.items())
+    inferred = onnx.shape_inference.infer_shapes(model)
+    for output, typed in zip(model.graph.output, inferred.graph.output, strict=True):
+        output.type.tensor_type.elem_type = typed.type.tensor_type.elem_type or onnx.TensorProto.FLOAT
     return model
 
 

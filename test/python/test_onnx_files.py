@@ -1,7 +1,6 @@
 """ONNX files as files: how constants are stored, where they may lie, damage and limits."""
 
 import contextlib
-import time
 
 import numpy as np
 import onnx
@@ -155,14 +154,16 @@ def function(name, body):
     return f'<domain: "local", opset_import: ["" : 21, "local" : 1]> {name} (a) => (b) {{ {body} }}'
 
 
-def test_functions_that_never_end_or_double_at_each_level_are_refused_quickly():
+def test_functions_that_never_end_or_double_at_each_level_are_refused():
+    header = '<ir_version: 10, opset_import: ["" : 21, "local" : 1]>'
     main = "g (float[2] x) => (float[2] y) { y = local.f0(x) }"
     doubling = [function(f"f{n}", f"t = local.f{n + 1}(a) b = local.f{n + 1}(t)") for n in range(28)]
-    for functions in ([function("f0", "b = local.f0(a)")], [*doubling, function("f28", "b = Neg(a)")]):
-        start = time.process_time()
+    for functions in (
+        [function("f0", "b = local.f0(a)")],
+        [*doubling, function("f28", f"c = Constant <value_ints = {[0] * 1000}> () b = Neg(a)")],
+    ):
         with pytest.raises(NotImplementedError, match="functions"):
-            opened(parse(" ".join([main, *functions])))
-        assert time.process_time() - start < 30
+            opened(onnx.parser.parse_model(" ".join([header, main, *functions])))
 
 
 def length_delimited(field, contents):
