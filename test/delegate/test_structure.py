@@ -294,7 +294,7 @@ class Files(Comparison):
             ]
         )
         assert_same(self.run_bytes(data), [X * 2])
-        assert_same(self.run_bytes(data, "--signature", "tf_lite_embedder/main"), [X * 6])
+        assert_same(self.run_bytes(data, "--signature", "tf_lite_embedder"), [X * 6])
         for size in (9, 40, 2000, 4100):
             self.assertRaisesRegex(RuntimeError, "damaged", self.run_bytes, data[:size])
         self.assertRaisesRegex(RuntimeError, "no TFLite model", self.run_bytes, container([(4, "", b"a tokenizer")]))

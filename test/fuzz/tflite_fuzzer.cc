@@ -1,27 +1,10 @@
 // Any bytes are either refused with a sentence or give a model that can be described, and run if it is small.
-#include <algorithm>
-#include <cstdlib>
-#include <span>
-#include <vector>
-
+#include "fuzz/whole_model.h"
 #include "weft_tflite.h"
 
 namespace {
 
-using Bytes = std::span<const uint8_t>;
-
-constexpr size_t kMaxBlockBytes = 1 << 20, kMaxPorts = 100;
-
-void* allocate_small(void* /*context*/, size_t bytes) {
-  if (bytes > kMaxBlockBytes) return nullptr;
-  return std::aligned_alloc(WEFT_ALIGNMENT, (bytes + WEFT_ALIGNMENT - 1) / WEFT_ALIGNMENT * WEFT_ALIGNMENT);
-}
-
-bool succeeded(weft_status status) {
-  if (status != WEFT_OK && !*weft_last_error()) std::abort();
-  weft_set_last_error("");
-  return status == WEFT_OK;
-}
+using namespace weft::fuzz;
 
 // Each buffer starts with `contents`, and goes on with zeros.
 void invoke_on(weft_runtime* runtime, const weft_tflite_info& info, Bytes contents) {
@@ -39,15 +22,14 @@ void invoke_on(weft_runtime* runtime, const weft_tflite_info& info, Bytes conten
     }
   }
   if (weft_setup_runtime(runtime, bindings.size(), bindings.data()) != WEFT_OK) std::abort();
-  const weft_invoke_options briefly{.deadline_nanoseconds = 20'000'000};
+  const weft_invoke_options briefly{.deadline_nanoseconds = kDeadlineNanoseconds};
   succeeded(weft_invoke_runtime_with_options(runtime, &briefly));
 }
 
-// Gives one axis of every input a size from 0 to 7.
 bool reshape_by(weft_runtime* runtime, const weft_tflite_info& info, uint8_t choice) {
   for (const weft_tflite_tensor& input : std::span(info.inputs, info.input_count)) {
     weft_shape shape = input.shape;
-    if (shape.rank != 0) shape.dims[choice / 8 % shape.rank] = (choice + 2) % 8;
+    change_shape(shape, choice);
     if (!succeeded(weft_reshape_input(runtime, input.id, &shape))) return false;
   }
   return succeeded(weft_reshape_runtime(runtime));
@@ -55,8 +37,7 @@ bool reshape_by(weft_runtime* runtime, const weft_tflite_info& info, uint8_t cho
 
 // The file's own bytes choose the second run's shapes and values.
 void run_model(const weft_subgraph* subgraph, const weft_tflite_info& info, Bytes file) {
-  const weft_runtime_options options{
-      .allocator = {.allocate = allocate_small, .deallocate = [](void*, void* block, size_t) { std::free(block); }}};
+  const weft_runtime_options options{.allocator = kSmallBlocks};
   weft_runtime* runtime = nullptr;
   if (!succeeded(weft_create_runtime(subgraph, &options, &runtime))) return;
   invoke_on(runtime, info, {});
@@ -75,5 +56,6 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     if (info.input_count + info.output_count <= kMaxPorts) run_model(subgraph, info, {data, size});
   }
   weft_tflite_delete_model(model);
+  open_and_run({data, size});
   return 0;
 }

@@ -32,6 +32,7 @@ struct FileModel {
     bool variable = false;
     uint64_t offset = 0, size = 0;  // Of data that follows the flatbuffer.
     uint32_t buffer = 0;            // In place of the tensor's own.
+    std::vector<int32_t> signature;
   };
   struct Operator {
     schema::Builtin code;
@@ -39,6 +40,7 @@ struct FileModel {
     int version = 1;
     std::string custom_name;
     uint32_t code_index = 0;  // In place of the operator's own.
+    int32_t decomposition = 0;  // Of a composite.
   };
 
   std::vector<Tensor> tensors;
@@ -46,6 +48,7 @@ struct FileModel {
   std::vector<int32_t> inputs, outputs;
   uint32_t version = 3;
   size_t subgraph_count = 1;
+  std::vector<FileModel> later_subgraphs;
   size_t extra_tensors = 0;  // Further entries that all point to the last tensor's table.
 
   std::vector<uint8_t> serialize() const;

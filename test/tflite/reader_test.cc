@@ -63,6 +63,44 @@ TEST(Reader, FindsAnUnalignedBufferAfterTheFlatbuffer) {
   EXPECT_EQ(OpenedModel(bytes).run({1, 2, 3}), (Rows{{5, 7, 9}}));
 }
 
+// Each of `depth` subgraphs calls the next one twice, and the last adds {10, 20, 30}.
+FileModel doubling_calls(int32_t depth) {
+  const auto calling = [](int32_t next) {
+    const auto call = [&](int32_t from, int32_t to) {
+      return FileModel::Operator{Builtin::STABLEHLO_COMPOSITE, {from}, {to}, 1, "twice", 0, next};
+    };
+    return FileModel{std::vector<FileModel::Tensor>(3, {.dims = {1, 3}}), {call(0, 1), call(1, 2)}, {0}, {2}};
+  };
+  FileModel model = calling(1);
+  for (int32_t next = 2; next <= depth; ++next) model.later_subgraphs.push_back(calling(next));
+  model.later_subgraphs.push_back(addition_model());
+  return model;
+}
+
+TEST(Reader, InlinesCompositesUpToALimit) {
+  EXPECT_EQ(OpenedModel(doubling_calls(3)).run({1, 2, 3}), (Rows{{81, 162, 243}}));
+  FileModel endless = doubling_calls(30);
+  endless.later_subgraphs.back().operators.clear();
+  endless.later_subgraphs.back().outputs = {0};
+  EXPECT_TRUE(OpenedModel(endless).fails(WEFT_UNSUPPORTED, "(twice) cannot run: the calls add up"));
+}
+
+TEST(Reader, RefusesNothingOnAPlaceholder) {
+  FileModel model{.tensors = {{.dims = {1, 1}, .signature = {1, -1}},
+                              {.dims = {2}, .type = Type::INT32, .data = bytes_of<int32_t>({-1, 4})},
+                              {},
+                              {}},
+                  .operators = {{Builtin::RESHAPE, {0, 1}, {2}}, {Builtin::NEG, {2}, {3}}},
+                  .inputs = {0},
+                  .outputs = {3}};
+  OpenedModel opened(model);
+  ASSERT_EQ(opened.status, WEFT_OK) << opened.error;
+  const size_t length = opened.info.inputs[0].shape.dims[1];
+  EXPECT_EQ(opened.run(std::vector<float>(length, 2)), (Rows{std::vector<float>(length, -2)}));
+  model.tensors[0].signature.clear();
+  EXPECT_TRUE(OpenedModel(model).fails(WEFT_UNSUPPORTED, "(RESHAPE)"));
+}
+
 TEST(Reader, ListsEveryUnsupportedOperator) {
   FileModel model = addition_model();
   model.tensors.resize(8, {.dims = {1, 3}});

@@ -3,7 +3,7 @@
 
 #include <deque>
 
-#include "tflite/mapping/flattener.h"
+#include "tflite/api/flattener.h"
 #include "tflite/mapping/network.h"
 #include "weft_tflite.h"
 

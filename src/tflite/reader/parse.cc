@@ -11,9 +11,6 @@ constexpr uint32_t kSchemaVersion = 3;
 // How many times the file's size its description may take. Each small table becomes a much larger struct.
 constexpr uint64_t kSharingFactor = 32;
 
-// For a first subgraph that no signature names.
-constexpr const char* kDefaultSignature = "main";
-
 template <class T>
 size_t count_of(const flatbuffers::Vector<T>* vector) {
   return vector ? vector->size() : 0;
@@ -260,7 +257,7 @@ class Parser {
       std::rotate(all.begin(), first, first + 1);
     } else {
       charge_ports(graphs[0]);
-      all.insert(all.begin(), Signature{kDefaultSignature});
+      all.insert(all.begin(), Signature{});
     }
     return all;
   }

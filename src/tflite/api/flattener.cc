@@ -1,4 +1,4 @@
-#include "tflite/mapping/flattener.h"
+#include "tflite/api/flattener.h"
 
 #include "tflite/mapping/description.h"
 
