@@ -38,7 +38,8 @@ class Samples(unittest.TestCase):
 class Coverage(unittest.TestCase):
     def test_every_rule_is_compared_and_documented(self):
         rules = "".join(path.read_text() for path in (ROOT / "src/tflite/mapping").glob("*_rules.cc"))
-        names = re.findall(r"\{Builtin::(\w+),", rules) + re.findall(r'custom_name = "(\w+)"', rules)
+        names = re.findall(r"\{Builtin::(?!CUSTOM)(\w+),", rules)
+        names += re.findall(r'Builtin::(?:CUSTOM|STABLEHLO_COMPOSITE),[^"]*"([\w.]+)"', rules)
         tests = "".join(path.read_text() for path in Path(__file__).parent.glob("test_*.py"))
         manual = (ROOT / "docs/tflite.md").read_text()
         self.assertGreater(len(names), 100)

@@ -68,6 +68,29 @@ class Selection(Comparison):
             model.add("NON_MAX_SUPPRESSION_V5", inputs + limits, outputs=outputs)
             self.compare(model)
 
+    def test_lookup_by_key(self):
+        for count in (1, 5, 8):
+            model = Model()
+            inputs = [
+                model.input(np.arange(-3, 22, dtype=np.int32)),
+                np.arange(count, dtype=np.int32) * 3 - 1,
+                floats(count, 2),
+            ]
+            model.add("HASHTABLE_LOOKUP", inputs, outputs=[model.tensor(), model.tensor("uint8")])
+            self.compare(model)
+
+    def test_sparse_lookup(self):
+        positions = ints([0, 0, 0], [0, 0, 1], [1, 0, 2], [1, 1, 0], [1, 1, 2])
+        for combiner in range(3):
+            inputs = [ints(3, 0, 1, 1, 2), positions, ints(2, 2, 3), floats(5, low=0.5)]
+            self.check(
+                "EMBEDDING_LOOKUP_SPARSE",
+                inputs,
+                [floats(4, 2, 3)],
+                options("EmbeddingLookupSparse", combiner=combiner),
+                ("float32",),
+            )
+
     def test_broadcast_args(self):
         self.check("BROADCAST_ARGS", [ints(4, 1, 3), ints(0, 1)])
 

@@ -86,6 +86,29 @@ class Control(Structure):
         model.add("IF", [model.input(np.array(True)), model.input(X)], parameters, [model.tensor()])
         self.same(model, [np.array(False), X], [np.array(True), -X])
 
+    def test_cases(self):
+        model = Model()
+        branches = [model.subgraph() for _ in range(5)]
+        for number, branch in enumerate(branches):
+            binary(branch, "MUL", branch.input(X), np.float32(number))
+        parameters = options("StablehloCase", branchSubgraphIndices=[branch.index for branch in branches])
+        model.add(
+            "STABLEHLO_CASE",
+            [model.input(np.array(1, np.int32)), model.input(X)],
+            parameters,
+            [model.tensor(shape=X.shape)],
+        )
+        self.same(model, *([np.array(index, np.int32), X] for index in range(-2, 7)))
+
+    def test_random_numbers_go_on_from_their_seed(self):
+        for name in ("RANDOM_UNIFORM", "RANDOM_STANDARD_NORMAL"):
+            model = Model()
+            noise = model.add(name, [ints(3, 2, 1)], options("Random", seed=87654321, seed2=-5), [model.tensor()])
+            binary(model, "ADD", model.input(X), noise)
+            self.same(model, [X], [X])
+            model.graph.operators[0].builtinOptions = options("Random")
+            self.assertFalse(np.array_equal(run_program(model, [X]), run_program(model, [X])))
+
     def test_a_loop_whose_value_grows(self):
         def append_row(body, turn, rows, x):
             row = body.add("GATHER", [x, body.add("FLOOR_MOD", [turn, np.int32(2)])], options("Gather"))

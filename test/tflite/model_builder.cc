@@ -39,8 +39,8 @@ Offset<schema::Operator> write_operator(FileTables& file, const FileModel::Opera
   file.codes.push_back(schema::CreateOperatorCodeDirect(builder, 0, op.custom_name.c_str(), op.version, op.code));
   if (op.decomposition == 0) return schema::CreateOperatorDirect(builder, code, &op.inputs, &op.outputs);
   const auto composite = schema::CreateStableHLOCompositeDirect(builder, op.custom_name.c_str(), op.decomposition);
-  return schema::CreateOperatorDirect(builder, code, &op.inputs, &op.outputs, schema::Options::NONE, 0, nullptr, nullptr,
-                                      0, 0, schema::LaterOptions::StableHLOComposite, composite.Union());
+  return schema::CreateOperatorDirect(builder, code, &op.inputs, &op.outputs, schema::Options::NONE, 0, nullptr,
+                                      nullptr, 0, 0, schema::LaterOptions::StableHLOComposite, composite.Union());
 }
 
 Offset<schema::Subgraph> write_subgraph(FileTables& file, const FileModel& graph) {
@@ -61,7 +61,8 @@ std::vector<uint8_t> FileModel::serialize() const {
   FlatBufferBuilder& builder = file.builder;
   std::vector subgraphs(subgraph_count, write_subgraph(file, *this));
   for (const FileModel& later : later_subgraphs) subgraphs.push_back(write_subgraph(file, later));
-  schema::FinishModelBuffer(builder, schema::CreateModelDirect(builder, version, &file.codes, &subgraphs, &file.buffers));
+  schema::FinishModelBuffer(builder,
+                            schema::CreateModelDirect(builder, version, &file.codes, &subgraphs, &file.buffers));
   return {builder.GetBufferPointer(), builder.GetBufferPointer() + builder.GetSize()};
 }
 

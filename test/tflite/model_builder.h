@@ -39,7 +39,7 @@ struct FileModel {
     std::vector<int32_t> inputs, outputs;
     int version = 1;
     std::string custom_name;
-    uint32_t code_index = 0;  // In place of the operator's own.
+    uint32_t code_index = 0;    // In place of the operator's own.
     int32_t decomposition = 0;  // Of a composite.
   };
 

@@ -271,6 +271,9 @@ std::optional<Options> describe_options(Builtin code, const void* data) {
       const auto p = parameters_as<ScatterParameters>(data);
       return Options{.lists = lists_of(p.indexing), .graphs = {p.graph}};
     }
+    case Builtin::RANDOM_UNIFORM:
+    case Builtin::RANDOM_STANDARD_NORMAL: return Options{.seeds = {integer(0), integer(1)}};
+    case Builtin::EMBEDDING_LOOKUP_SPARSE: return Options{.combiner = static_cast<Combiner>(integer(0))};
     // The parameters of these only repeat what their operands tell, or change no result.
     case Builtin::ARG_MAX:
     case Builtin::ARG_MIN:

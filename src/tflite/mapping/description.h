@@ -80,6 +80,9 @@ struct Recurrence {
   bool diagonal = false;      // The recurrent filters are vectors.
 };
 
+// What the weighted sum of a sparse lookup is divided by.
+enum class Combiner { kNothing, kSumOfWeights, kLengthOfWeights };
+
 // The parameters of all operators. Pairs are {vertical, horizontal}.
 struct Options {
   Activation activation = Activation::NONE;
@@ -94,9 +97,11 @@ struct Options {
   bool exclusive = false, reverse = false, narrow_range = false;
   SliceMasks masks;
   Recurrence recurrence;
+  Combiner combiner = Combiner::kNothing;
+  std::array<int32_t, 2> seeds{};  // LiteRT drops the high half of each.
   std::vector<float> boundaries;
   std::vector<Integers> lists;  // Of a StableHLO operator, in the order of its table.
-  // IF: then and else. WHILE: condition and body. CALL_ONCE, a composite, or a StableHLO body: one. Not yet checked.
+  // IF: then and else. WHILE: condition and body. STABLEHLO_CASE: its branches. Other calls: one. Not yet checked.
   std::vector<int32_t> graphs;
   std::string container, variable_name;  // Together they name a resource variable.
 };

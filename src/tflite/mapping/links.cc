@@ -48,7 +48,8 @@ void add_flows(const Description& description, size_t graph, const Operator& op,
     }
   };
   std::span<const int> arguments = op.inputs;
-  if (op.code == Builtin::IF && !arguments.empty()) arguments = arguments.subspan(1);
+  const bool chooses = op.code == Builtin::IF || op.code == Builtin::STABLEHLO_CASE;
+  if (chooses && !arguments.empty()) arguments = arguments.subspan(1);
   for (const int32_t callee : op.options.graphs) {
     const Graph& called = description.graphs[callee];
     connect(graph, arguments, callee, called.inputs);

@@ -10,6 +10,9 @@ namespace {
 
 using model::Control;
 
+// Each branch needs its own copies, so a small file could otherwise ask for very many.
+constexpr size_t kMaxCaseOperands = 1 << 18;
+
 std::optional<model::TensorType> declared_type(const Tensor& tensor) {
   const std::optional<Encoding> encoding = encoding_of(tensor);
   const bool negative = std::ranges::any_of(tensor.dims, [](int32_t size) { return size < 0; });
@@ -37,6 +40,12 @@ Network::Network(Description description, std::shared_ptr<const void> owner)
   format = "tflite";
   variables = links_.variables();
   for (size_t graph = 0; graph < description_.graphs.size(); ++graph) add_graph(graph);
+  for (size_t graph = 0; graph < description_.graphs.size(); ++graph) {
+    const std::vector<Operator>& operators = description_.graphs[graph].operators;
+    for (size_t op = 0; op < operators.size(); ++op) {
+      if (operators[op].code == Builtin::STABLEHLO_CASE) lower_case(graph, op);
+    }
+  }
   for (const Signature& signature : description_.signatures) {
     signatures.push_back({signature.name, signature.graph, ports(signature.graph, signature.inputs, true),
                           ports(signature.graph, signature.outputs, false)});
@@ -84,7 +93,8 @@ model::Operator Network::convert_operator(size_t graph, size_t index) const {
     const auto is_variable = [&](int tensor) {
       return tensor != kAbsent && index_of(graph, tensor) == model::kNoTensor;
     };
-    converted.has_effects = std::ranges::any_of(op.inputs, is_variable);
+    const bool is_random = op.code == Builtin::RANDOM_UNIFORM || op.code == Builtin::RANDOM_STANDARD_NORMAL;
+    converted.has_effects = is_random || std::ranges::any_of(op.inputs, is_variable);
     converted.refusal = why_no_rule(op);
     return converted;
   }
@@ -97,6 +107,55 @@ model::Operator Network::convert_operator(size_t graph, size_t index) const {
     std::ranges::copy(op.options.graphs, converted.graphs.begin());
   }
   return converted;
+}
+
+void Network::lower_case(size_t graph, size_t index) {
+  const Operator& op = description_.graphs[graph].operators[index];
+  const std::vector<int32_t>& branches = op.options.graphs;
+  model::Operator converted = graphs[graph].operators[index];
+  const size_t operands = op.inputs.size() + op.outputs.size();
+  if (op.version > 1 || branches.empty() || op.inputs.empty() || converted.inputs[0] == model::kNoTensor) {
+    converted.refusal = "it has a later version, or lacks its index or its branches";
+  } else if (case_operands_ += branches.size() * (operands + 1); case_operands_ > kMaxCaseOperands) {
+    converted.refusal = sentence("the branches of all cases have over ", kMaxCaseOperands, " operands");
+  } else {
+    converted.refusal.clear();
+    converted.control = Control::kCall;
+    converted.graphs[0] = add_case_graph(converted, branches, 0, branches.size());
+  }
+  graphs[graph].operators[index] = std::move(converted);
+}
+
+// A graph with the operands of `outer` that runs one of the branches [first, last).
+size_t Network::add_case_graph(const model::Operator& outer, std::span<const int32_t> branches, size_t first,
+                               size_t last) {
+  const auto copies_of = [&](std::vector<model::TensorIndex> list) {
+    for (model::TensorIndex& tensor : list) {
+      if (tensor == model::kNoTensor) continue;
+      tensors.push_back({.declared = tensors[tensor].declared});
+      tensor = static_cast<model::TensorIndex>(tensors.size() - 1);
+    }
+    return list;
+  };
+  model::Graph graph{copies_of(outer.inputs), copies_of(outer.outputs)};
+  model::Operator call{.name = outer.name, .inputs = graph.inputs, .outputs = graph.outputs};
+  if (last - first == 1) {
+    call.inputs.erase(call.inputs.begin());
+    call.control = Control::kCall;
+    call.graphs[0] = branches[first];
+  } else {
+    const size_t split = (first + last) / 2;
+    const auto condition = static_cast<model::TensorIndex>(tensors.size());
+    tensors.push_back({.declared = model::TensorType{WEFT_BOOL, {}}});
+    graph.operators.push_back({.name = outer.name, .inputs = {graph.inputs[0]}, .outputs = {condition}});
+    call.inputs.insert(call.inputs.begin(), condition);
+    call.control = Control::kBranch;
+    call.graphs = {add_case_graph(outer, branches, first, split), add_case_graph(outer, branches, split, last)};
+    case_splits_[graphs.size()] = split;
+  }
+  graph.operators.push_back(std::move(call));
+  graphs.push_back(std::move(graph));
+  return graphs.size() - 1;
 }
 
 std::vector<model::Port> Network::ports(size_t graph, const std::vector<std::string>& names, bool are_inputs) const {
@@ -121,7 +180,13 @@ std::vector<model::Port> Network::ports(size_t graph, const std::vector<std::str
 }
 
 void Network::translate(size_t graph, size_t op, model::Site& site) const {
-  apply_rule(description_, links_, graph, op, site);
+  if (graph < description_.graphs.size()) {
+    apply_rule(description_, links_, graph, op, site);
+    return;
+  }
+  // An index that is out of range on either side picks the last branch.
+  const Value index = site.input(0);
+  site.set_output(0, logical_and(greater_equal(index, 0.0), less(index, static_cast<double>(case_splits_.at(graph)))));
 }
 
 model::Value Network::constant(model::TensorIndex tensor, model::Builder& builder) const {

@@ -25,12 +25,18 @@ class Network final : public model::Network {
   std::vector<model::TensorIndex> indices_of(size_t graph, std::span<const int> list) const;
   void add_graph(size_t index);
   model::Operator convert_operator(size_t graph, size_t index) const;
+  void lower_case(size_t graph, size_t index);
+  size_t add_case_graph(const model::Operator& outer, std::span<const int32_t> branches, size_t first, size_t last);
   std::vector<model::Port> ports(size_t graph, const std::vector<std::string>& names, bool are_inputs) const;
 
   std::shared_ptr<const void> owner_;
   Description description_;
   Links links_;
   std::vector<model::TensorIndex> first_tensors_;  // Of each graph.
+  // A STABLEHLO_CASE becomes a tree of branches, in graphs after the file's. For each that chooses: the first of the
+  // cases that its second branch leads to.
+  std::map<size_t, size_t> case_splits_;
+  size_t case_operands_ = 0;
 };
 
 }  // namespace weft::tflite

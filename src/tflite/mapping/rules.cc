@@ -19,6 +19,7 @@ const Rule* find_rule(const Operator& op) {
            indexing_rules(),
            selection_rules(),
            stablehlo_rules(),
+           random_rules(),
            composite_rules(),
            recurrent_rules(),
            volume_rules(),

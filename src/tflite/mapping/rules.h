@@ -21,6 +21,7 @@ std::span<const Rule> shape_rules();
 std::span<const Rule> indexing_rules();
 std::span<const Rule> selection_rules();
 std::span<const Rule> stablehlo_rules();
+std::span<const Rule> random_rules();
 std::span<const Rule> composite_rules();
 std::span<const Rule> recurrent_rules();
 std::span<const Rule> volume_rules();

@@ -1,4 +1,5 @@
 // Operators that choose, count or scatter by what a tensor holds. The shapes of many depend on the data.
+#include <bit>
 #include <cmath>
 #include <map>
 
@@ -124,6 +125,50 @@ void map_segments(Site& site) {
   finish_segments(site, site.known(2), kCombine);
 }
 
+// (ids [n], positions [n, rank], shape [rank], weights [n], table): the weighted rows are added up along the last axis
+// of that sparse shape.
+void map_sparse_lookup(Site& site) {
+  Integers buckets = site.integers(2, "shape");
+  if (buckets.empty()) invalid("its shape is empty");
+  buckets.pop_back();
+  const Value table = site.input(4);
+  const Value targets = slice(site.indices(1), 1, 0, -1);
+  const Value weights = expand_dims(site.input(3), {1});
+  const auto add_up = [&](Value rows) {
+    Integers dims = buckets;
+    dims.push_back(rows.size(1));
+    return scatter_rows(broadcast(site.builder().scalar(0), dims), targets, rows, WEFT_COMBINE_ADD);
+  };
+  const auto rank = static_cast<int64_t>(table.rank());
+  Value sums = add_up(merge_axes(to_reals(gather(table, site.indices(0))), 1, rank) * weights);
+  if (const Combiner combiner = site.options().combiner; combiner != Combiner::kNothing) {
+    const Value divisor =
+        combiner == Combiner::kSumOfWeights ? add_up(weights) : unary(WEFT_OP_SQRT, add_up(weights * weights));
+    const Value counts = add_up(broadcast(site.builder().scalar(1), shape_of(weights)));
+    sums = select(equal(counts, 0.0), sums, sums / divisor);
+  }
+  Integers row_dims = table.dims();
+  row_dims.erase(row_dims.begin());
+  site.set_output(0, reshape_axes(sums, std::ssize(buckets), std::ssize(buckets) + 1, row_dims));
+}
+
+// (wanted keys, sorted keys, rows) -> the row of each, or zeros, and whether it was found. The search halves its steps.
+void map_lookup_by_key(Site& site) {
+  const Value wanted = site.indices(0);
+  const Value keys = site.indices(1);
+  const Value rows = site.input(2);
+  const uint32_t count = positive(keys.size(0), "number of keys");
+  Value position = broadcast(site.builder().scalar(0, WEFT_I64), shape_of(wanted));
+  for (uint32_t step = std::bit_floor(count); step > 0; step /= 2) {
+    const Value further = minimum(position + step, count - 1);
+    position = select(less_equal(gather(keys, further), wanted), further, position);
+  }
+  const Value found = equal(gather(keys, position), wanted);
+  const Value found_rows = rows.rank() > 1 ? expand_dims(found, count_up(1, static_cast<int64_t>(rows.rank()))) : found;
+  site.set_output(0, select(found_rows, gather(rows, position), 0.0));
+  site.set_output(1, found);
+}
+
 // Version 5 can also lower scores instead of dropping boxes, and gives the scores.
 void map_suppression(Site& site) {
   const bool gives_scores = site.source().code == Builtin::NON_MAX_SUPPRESSION_V5;
@@ -156,6 +201,8 @@ constexpr Rule kSelectionRules[] = {
     {Builtin::UNSORTED_SEGMENT_PROD, 1, map_segments<WEFT_COMBINE_MULTIPLY>},
     {Builtin::UNSORTED_SEGMENT_MIN, 1, map_segments<WEFT_COMBINE_MINIMUM>},
     {Builtin::UNSORTED_SEGMENT_MAX, 1, map_segments<WEFT_COMBINE_MAXIMUM>},
+    {Builtin::EMBEDDING_LOOKUP_SPARSE, 1, map_sparse_lookup},
+    {Builtin::HASHTABLE_LOOKUP, 1, map_lookup_by_key},
     {Builtin::NON_MAX_SUPPRESSION_V4, 1, map_suppression},
     {Builtin::NON_MAX_SUPPRESSION_V5, 1, map_suppression},
 };

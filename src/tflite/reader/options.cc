@@ -126,6 +126,9 @@ Options parse_options(const schema::Operator& op, CopyBudget& budget) {
   if (const auto* t = op.options_as_FakeQuant()) {
     return {.bits = t->bits(), .min = t->min(), .max = t->max(), .narrow_range = t->narrow_range()};
   }
+  if (const auto* t = op.options_as_Random())
+    return {.seeds = {static_cast<int32_t>(t->seed()), static_cast<int32_t>(t->stream())}};
+  if (const auto* t = op.options_as_EmbeddingLookupSparse()) return {.combiner = static_cast<Combiner>(t->combiner())};
   if (const auto* t = op.options_as_If()) return {.graphs = {t->then_graph(), t->else_graph()}};
   if (const auto* t = op.options_as_While()) return {.graphs = {t->condition_graph(), t->body_graph()}};
   if (const auto* t = op.options_as_CallOnce()) return {.graphs = {t->graph()}};
