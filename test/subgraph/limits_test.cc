@@ -44,7 +44,7 @@ TEST(Limits, GraphsOfAnyFormCostInProportion) {
   }
 }
 
-TEST(Limits, NothingRecursesByDepth) { EXPECT_LT(bytes_to_run(add_in_a_chain, 100000), 100000U * 12000); }
+TEST(Limits, NothingRecursesByDepth) { EXPECT_LT(bytes_to_run(add_in_a_chain, 100000), 100000U * 10000); }
 
 TEST(Limits, AWorkspaceThatCannotExistIsRefused) {
   HostAllocator allocator;

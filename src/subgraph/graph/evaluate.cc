@@ -40,6 +40,7 @@ class Evaluation {
 Status evaluate_node(Graph& graph, const Node& node, const Target& target) {
   Graph alone;
   Node& copy = alone.nodes.emplace_back(node);
+  copy.shape_only = false;
   for (ValueId& id : copy.inputs) {
     if (id == kNoValue) continue;
     id = alone.add_value(graph.values[id]);

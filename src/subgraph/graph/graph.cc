@@ -4,6 +4,24 @@
 
 namespace weft {
 
+std::string Node::label() const {
+  return text("node ", index, " (", weft_op_name(params.op), name.empty() ? "" : " \"" + name + "\"", ")");
+}
+
+Schedule share_nodes(std::vector<Node> nodes) {
+  Schedule shared;
+  shared.reserve(nodes.size());
+  for (Node& node : nodes) shared.push_back(std::make_shared<const Node>(std::move(node)));
+  return shared;
+}
+
+std::vector<Node> copy_nodes(const Schedule& nodes) {
+  std::vector<Node> copies;
+  copies.reserve(nodes.size());
+  for (const SharedNode& node : nodes) copies.push_back(*node);
+  return copies;
+}
+
 ValueId Graph::add_value(Value value) {
   values.push_back(std::move(value));
   return static_cast<ValueId>(values.size() - 1);

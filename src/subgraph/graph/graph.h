@@ -9,7 +9,6 @@
 #include "base/stable_vector.h"
 #include "base/tensor.h"
 #include "operators/operator.h"
-#include "subgraph/graph/origin.h"
 #include "weights/packed.h"
 
 namespace weft {
@@ -38,6 +37,7 @@ struct Value : TensorInfo {
   bool is_external() const { return external != kNotExternal; }
 };
 
+struct Fusion;
 struct NodeKind;
 
 // What every pass over the graph reads comes first, and ends with `params.op`, to touch few cache lines.
@@ -61,9 +61,16 @@ struct Node {
   weft_node params;  // Without its name.
 
   bool is_packed(size_t input) const { return input < 32 && (packed_inputs >> input & 1); }
-  Origin origin() const { return {params.op, index, name, fusion}; }
-  std::string label() const { return origin().label(); }
+  // For messages: node 3 (add "sum").
+  std::string label() const;
 };
+
+// Nodes in the order that they take effect. Plans share those that they do not change, since a node is large.
+using SharedNode = std::shared_ptr<const Node>;
+using Schedule = std::vector<SharedNode>;
+
+Schedule share_nodes(std::vector<Node> nodes);
+std::vector<Node> copy_nodes(const Schedule& nodes);
 
 // A tensor whose buffer comes from outside the workspace.
 struct External {

@@ -5,6 +5,7 @@
 
 #include "subgraph/graph/evaluate.h"
 #include "subgraph/graph/moved_filter.h"
+#include "subgraph/graph/shape_arithmetic.h"
 #include "ukernels/levels.h"
 
 namespace weft {
@@ -62,7 +63,10 @@ bool computed_early(const Graph& graph, const Node& node) {
 Status infer_outputs(Graph& graph, const Node& node) {
   const bool known =
       std::ranges::all_of(node.inputs, [&](ValueId id) { return id == kNoValue || graph.values[id].shape.known(); });
-  std::vector<Shape> shapes(node.outputs.size(), Shape::unknown());
+  // Nearly all nodes have one output, and need no allocation.
+  Shape only = Shape::unknown();
+  std::vector<Shape> several(node.outputs.size() > 1 ? node.outputs.size() : 0, only);
+  const std::span<Shape> shapes = several.empty() ? std::span(&only, 1) : std::span(several);
   if (known) WEFT_TRY(node.kind->infer(NodeView(graph, node), shapes));
   for (size_t i = 0; i < shapes.size(); ++i) {
     if (known) WEFT_TRY(check_limits(shapes[i]));
@@ -90,6 +94,7 @@ Status check_node(const Graph& graph, const Node& node) {
 Status infer_node(Graph& graph, const Node& node) {
   if (const Status status = infer_outputs(graph, node); !status.ok()) return status.about(node.label());
   if (!graph.values[node.outputs[0]].shape.known() || !computed_early(graph, node)) return {};
+  if (compute_shape_arithmetic(graph, node)) return {};
   // The portable kernels, so that shapes are the same on every processor.
   return evaluate_node(graph, node, Target{&all_levels()[0].kernels});
 }

@@ -7,29 +7,36 @@
 
 namespace weft {
 
-Lowering::Lowering(Graph& graph, const Target& target)
+Lowering::Lowering(Graph& graph, const Schedule& nodes, const Target& target)
     : graph_(graph), target_(target), last_read_epoch_(graph.values.size()) {
-  for (const Node& node : graph.nodes) {
-    const size_t epoch = node.epoch + graph.writes_external(node);
-    for (const ValueId id : node.inputs) {
+  for (const SharedNode& node : nodes) {
+    const size_t epoch = node->epoch + graph.writes_external(*node);
+    for (const ValueId id : node->inputs) {
       if (id != kNoValue) last_read_epoch_[id] = epoch;
     }
   }
 }
 
-std::vector<LoweredStep> Lowering::lower_graph(Graph& graph, const Target& target) {
-  Lowering lowering(graph, target);
-  lowering.steps_.reserve(graph.nodes.size());
-  for (const Node& node : graph.nodes) {
+std::vector<LoweredStep> Lowering::lower_nodes(Graph& graph, const Schedule& nodes, const Target& target) {
+  Lowering lowering(graph, nodes, target);
+  lowering.steps_.reserve(nodes.size());
+  for (const SharedNode& node : nodes) {
     lowering.present_ = &node;
     // Inference has computed some nodes already.
-    if (!node.shape_only && !graph.values[node.outputs[0]].data) lowering.lower_node(node);
+    if (!node->shape_only && !graph.values[node->outputs[0]].data) lowering.lower_node(*node);
   }
   return std::move(lowering.steps_);
 }
 
+std::vector<LoweredStep> Lowering::lower_graph(Graph& graph, const Target& target) {
+  Schedule borrowed;
+  borrowed.reserve(graph.nodes.size());
+  for (const Node& node : graph.nodes) borrowed.emplace_back(SharedNode(), &node);
+  return lower_nodes(graph, borrowed, target);
+}
+
 void Lowering::add(std::shared_ptr<const Operator> op, std::vector<ValueId> inputs, std::vector<ValueId> outputs) {
-  steps_.push_back({std::move(op), std::move(inputs), std::move(outputs), present_->origin(), present_->epoch});
+  steps_.push_back({std::move(op), std::move(inputs), std::move(outputs), {*present_}, (*present_)->epoch});
 }
 
 void Lowering::add(std::shared_ptr<const Operator> op, const NodeView& node) {
@@ -52,7 +59,7 @@ void Lowering::make_view(ValueId input, size_t offset, ValueId view) {
 
 void Lowering::view_or_copy(ValueId input, size_t offset, ValueId output) {
   const bool of_external = value(graph_.home(input)).is_external();
-  const bool read_in_time = output < last_read_epoch_.size() && last_read_epoch_[output] <= present_->epoch;
+  const bool read_in_time = output < last_read_epoch_.size() && last_read_epoch_[output] <= (*present_)->epoch;
   if (!value(output).is_external() && value(output).owner == kNoValue && (!of_external || read_in_time)) {
     make_view(input, offset, output);
     return;
@@ -91,6 +98,19 @@ void Lowering::lower_node(const Node& node) {
   if (is_sub_byte(value(node.outputs[0]).type)) {
     return add(make_code_move(NodeView(graph_, node)), {node.inputs[0]}, node.outputs);
   }
+  if (takes_operands_as_they_are(node)) return node.kind->lower(NodeView(graph_, node), *this);
+  lower_with_stand_ins(node);
+}
+
+bool Lowering::takes_operands_as_they_are(const Node& node) const {
+  for (size_t i = 0; i < node.inputs.size(); ++i) {
+    if (node.inputs[i] != kNoValue && !node.is_packed(i) && needs_stand_in(node, node.inputs[i])) return false;
+  }
+  const auto is_plain = [&](ValueId id) { return !needs_stand_in(node, id) && !value(id).is_external(); };
+  return std::ranges::all_of(node.outputs, is_plain);
+}
+
+void Lowering::lower_with_stand_ins(const Node& node) {
   Node adapted = node;
   std::vector<uint32_t> externals_read;
   for (size_t i = 0; i < node.inputs.size(); ++i) {

@@ -1,6 +1,8 @@
+// Turns nodes into operators for the present shapes.
 #pragma once
 
 #include "subgraph/graph/node_kind.h"
+#include "subgraph/graph/origin.h"
 
 namespace weft {
 
@@ -15,6 +17,9 @@ struct LoweredStep {
 // Turns inferred nodes into operators. A kind's `lower` is handed one of these.
 class Lowering {
  public:
+  // `nodes` stand for those of the graph, which holds their values and gains temporaries.
+  static std::vector<LoweredStep> lower_nodes(Graph& graph, const Schedule& nodes, const Target& target);
+  // With the graph's own nodes, which must outlast the steps.
   static std::vector<LoweredStep> lower_graph(Graph& graph, const Target& target);
 
   const Target& target() const { return target_; }
@@ -38,8 +43,10 @@ class Lowering {
   void lower_as(const weft_node& params, std::vector<ValueId> inputs, std::vector<ValueId> outputs);
 
  private:
-  Lowering(Graph& graph, const Target& target);
+  Lowering(Graph& graph, const Schedule& nodes, const Target& target);
   void lower_node(const Node& node);
+  bool takes_operands_as_they_are(const Node& node) const;
+  void lower_with_stand_ins(const Node& node);
   bool needs_stand_in(const Node& node, ValueId id) const;
   ValueId stand_in(const Node& node, ValueId id);
   void transfer(ValueId from, ValueId to);
@@ -47,7 +54,7 @@ class Lowering {
 
   Graph& graph_;
   const Target& target_;
-  const Node* present_ = nullptr;
+  const SharedNode* present_ = nullptr;
   // For each value, the last epoch in which it is read, counting a node that writes an external as the next epoch's.
   std::vector<size_t> last_read_epoch_;
   std::vector<LoweredStep> steps_;

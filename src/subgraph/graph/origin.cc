@@ -4,15 +4,12 @@
 
 namespace weft {
 
-std::string Origin::label() const {
-  const std::string quoted_name = name.empty() ? "" : " \"" + name + "\"";
-  return text("node ", index, " (", weft_op_name(op), quoted_name, ")", next ? " or a node chained to it" : "");
-}
+std::string Origin::label() const { return node->label() + (next ? " or a node chained to it" : ""); }
 
 std::string Origin::description() const {
-  std::string words = weft_op_name(op);
-  if (fusion) words += fusion->names;
-  if (!name.empty()) words += " (" + name + ")";
+  std::string words = weft_op_name(node->params.op);
+  if (node->fusion) words += node->fusion->names;
+  if (!node->name.empty()) words += " (" + node->name + ")";
   if (next) words += " > " + next->description();
   return words;
 }

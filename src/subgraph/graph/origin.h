@@ -2,20 +2,12 @@
 // for every step would spend much of its time there.
 #pragma once
 
-#include <memory>
-#include <string>
-
-#include "weft.h"
+#include "subgraph/graph/graph.h"
 
 namespace weft {
 
-struct Fusion;
-
 struct Origin {
-  weft_op op{};
-  size_t index = 0;  // Of the node, in the order of definition.
-  std::string name;  // The caller's.
-  std::shared_ptr<const Fusion> fusion;
+  SharedNode node;
   std::shared_ptr<const Origin> next;  // In a chain.
 
   // For messages: node 3 (add "sum").

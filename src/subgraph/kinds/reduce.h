@@ -1,9 +1,11 @@
-// The axes of a reduction, for the rewrites that recognise norms.
+// What rewrites and plans need to know of reductions.
 #pragma once
 
 #include "subgraph/graph/graph.h"
 
 namespace weft {
+
+extern const NodeKind kReduceKind;
 
 // As bits.
 Result<unsigned> reduced_axes(const NodeView& node);

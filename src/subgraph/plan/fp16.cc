@@ -62,8 +62,8 @@ class Fp16Pass {
  public:
   Fp16Pass(Graph& graph, const Target& target) : graph_(graph), target_(target), twins_(graph.values.size()) {}
 
-  void run() {
-    for (Node& node : std::exchange(graph_.nodes, {})) {
+  Schedule run(const Schedule& given) {
+    for (Node& node : copy_nodes(given)) {
       // Inference has computed some nodes already.
       if (graph_.values[node.outputs[0]].data) continue;
       if (choose_fp16(node)) {
@@ -73,8 +73,9 @@ class Fp16Pass {
       for (const ValueId id : node.inputs) {
         if (id != kNoValue && std::exchange(twins_[id].is_only_copy, false)) add_conversion(twins_[id].id, id, node);
       }
-      graph_.nodes.push_back(std::move(node));
+      nodes_.push_back(std::move(node));
     }
+    return share_nodes(std::move(nodes_));
   }
 
  private:
@@ -113,7 +114,7 @@ class Fp16Pass {
     const bool as_twin = graph_.values[output].type != WEFT_F16;
     if (as_twin) node.outputs[0] = add_twin(output);
     node.kind = &kFp16Kind;
-    graph_.nodes.push_back(node);
+    nodes_.push_back(node);
     if (!as_twin) return;
     if (graph_.values[output].is_external()) return add_conversion(node.outputs[0], output, node);
     twins_[output].is_only_copy = true;
@@ -144,23 +145,24 @@ class Fp16Pass {
   }
 
   void add_conversion(ValueId from, ValueId to, const Node& cause) {
-    graph_.nodes.push_back({.kind = &kConvertKind,
-                            .inputs = {from},
-                            .outputs = {to},
-                            .index = cause.index,
-                            .epoch = cause.epoch,
-                            .params = {.op = WEFT_OP_CONVERT}});
+    nodes_.push_back({.kind = &kConvertKind,
+                      .inputs = {from},
+                      .outputs = {to},
+                      .index = cause.index,
+                      .epoch = cause.epoch,
+                      .params = {.op = WEFT_OP_CONVERT}});
   }
 
   Graph& graph_;
   const Target& target_;
   std::vector<Twin> twins_;
+  std::vector<Node> nodes_;
 };
 
 }  // namespace
 
-void compute_in_fp16(Graph& graph, const Target& target) {
-  if (kMayHaveFp16 && target.fp16_arithmetic) Fp16Pass(graph, target).run();
+void compute_in_fp16(Graph& graph, Schedule& nodes, const Target& target) {
+  if (kMayHaveFp16 && target.fp16_arithmetic) nodes = Fp16Pass(graph, target).run(nodes);
 }
 
 }  // namespace weft

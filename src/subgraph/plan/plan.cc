@@ -11,26 +11,6 @@
 namespace weft {
 namespace {
 
-Status infer_graph(Graph& graph, std::span<const Shape> input_shapes) {
-  for (size_t i = 0; i < graph.externals.size(); ++i) {
-    const External& external = graph.externals[i];
-    if (external.initial == kNoValue) continue;
-    if (!input_shapes[i].known()) return invalid_state(external.label, " has no shape yet");
-    graph.values[external.initial].shape = input_shapes[i];
-  }
-  for (const Node& node : graph.nodes) WEFT_TRY(infer_node(graph, node));
-  WEFT_TRY(check_pins(graph, graph.pins));
-  for (const Value& value : graph.values) {
-    if (!value.is_external()) continue;
-    const External& external = graph.externals[value.external];
-    const Value& latest = graph.values[external.latest];
-    if (value.bytes() != latest.bytes()) {
-      return invalid(external.label, " has shape ", value.shape, " but is overwritten with shape ", latest.shape);
-    }
-  }
-  return {};
-}
-
 void add_step(Plan& plan, const Graph& graph, const Placement& placement, LoweredStep& lowered) {
   const Work work = lowered.op->work();
   Step step{.op = lowered.op,
@@ -43,6 +23,9 @@ void add_step(Plan& plan, const Graph& graph, const Placement& placement, Lowere
   for (const auto* operands : {&lowered.inputs, &lowered.outputs}) {
     for (const ValueId id : *operands) {
       const Address address = step.operands.emplace_back(id == kNoValue ? Address{} : placement.addresses[id]);
+      if (id != kNoValue && graph.values[graph.home(id)].storage.data()) {
+        plan.constants.push_back(graph.values[graph.home(id)].storage);
+      }
       if (address.base >= Address::kFirstExternal && graph.values[id].bytes() != 0) {
         plan.externals[address.base - Address::kFirstExternal].touched = true;
       }
@@ -53,27 +36,16 @@ void add_step(Plan& plan, const Graph& graph, const Placement& placement, Lowere
   plan.steps.push_back(std::move(step));
 }
 
-}  // namespace
-
-Call Plan::prepare_call(const Step& step, std::byte* const* bases, size_t thread) const {
-  std::byte* own = bases[Address::kWorkspace] + tensor_bytes + thread * (pointer_bytes + scratch_bytes);
-  auto** pointers = reinterpret_cast<void**>(own);
-  for (size_t i = 0; i < step.operands.size(); ++i) pointers[i] = step.operands[i].resolve(bases);
-  return {pointers, pointers + step.input_count, own + pointer_bytes};
-}
-
-Result<Plan> plan_operators(Graph graph, const Target& target, size_t threads) {
-  compute_in_fp16(graph, target);
-  std::vector<LoweredStep> steps = Lowering::lower_graph(graph, target);
+Result<Plan> plan_operators(Graph& graph, const Schedule& nodes, std::span<const External> externals,
+                            const Target& target, size_t threads) {
+  std::vector<LoweredStep> steps = Lowering::lower_nodes(graph, nodes, target);
   if (target.allows(WEFT_OPTIMIZE_CHAINS)) steps = form_chains(graph, std::move(steps), target.machine, threads);
   WEFT_TRY_LET(placement, place_values(graph, steps));
 
   Plan plan{.threads = threads, .tensor_bytes = placement.workspace_bytes};
-  for (const External& external : graph.externals) {
+  plan.externals.reserve(externals.size());
+  for (const External& external : externals) {
     plan.externals.push_back({external.latest == kNoValue ? TensorInfo{} : TensorInfo(graph.values[external.latest])});
-  }
-  for (const Value& value : graph.values) {
-    if (value.storage.data()) plan.constants.push_back(value.storage);
   }
   plan.steps.reserve(steps.size());
   for (LoweredStep& step : steps) add_step(plan, graph, placement, step);
@@ -86,15 +58,47 @@ Result<Plan> plan_operators(Graph graph, const Target& target, size_t threads) {
   return plan;
 }
 
+}  // namespace
+
+Call Plan::prepare_call(const Step& step, std::byte* const* bases, size_t thread) const {
+  std::byte* own = bases[Address::kWorkspace] + tensor_bytes + thread * (pointer_bytes + scratch_bytes);
+  auto** pointers = reinterpret_cast<void**>(own);
+  for (size_t i = 0; i < step.operands.size(); ++i) pointers[i] = step.operands[i].resolve(bases);
+  return {pointers, pointers + step.input_count, own + pointer_bytes};
+}
+
+Result<Graph> infer_values(const PreparedGraph& prepared, std::span<const Shape> input_shapes) {
+  const FloatMode float_mode(FloatMode::kDefault);
+  const std::vector<External>& externals = prepared.graph.externals;
+  Graph graph{prepared.graph.values};
+  for (size_t i = 0; i < externals.size(); ++i) {
+    if (externals[i].initial == kNoValue) continue;
+    if (!input_shapes[i].known()) return invalid_state(externals[i].label, " has no shape yet");
+    graph.values[externals[i].initial].shape = input_shapes[i];
+  }
+  for (const SharedNode& node : prepared.nodes) WEFT_TRY(infer_node(graph, *node));
+  WEFT_TRY(check_pins(graph, prepared.graph.pins));
+  for (const Value& value : graph.values) {
+    if (!value.is_external()) continue;
+    const External& external = externals[value.external];
+    const Value& latest = graph.values[external.latest];
+    if (value.bytes() != latest.bytes()) {
+      return invalid(external.label, " has shape ", value.shape, " but is overwritten with shape ", latest.shape);
+    }
+  }
+  return graph;
+}
+
 Result<Plan> make_plan(const PreparedGraph& prepared, std::span<const Shape> input_shapes, size_t threads) {
   const FloatMode float_mode(FloatMode::kDefault);
-  Graph graph = prepared.graph;
-  WEFT_TRY(infer_graph(graph, input_shapes));
-  WEFT_TRY(repack_for_shapes(prepared, graph));
+  WEFT_TRY_LET(graph, infer_values(prepared, input_shapes));
+  Schedule nodes = prepared.nodes;
+  WEFT_TRY(repack_for_shapes(prepared, graph, nodes));
   Target target = prepared.target;
   target.allocator = target.allocator.counting();
-  if (target.allows(WEFT_OPTIMIZE_REWRITES)) fuse(graph, target);
-  Result<Plan> plan = plan_operators(std::move(graph), target, threads);
+  if (target.allows(WEFT_OPTIMIZE_REWRITES)) nodes = fuse(graph, std::move(nodes), target);
+  compute_in_fp16(graph, nodes, target);
+  Result<Plan> plan = plan_operators(graph, nodes, prepared.graph.externals, target, threads);
   if (plan.ok()) plan->table_bytes = target.allocator.held_bytes();
   return plan;
 }

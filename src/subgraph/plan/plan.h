@@ -1,3 +1,4 @@
+// What a reshape makes: the steps for one set of shapes, and the places of their tensors.
 #pragma once
 
 #include "subgraph/plan/placement.h"
@@ -38,10 +39,11 @@ struct Plan {
   Call prepare_call(const Step& step, std::byte* const* bases, size_t thread) const;
 };
 
-// Infers, rewrites and plans a copy of the prepared graph. `input_shapes` is indexed like Graph::externals.
-Result<Plan> make_plan(const PreparedGraph& prepared, std::span<const Shape> input_shapes, size_t threads);
+// A graph of the prepared values alone, with the shapes that follow from `input_shapes`, which is indexed like
+// Graph::externals.
+Result<Graph> infer_values(const PreparedGraph& prepared, std::span<const Shape> input_shapes);
 
-// The later half of that, for a graph whose shapes are settled: lower, form chains, place values, tile.
-Result<Plan> plan_operators(Graph graph, const Target& target, size_t threads);
+// Infer, fuse, lower, chain, place, tile.
+Result<Plan> make_plan(const PreparedGraph& prepared, std::span<const Shape> input_shapes, size_t threads);
 
 }  // namespace weft

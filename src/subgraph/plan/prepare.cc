@@ -327,10 +327,11 @@ Result<PreparedGraph> prepare_graph(Graph graph, const Target& target, std::shar
   std::vector<Identity> identities = identify_constants(prepared.graph, folds, target, most_content_bytes);
   view_reshaped_constants(prepared.graph, folds);
   WEFT_TRY(catch_supply_failure([&] { Preparer(prepared, std::move(folds), std::move(identities)).run(); }));
+  prepared.nodes = share_nodes(std::move(prepared.graph.nodes));
   return prepared;
 }
 
-Status repack_for_shapes(const PreparedGraph& prepared, Graph& inferred) {
+Status repack_for_shapes(const PreparedGraph& prepared, Graph& inferred, Schedule& nodes) {
   if (!prepared.repacking) return {};
   const std::vector<Repacking::Entry>& entries = prepared.repacking->entries;
   const Target target = target_for_constants(prepared);
@@ -340,16 +341,18 @@ Status repack_for_shapes(const PreparedGraph& prepared, Graph& inferred) {
   const auto get_folder = [&]() -> Folder& {
     if (folder) return *folder;
     std::vector<const Node*> readers;
-    for (size_t i = next; i < entries.size(); ++i) readers.push_back(&inferred.nodes[entries[i].node]);
+    for (size_t i = next; i < entries.size(); ++i) readers.push_back(prepared.nodes[entries[i].node].get());
     return folder.emplace(inferred, prepared.repacking->folds, readers, target);
   };
   return catch_supply_failure([&] {
     for (; next < entries.size(); ++next) {
-      Node& node = inferred.nodes[entries[next].node];
+      const Node& node = *prepared.nodes[entries[next].node];
       NodePacker packer(node, entries[next].identities, target, *prepared.weights, get_folder);
       packer.can_repack = true;
       packer.filter_is_shared = entries[next].filter_is_shared;
-      pack_node(inferred, node, packer);
+      Node repacked = node;
+      pack_node(inferred, repacked, packer);
+      nodes[entries[next].node] = std::make_shared<const Node>(std::move(repacked));
       if (folder) folder->finish(node.inputs);
     }
   });

@@ -12,10 +12,11 @@ struct Repacking;
 
 // A graph that owns its constants, or has the caller's promise for them. It never changes.
 struct PreparedGraph {
-  Graph graph;
+  Graph graph;  // Its nodes have moved to `nodes`.
   Target target;
   std::shared_ptr<HeldWeights> weights;
   std::shared_ptr<const Repacking> repacking;  // Null if no layout can follow the shapes.
+  Schedule nodes;
 
   // It grows when a reshape packs a filter in another layout.
   size_t weight_bytes() const;
@@ -28,7 +29,7 @@ Result<Target> make_target(const char* max_isa, const weft_allocator& allocator,
 // `store` may be null.
 Result<PreparedGraph> prepare_graph(Graph graph, const Target& target, std::shared_ptr<WeightStore> store = nullptr);
 
-// Gives the nodes of `inferred`, a copy of the prepared graph with real shapes, the layouts that suit those.
-Status repack_for_shapes(const PreparedGraph& prepared, Graph& inferred);
+// Gives `nodes`, at first the prepared ones, the layouts that suit the real shapes of `inferred`.
+Status repack_for_shapes(const PreparedGraph& prepared, Graph& inferred, Schedule& nodes);
 
 }  // namespace weft

@@ -224,6 +224,16 @@ size_t Executor::workspace_bytes() const {
   return plan_.workspace_bytes() + (parallel_ ? plan_.threads * sizeof(Run::Claims) : 0);
 }
 
+void Executor::apply(Refit refit, std::span<const External> externals, std::span<const Shape> input_shapes) noexcept {
+  for (auto& [index, op] : refit.steps) {
+    plan_.steps[index].work = op->work();
+    plan_.steps[index].op = std::move(op);
+  }
+  for (size_t i = 0; i < externals.size(); ++i) {
+    if (externals[i].role == WEFT_INPUT) plan_.externals[i].tensor.shape = input_shapes[i];
+  }
+}
+
 Status Executor::run(const Invocation& invocation, const Scheduler& scheduler) const {
   Run run(*this, invocation);
   if (parallel_ && scheduler.thread_count() > 1) {

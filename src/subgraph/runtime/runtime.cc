@@ -77,11 +77,29 @@ Status Runtime::reshape_input(weft_id id, const Shape& shape) {
 Status Runtime::reshape() {
   WEFT_TRY(require_idle());
   if (planned()) return {};
+  WEFT_TRY_LET(refitted, try_refit());
+  if (refitted) return {};
   WEFT_TRY_LET(plan, make_plan(*prepared_, wanted_shapes_, resources_.scheduler.thread_count()));
-  return adopt(std::make_shared<const Executor>(std::move(plan)));
+  return adopt(std::make_shared<Executor>(std::move(plan)));
 }
 
-Status Runtime::adopt(std::shared_ptr<const Executor> executor) {
+Result<bool> Runtime::try_refit() {
+  // It is put back only if it still describes the plan.
+  std::unique_ptr<Refitter> refitter = std::move(refitter_);
+  if (executor_.use_count() != 1) return false;
+  if (!refitter) {
+    if (!Refitter::may_serve(*prepared_, planned_shapes_, wanted_shapes_)) return false;
+    refitter = std::make_unique<Refitter>(*prepared_, planned_shapes_);
+  }
+  std::optional<Refit> refit = refitter->refit(executor_->plan(), wanted_shapes_);
+  if (!refit) return false;
+  WEFT_TRY(adopt(executor_));
+  executor_->apply(std::move(*refit), externals(), planned_shapes_);
+  refitter_ = std::move(refitter);
+  return true;
+}
+
+Status Runtime::adopt(std::shared_ptr<Executor> executor) {
   const Plan& plan = executor->plan();
   std::vector<Shape> shapes = wanted_shapes_;
   std::vector<uint64_t> times(resources_.profile ? plan.steps.size() : 0);

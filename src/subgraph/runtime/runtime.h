@@ -55,7 +55,8 @@ class Runtime {
   Status require_plan() const;
   Status require_ready() const;
   Status require_startable() const;
-  Status adopt(std::shared_ptr<const Executor> executor);
+  Status adopt(std::shared_ptr<Executor> executor);
+  Result<bool> try_refit();
   Status invoke_here(const weft_invoke_options& options);
   Status execute(const weft_invoke_options& options, uint64_t call_time);
 
@@ -64,9 +65,10 @@ class Runtime {
 
   std::vector<Shape> wanted_shapes_, planned_shapes_;  // By external; those of inputs and state count.
   size_t changed_shapes_ = 0;                          // How many of those differ, once there is a plan.
-  std::shared_ptr<const Executor> executor_;
-  std::vector<Buffer> state_;      // By external.
-  std::vector<std::byte*> bases_;  // By Address::base.
+  std::shared_ptr<Executor> executor_;                 // Clones share it.
+  std::unique_ptr<Refitter> refitter_;                 // For its plan, once a reshape has had a use for one.
+  std::vector<Buffer> state_;                          // By external.
+  std::vector<std::byte*> bases_;                      // By Address::base.
   std::vector<uint64_t> step_nanoseconds_;
   struct StepText {
     std::string name, kernel;

@@ -93,7 +93,7 @@ Result<StandaloneOperator> StandaloneOperator::reshaped(NodeOperands operands) c
   result.executor_ = nullptr;
   if (!std::ranges::all_of(shapes, &Shape::known)) return result;
 
-  WEFT_TRY(infer_node(prepared.graph, prepared.graph.nodes[0]));
+  WEFT_TRY(infer_node(prepared.graph, *prepared.nodes[0]));
   WEFT_TRY(apply_pixel_strides(prepared.graph, operands));
   WEFT_TRY_LET(plan, make_plan(prepared, shapes, threads_));
   result.executor_ = std::make_shared<const Executor>(std::move(plan));

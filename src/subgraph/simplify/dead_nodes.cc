@@ -42,4 +42,27 @@ void drop_dead_nodes(Graph& graph) {
   graph.drop_removed_nodes();
 }
 
+void drop_unused_values(Graph& graph) {
+  StableVector<Value> used;
+  std::vector<ValueId> new_ids(graph.values.size(), kNoValue);
+  const auto renumber = [&](ValueId& id) {
+    if (id == kNoValue) return;
+    if (new_ids[id] == kNoValue) {
+      new_ids[id] = static_cast<ValueId>(used.size());
+      used.push_back(std::move(graph.values[id]));
+    }
+    id = new_ids[id];
+  };
+  for (Node& node : graph.nodes) {
+    std::ranges::for_each(node.inputs, renumber);
+    std::ranges::for_each(node.outputs, renumber);
+  }
+  for (External& external : graph.externals) {
+    renumber(external.initial);
+    renumber(external.latest);
+  }
+  for (Pin& pin : graph.pins) renumber(pin.value);
+  graph.values = std::move(used);
+}
+
 }  // namespace weft

@@ -84,11 +84,6 @@ bool lift_over_reshapes(Rewriter& rewriter, const Node& elementwise, size_t side
 
 }  // namespace
 
-bool is_reshape(const Node& node) {
-  const weft_op op = node.params.op;
-  return op == WEFT_OP_RESHAPE || op == WEFT_OP_SQUEEZE || op == WEFT_OP_EXPAND_DIMS || op == WEFT_OP_COPY;
-}
-
 ValueId before_reshapes(const Rewriter& rewriter, ValueId id, bool sole) {
   for (size_t count = 0; count < kMostTracedNodes; ++count) {
     const Node* node = sole ? rewriter.sole_producer(id) : rewriter.producer(id);

@@ -1,13 +1,13 @@
 // Looking through the nodes that only move elements, and building them again. All of this is for final shapes.
 #pragma once
 
+#include "subgraph/graph/moved_filter.h"
 #include "subgraph/graph/strided_view.h"
 #include "subgraph/simplify/rewriter.h"
 
 namespace weft {
 
-// Whether it keeps every element in its place.
-bool is_reshape(const Node& node);
+inline bool is_reshape(const Node& node) { return only_reshapes(node.params.op); }
 
 // The earliest value that holds the same elements in the same order. With `sole`, nothing else reads any on the way.
 ValueId before_reshapes(const Rewriter& rewriter, ValueId id, bool sole = false);

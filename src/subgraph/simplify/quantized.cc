@@ -32,18 +32,6 @@ bool selects_elements(const Node& node) {
   }
 }
 
-// Where a constant's scales lie after a transpose or a reshape. They must stay those of one whole axis.
-std::optional<size_t> moved_scale_axis(const Rewriter& rewriter, const Node& movement, const Value& codes) {
-  const size_t axis = codes.quantization.axis;
-  if (codes.quantization.block_size != 0) return std::nullopt;
-  if (movement.params.op == WEFT_OP_TRANSPOSE) return Permutation(movement.params.axes).inverse()[axis];
-  const Shape& shape = rewriter.shape(movement.outputs[0]);
-  for (size_t moved = 0; is_reshape(movement) && moved < shape.rank; ++moved) {
-    if (shape[moved] == codes.shape[axis] && shape.product(0, moved) == codes.shape.product(0, axis)) return moved;
-  }
-  return std::nullopt;
-}
-
 // The bias in units of the input's scale times the filter's. One that lies between those steps has no such form.
 ValueId integer_bias(Rewriter& rewriter, ValueId bias, const Value& input, const Value& filter) {
   const size_t count = rewriter.shape(bias).elements();
@@ -106,15 +94,9 @@ void run_on_codes(Rewriter& rewriter, const Node& quantize, const Node& operatio
 void sink_dequantize(Rewriter& rewriter, const Node& movement) {
   const ValueId codes = selects_elements(movement) ? codes_of(rewriter, movement.inputs[0]) : kNoValue;
   if (codes == kNoValue) return;
-  TensorInfo encoding = rewriter.value(codes);
-  if (encoding.quantization.scales) {
-    const std::optional<size_t> axis = moved_scale_axis(rewriter, movement, rewriter.value(codes));
-    if (!axis) return;
-    encoding.quantization.axis = *axis;
-  }
   Node moved = movement;
   moved.inputs[0] = codes;
-  std::vector<ValueId> results = rewriter.add(std::move(moved), encoding).outputs;
+  std::vector<ValueId> results = rewriter.add(std::move(moved), rewriter.value(codes)).outputs;
   for (ValueId& id : results) id = rewriter.add({.op = WEFT_OP_CONVERT}, {id}, TensorInfo{});
   rewriter.replace(results);
 }

@@ -94,7 +94,7 @@ Rewriter::Rule repeated_node_remover() {
       [seen = Seen(), key = std::string(), earlier_key = std::string()](Rewriter& rewriter, const Node& node) mutable {
         if (!may_be_shared(rewriter, node)) return;
         const Node*& earlier = seen[std::hash<std::string>()(write_key(rewriter, node, key))];
-        const bool repeats = earlier && !earlier->removed && write_key(rewriter, *earlier, earlier_key) == key;
+        const bool repeats = earlier && rewriter.is_live(*earlier) && write_key(rewriter, *earlier, earlier_key) == key;
         if (repeats && rewriter.replace(earlier->outputs)) return;
         earlier = &node;
       };

@@ -6,7 +6,6 @@
 
 #include "subgraph/graph/evaluate.h"
 #include "subgraph/graph/infer.h"
-#include "subgraph/simplify/dead_nodes.h"
 #include "subgraph/simplify/fixed_ranks.h"
 #include "ukernels/levels.h"
 
@@ -24,69 +23,74 @@ bool reads_elements(const Node& node) { return node.params.op != WEFT_OP_SHAPE; 
 
 }  // namespace
 
-Rewriter::Rewriter(Graph& graph, const Target& target, Scope scope)
-    : graph_(graph), target_(target), scope_(scope), facts_(graph.values.size()) {
-  if (!shapes_are_final()) {
-    const std::vector<bool> fixed = find_fixed_ranks(graph);
-    for (size_t id = 0; id < facts_.size(); ++id) facts_[id].fixed_rank = fixed[id];
+Rewriter::Rewriter(Graph& graph, Schedule nodes, const Target& target)
+    : graph_(graph), target_(target), shapes_are_final_(true), facts_(graph.values.size()) {
+  std::erase_if(nodes, [&](const SharedNode& node) { return node->shape_only || value(node->outputs[0]).data; });
+  enlist(std::move(nodes));
+}
+
+Rewriter::Rewriter(Graph& graph, Schedule nodes, const Target& target, const std::vector<bool>& fixed_ranks)
+    : graph_(graph), target_(target), shapes_are_final_(false), facts_(graph.values.size()) {
+  for (size_t id = 0; id < facts_.size(); ++id) facts_[id].fixed_rank = fixed_ranks[id];
+  enlist(std::move(nodes));
+}
+
+void Rewriter::enlist(Schedule nodes) {
+  order_ = std::move(nodes);
+  for (const SharedNode& node : order_) {
+    count_reads(*node);
+    for (const ValueId id : node->outputs) facts_[id].producer = node.get();
   }
-  order_.reserve(graph.nodes.size());
-  for (Node& node : graph.nodes) {
-    const bool is_settled = node.shape_only || value(node.outputs[0]).data;
-    if (shapes_are_final() && is_settled) continue;
-    order_.push_back(&node);
-    count_reads(node);
-    for (const ValueId id : node.outputs) facts_[id].producer = &node;
-  }
-  for (Node* node : order_) {
-    if (!node->removed && is_unread(*node)) remove(*node);
-  }
+  for (const SharedNode& node : order_) remove_if_unread(*node);
 }
 
 void Rewriter::apply(std::initializer_list<Rule> rules) {
-  const std::vector<Node*> earlier_order = std::exchange(order_, {});
+  Schedule earlier_order = std::exchange(order_, {});
   order_.reserve(earlier_order.size());
-  for (Node* node : earlier_order) offer(*node, rules, 0);
+  for (SharedNode& node : earlier_order) offer(std::move(node), rules, 0);
 }
 
-void Rewriter::offer(Node& node, std::initializer_list<Rule> rules, size_t depth) {
-  for (ValueId& id : node.inputs) id = resolve(id);
+void Rewriter::offer(SharedNode node, std::initializer_list<Rule> rules, size_t depth) {
+  if (shapes_are_final() && !is_live(*node)) return retired_.push_back(std::move(node));
+  follow_stand_ins(node);
   ++visits_;
-  for (const ValueId id : node.outputs) facts_[id].position = visits_;
-  for (const Rule& rule : rules) {
-    if (node.removed || depth == kMostReplacements) break;
-    offered_ = &node;
+  for (const ValueId id : node->outputs) facts_[id].position = visits_;
+  const bool may_be_replaced = is_live(*node) && depth < kMostReplacements;
+  for (const Rule& rule : may_be_replaced ? rules : std::initializer_list<Rule>()) {
+    offered_ = node.get();
     failed_ = replaced_ = false;
-    rule(*this, node);
+    rule(*this, *node);
     if (pending_.empty() && !replaced_) continue;
 
-    const std::vector<Node*> added = std::exchange(pending_, {});
-    for (Node* unused : added) {
-      if (!unused->removed && is_unread(*unused)) remove(*unused);
+    std::vector<std::shared_ptr<Node>> added = std::exchange(pending_, {});
+    for (const std::shared_ptr<Node>& unused : added) remove_if_unread(*unused);
+    if (!replaced_) {
+      retired_.insert(retired_.end(), added.begin(), added.end());
+      continue;
     }
-    if (!replaced_) continue;
-    for (Node* next : added) offer(*next, rules, depth + 1);
+    retired_.push_back(std::move(node));
+    for (std::shared_ptr<Node>& next : added) offer(std::move(next), rules, depth + 1);
     return;
   }
-  order_.push_back(&node);
+  order_.push_back(std::move(node));
 }
 
-void Rewriter::finish() {
+void Rewriter::follow_stand_ins(SharedNode& node) {
+  if (std::ranges::all_of(node->inputs, [&](ValueId id) { return resolve(id) == id; })) return;
+  const auto copy = std::make_shared<Node>(*node);
+  for (ValueId& id : copy->inputs) id = resolve(id);
+  for (const ValueId id : copy->outputs) facts_[id].producer = copy.get();
+  retired_.push_back(std::exchange(node, copy));
+}
+
+Schedule Rewriter::finish() {
   for (const ValueId id : computed_) {
     graph_.values[id].data = nullptr;
     graph_.values[id].storage = {};
   }
-  std::vector<Node> nodes;
-  nodes.reserve(order_.size());
-  for (Node* node : order_) {
-    // At create, the shapes of a node that nothing reads may still be needed.
-    if (!node->removed || !shapes_are_final()) nodes.push_back(std::move(*node));
-  }
-  graph_.nodes = std::move(nodes);
-  if (shapes_are_final()) return;
   for (Pin& pin : graph_.pins) pin.value = resolve(pin.value);
-  drop_implied_pins(graph_);
-  drop_dead_nodes(graph_);
+  if (shapes_are_final()) std::erase_if(order_, [&](const SharedNode& node) { return !is_live(*node); });
+  return std::move(order_);
 }
 
 // ---- Looking -----------------------------------------------------------------------------------------------------
@@ -148,8 +152,7 @@ ValueId Rewriter::add_value(Value value) {
 
 Node& Rewriter::append(Node node) {
   node.epoch = offered_->epoch;
-  Node& placed = added_.push_back(std::move(node));
-  pending_.push_back(&placed);
+  Node& placed = *pending_.emplace_back(std::make_shared<Node>(std::move(node)));
   count_reads(placed);
   for (const ValueId id : placed.outputs) facts_[id].producer = &placed;
   return placed;
@@ -229,24 +232,25 @@ bool Rewriter::replace(std::span<const ValueId> results) {
     if (result.is_external() && output.is_external()) return false;
   }
   for (size_t i = 0; i < results.size(); ++i) hand_over(results[i], offered_->outputs[i]);
-  remove(*offered_);
+  release_inputs(*offered_);
   return replaced_ = true;
 }
 
 // Values keep their ids where they can, since later nodes, pins and externals name them.
 void Rewriter::hand_over(ValueId result, ValueId output) {
   const bool is_output = value(output).is_external();
-  Node* writer = facts_[result].producer;
-  const bool is_new = facts_[result].reads == 0 && std::ranges::count(pending_, writer) != 0;
-  if (is_new && !value(result).constant && !(is_output && graph_.reads_external(*writer))) {
-    std::ranges::replace(writer->outputs, result, output);
-    facts_[output].producer = writer;
+  const auto writer = std::ranges::find(pending_, facts_[result].producer, [](const auto& node) { return node.get(); });
+  const bool is_new = facts_[result].reads == 0 && writer != pending_.end();
+  if (is_new && !value(result).constant && !(is_output && graph_.reads_external(**writer))) {
+    std::ranges::replace((*writer)->outputs, result, output);
+    facts_[output].producer = writer->get();
   } else if (is_output || value(result).is_external()) {
     Node copy = new_node({.op = WEFT_OP_COPY}, {result});
     copy.outputs = {output};
     append(std::move(copy));
   } else {
     facts_[output].stand_in = result;
+    facts_[output].producer = nullptr;
     facts_[result].reads += std::exchange(facts_[output].reads, 0);
     facts_[result].fixed_rank |= facts_[output].fixed_rank;
   }
@@ -256,7 +260,7 @@ bool Rewriter::merge(Node replacement) {
   replacement.outputs = offered_->outputs;
   if (failed_ || (graph_.reads_external(replacement) && graph_.writes_external(replacement))) return false;
   append(std::move(replacement));
-  remove(*offered_);
+  release_inputs(*offered_);
   return replaced_ = true;
 }
 
@@ -275,21 +279,25 @@ bool Rewriter::is_unread(const Node& node) const {
   return std::ranges::all_of(node.outputs, [&](ValueId id) { return readers(id) == 0; });
 }
 
+void Rewriter::remove_if_unread(const Node& node) {
+  if (!is_live(node) || !is_unread(node)) return;
+  facts_[node.outputs[0]].is_removed = true;
+  release_inputs(node);
+}
+
 // Also removes what only this node needed. That chain may be as long as the graph, so this does not recurse.
-void Rewriter::remove(Node& node) {
-  std::vector<Node*> unread;
-  node.removed = true;
+void Rewriter::release_inputs(const Node& node) {
   for (const Node* next = &node;;) {
     for (const ValueId id : next->inputs) {
       if (id == kNoValue || !reads_elements(*next)) continue;
       Facts& input = facts_[resolve(id)];
-      if (--input.reads != 0 || !input.producer || input.producer->removed || !is_unread(*input.producer)) continue;
-      input.producer->removed = true;
-      unread.push_back(input.producer);
+      if (--input.reads != 0 || !input.producer || !is_live(*input.producer) || !is_unread(*input.producer)) continue;
+      facts_[input.producer->outputs[0]].is_removed = true;
+      unread_.push_back(input.producer);
     }
-    if (unread.empty()) return;
-    next = unread.back();
-    unread.pop_back();
+    if (unread_.empty()) return;
+    next = unread_.back();
+    unread_.pop_back();
   }
 }
 

@@ -14,33 +14,35 @@
 
 namespace weft {
 
-// What a rewrite must hold for.
-enum class Scope {
-  kEveryShape,    // At create, before packing. Shapes are only hints, and weights may change.
-  kPresentShapes  // For one plan. Shapes are final, and weights are packed.
-};
-
 class Rewriter {
  public:
   using Rule = std::function<void(Rewriter&, const Node&)>;
 
-  Rewriter(Graph& graph, const Target& target, Scope scope);
+  // `graph` holds the values of `nodes`. For one plan: shapes are final, and weights are packed.
+  Rewriter(Graph& graph, Schedule nodes, const Target& target);
+  // For every shape, before packing: shapes are only hints, and weights may change. `fixed_ranks` is by value.
+  Rewriter(Graph& graph, Schedule nodes, const Target& target, const std::vector<bool>& fixed_ranks);
 
   // Offers each node, in order, to each rule until one replaces it. What a rule adds is offered in its turn.
   void apply(std::initializer_list<Rule> rules);
-  // Writes the result to the graph.
-  void finish();
+  // For every shape, the result keeps the nodes that nothing reads, since their shapes may still be needed.
+  Schedule finish();
 
   // ---- Looking -------------------------------------------------------------------------------------------------
 
   const Target& target() const { return target_; }
-  bool shapes_are_final() const { return scope_ == Scope::kPresentShapes; }
-  std::span<Node* const> nodes() const { return order_; }
+  bool shapes_are_final() const { return shapes_are_final_; }
+  const Schedule& nodes() const { return order_; }
   size_t value_count() const { return graph_.values.size(); }
   const Value& value(ValueId id) const { return graph_.values[id]; }
   const Shape& shape(ValueId id) const { return value(id).shape; }
   NodeView view(const Node& node) const { return {graph_, node}; }
 
+  // False once it has been replaced, or nothing reads it.
+  bool is_live(const Node& node) const {
+    const Facts& facts = facts_[node.outputs[0]];
+    return facts.producer == &node && !facts.is_removed;
+  }
   // Whether its rank is known, and the same for every shape in scope.
   bool has_fixed_rank(ValueId id) const;
   // How often its elements are read. An external tensor has the caller as one more reader.
@@ -92,36 +94,41 @@ class Rewriter {
 
  private:
   struct Facts {
-    Node* producer = nullptr;
+    const Node* producer = nullptr;
     ValueId stand_in = kNoValue;  // What later nodes read instead.
     uint32_t reads = 0;           // Not counting those of its shape alone.
     uint32_t position = 0;
     bool fixed_rank = false;
+    bool is_removed = false;  // Its producer is, if this is the first output.
   };
 
-  void offer(Node& node, std::initializer_list<Rule> rules, size_t depth);
+  void enlist(Schedule nodes);
+  void offer(SharedNode node, std::initializer_list<Rule> rules, size_t depth);
+  void follow_stand_ins(SharedNode& node);
   ValueId add_value(Value value);
   ValueId resolve(ValueId id) const;
   Node new_node(const weft_node& params, std::vector<ValueId> inputs) const;
   Node& append(Node node);
   void count_reads(const Node& node);
-  void remove(Node& node);
+  void release_inputs(const Node& node);
+  void remove_if_unread(const Node& node);
   bool is_unread(const Node& node) const;
   void hand_over(ValueId result, ValueId output);
   bool compute(ValueId id, size_t depth);
 
   Graph& graph_;
   const Target& target_;
-  Scope scope_;
+  bool shapes_are_final_;
   std::vector<Facts> facts_;  // By value.
-  std::vector<Node*> order_;
-  StableVector<Node> added_;
-  std::vector<ValueId> computed_;  // By contents(), for the time being.
+  Schedule order_;
+  Schedule retired_;                 // Rules may still point to them.
+  std::vector<ValueId> computed_;    // By contents(), for the time being.
+  std::vector<const Node*> unread_;  // Those whose inputs are still to be released.
   uint32_t visits_ = 0;
 
   // The state of the rule that is running.
-  Node* offered_ = nullptr;
-  std::vector<Node*> pending_;
+  const Node* offered_ = nullptr;
+  std::vector<std::shared_ptr<Node>> pending_;
   bool failed_ = false, replaced_ = false;
 };
 

@@ -9,7 +9,8 @@ namespace weft {
 // new weights from the given ones.
 void simplify(Graph& graph, const Target& target);
 
-// For each plan, on an inferred graph: the rewrites that depend on shapes. They leave packed weights alone.
-void fuse(Graph& graph, const Target& target);
+// For each plan, on nodes whose values `graph` holds: the rewrites that depend on shapes. They leave packed weights
+// alone.
+Schedule fuse(Graph& graph, Schedule nodes, const Target& target);
 
 }  // namespace weft

@@ -109,7 +109,7 @@ std::vector<bool> find_awaited(const Rewriter& rewriter) {
     const Node& node = *rewriter.nodes()[n];
     const bool passes =
         node.kind->permute && std::ranges::any_of(node.outputs, [&](ValueId id) { return awaited[id]; });
-    if (node.removed || (node.params.op != WEFT_OP_TRANSPOSE && !passes)) continue;
+    if (!rewriter.is_live(node) || (node.params.op != WEFT_OP_TRANSPOSE && !passes)) continue;
     for (const ValueId id : node.inputs) {
       if (id != kNoValue) awaited[id] = true;
     }
