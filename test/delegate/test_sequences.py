@@ -287,7 +287,7 @@ class Detection(Comparison):
             assert_same(run_program(model, model.values), wanted)
 
     def test_a_crop_around_landmarks(self):
-        """On an image whose pixels hold their own coordinates, the crop must show where the transform takes its pixels."""
+        """Each pixel holds its own coordinates, so the crop must show where the transform takes its pixels."""
         image = np.stack(np.meshgrid(np.arange(20), np.arange(16)), -1)[None].astype(np.float32) + 0.5
         landmarks = np.array([[[8, 4, 1], [8, 12, 2], [6, 8, 3], [10, 8, 4]]], np.float32)
         size = {"output_height": 2, "output_width": 4}
