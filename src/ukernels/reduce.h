@@ -1,3 +1,4 @@
+// Kernels that combine the rows or the columns of a matrix into totals.
 #pragma once
 
 #include <cstddef>
@@ -25,6 +26,8 @@ struct ReduceBlock {
 // The most rows for one call of a `down` kernel. Its elements form a partial result that then joins the total, which
 // keeps float sums precise, sums of squared bytes within 32 bits, and the next strip's cache lines near.
 constexpr size_t kMostReducedRows = 256;
+// Likewise for byte_sum and byte_max, which make their own bands.
+constexpr size_t kMostExactRows = size_t{1} << 16;
 
 using ReduceKernel = void (*)(const ReduceBlock&);
 

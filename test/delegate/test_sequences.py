@@ -167,6 +167,8 @@ class Recurrent(Comparison):
                     {"timeMajor": True, "mergeOutputs": True},
                 ),
             ):
+                if step and "mergeOutputs" in fields:
+                    continue  # LiteRT crashes on it.
                 model = Model()
                 weights = Weights(model, step)
                 inputs = [model.input(x), *direction(weights)]

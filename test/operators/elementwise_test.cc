@@ -249,6 +249,22 @@ TEST(Convert, RoundsTiesToEvenInBodyAndTail) {
   expect_values(single_node({.op = WEFT_OP_CONVERT}, {vector_of(reals)}, {WEFT_QI8}), codes);
 }
 
+TEST(Convert, RoundsAsTheQuotientDoesBesideEveryTie) {
+  for_each_seed(20, [](Random& random) {
+    const Tensor codes = random.encoding(random.pick({WEFT_QI8, WEFT_QU8}), std::exp(random.real(-20, 20)));
+    // One in each vector, so that no other can send it down the exact path.
+    constexpr size_t kSpacing = 64;
+    Tensor x = Tensor{}.resize({size_t{512} * kSpacing});
+    for (size_t i = 0; i < 512; ++i) {
+      const double nudge = random.one_in(2) ? random.real(-2e-7, 2e-7) : random.real(-2e-6, 2e-6);
+      x.set(i * kSpacing + i % kSpacing, (static_cast<double>(i) - 255.5) * codes.scale * (1 + nudge));
+    }
+    for (size_t i = 0; const double special : {kNan, kInf, -kInf, 4e4 * codes.scale})
+      x.set(i++ * kSpacing + 9, special);
+    expect_matches_reference(single_node({.op = WEFT_OP_CONVERT}, {x}, codes));
+  });
+}
+
 TEST(Convert, ExpandsFilters) {
   for_each_seed(60, [](Random& random) {
     Tensor filter = random.encoding(random.pick({WEFT_QI8, WEFT_QU8, WEFT_QI4, WEFT_QU4}));

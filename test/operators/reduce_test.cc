@@ -166,5 +166,19 @@ TEST(Norm, AndSoftmaxRefuseWhatTheyCannotDo) {
   expect_refused(single_node({.op = WEFT_OP_L2_NORM}, {scalar}), WEFT_INVALID_ARGUMENT, "scalar");
 }
 
+// Narrow rows are joined, strips overlap, and 16-bit sums are emptied in time.
+TEST(Reduce, TakesCodesOfEveryWidthAndLongRuns) {
+  for_each_seed(120, [](Random& random) {
+    const size_t channels = random.one_in(3) ? random.between(60, 600) : random.between(1, 40);
+    Dims dims{random.between(1, 2), random.one_in(4) ? 20000 / channels : random.between(1, 300), channels};
+    const int64_t axis = random.between(1, 2);
+    if (axis == 2 && random.one_in(3)) std::swap(dims[1], dims[2]);
+    Tensor x = random.tensor(dims, random.pick({WEFT_QI8, WEFT_QU8}));
+    if (random.one_in(4)) std::ranges::fill(x.bytes, x.type == WEFT_QI8 ? 127 : 255);
+    const weft_op op = random.pick({WEFT_OP_REDUCE_MEAN, WEFT_OP_REDUCE_MAX, WEFT_OP_REDUCE_MIN});
+    expect_matches_reference(single_node({.op = op, .axes = {1, {axis}}}, {x}, random.encoding(x.type)));
+  });
+}
+
 }  // namespace
 }  // namespace weft::test

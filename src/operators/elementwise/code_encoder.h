@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "base/tensor.h"
@@ -31,9 +32,17 @@ class CodeEncoder {
 
   // The byte to store. NaN counts as 0.
   uint8_t operator()(double real) const {
-    constexpr double kRounder = 0x1.8p52;
     const double steps = std::min(std::max(std::isnan(real) ? 0 : real / scale_, min_), max_);
     return static_cast<uint8_t>(static_cast<int32_t>(steps + kRounder - kRounder) + zero_point_);
+  }
+
+  // For each part / whole, where the parts are finite and not negative, and the bounds allow 0.
+  void encode_shares(const double* parts, size_t count, double whole, uint8_t* bytes) const {
+    const double factor = 1 / (whole * scale_);
+    for (size_t i = 0; i < count; ++i) {
+      const double rounded = std::min(parts[i] * factor, max_) + kRounder;
+      bytes[i] = static_cast<uint8_t>(std::bit_cast<uint64_t>(rounded) + zero_point_);
+    }
   }
 
   // The output's part of an elementwise kernel's parameters.
@@ -42,6 +51,9 @@ class CodeEncoder {
   }
 
  private:
+  // Adding this rounds to a whole number, and leaves it in the low bits.
+  static constexpr double kRounder = 0x1.8p52;
+
   double scale_;
   int32_t zero_point_;
   double min_, max_;  // In steps from the zero point.

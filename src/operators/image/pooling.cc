@@ -2,9 +2,12 @@
 
 #include <cmath>
 #include <cstring>
+#include <utility>
 
+#include "base/memory.h"
 #include "operators/image/resampling.h"
 #include "operators/pacing.h"
+#include "ukernels/movement.h"
 #include "ukernels/pooling.h"
 
 namespace weft {
@@ -72,7 +75,8 @@ class PoolingOperator final : public Operator {
         input_(input),
         output_(output),
         positions_(std::move(positions)),
-        rescaling_(make_rescaling(input, output, bounds)) {
+        rescaling_(make_rescaling(input, output, bounds)),
+        copy_(kernels.movement.copy) {
     const PoolingKernels::ForType& typed = pooling_kernels_for(input.type, kernels);
     const bool like_codes = is_quantized8(input.type) && same_encoding(input, output);
     average_ = typed.average;
@@ -107,6 +111,8 @@ class PoolingOperator final : public Operator {
   }
 
  private:
+  static constexpr size_t kFewChannels = 8, kMostWastedStride = 3;
+
   void pool_row(size_t image, size_t y, Range xs, Range channels, const Call& call) const {
     const WindowAxis &vertical = window_.y, &horizontal = window_.x;
     const Range rows = vertical.taps(y);
@@ -142,8 +148,39 @@ class PoolingOperator final : public Operator {
         Pacer pacer(call);
         for (size_t c = 0; c < run.channels; ++c) window.pool(run, c, pacer);
       } else {
-        kernel_(run, rescaling_);
+        pool_run(run);
       }
+    }
+  }
+
+  // Where pixels have no gaps, neighbouring windows are a whole row of channels to the kernel, which then has no tails.
+  void pool_run(PoolingRun run) const {
+    const size_t pixel_bytes = run.channels * element_size(input_.type), stride = window_.x.stride;
+    const bool gapless = !run.positions && run.pixels > 1 && input_.pixel_bytes() == pixel_bytes;
+    if (gapless && stride == 1 && run.output_stride == pixel_bytes) {
+      run.channels *= std::exchange(run.pixels, 1);
+    } else if (gapless && run.channels < kFewChannels && stride <= kMostWastedStride) {
+      return pool_every_window(run, pixel_bytes);
+    }
+    kernel_(run, rescaling_);
+  }
+
+  // Computes the windows that the stride skips too, which costs less than leaving most lanes idle.
+  void pool_every_window(const PoolingRun& run, size_t pixel_bytes) const {
+    alignas(kAlignment) std::byte every[4096];
+    const size_t most = sizeof every / run.window_stride;
+    for (size_t first = 0; first < run.pixels; first += most) {
+      const size_t pixels = std::min(most, run.pixels - first);
+      PoolingRun flat = run;
+      flat.pixels = 1;
+      flat.channels *= (pixels - 1) * window_.x.stride + 1;
+      flat.input = static_cast<const std::byte*>(run.input) + first * run.window_stride;
+      flat.output = every;
+      kernel_(flat, rescaling_);
+      copy_({.from = every,
+             .to = static_cast<std::byte*>(run.output) + first * run.output_stride,
+             .bytes = pixel_bytes,
+             .inner = {pixels, static_cast<ptrdiff_t>(run.window_stride), static_cast<ptrdiff_t>(run.output_stride)}});
     }
   }
 
@@ -160,6 +197,7 @@ class PoolingOperator final : public Operator {
   Range interior_;
   TensorInfo input_, output_, positions_;
   Rescaling rescaling_;
+  decltype(MovementKernels::copy) copy_;
   PoolingKernel kernel_, average_;
 };
 
@@ -221,6 +259,12 @@ class UnpoolingOperator final : public Operator {
 
 std::unique_ptr<Operator> make_pooling(weft_op op, const Window& window, Bounds bounds, const TensorInfo& input,
                                        const TensorInfo& output, const TensorInfo& positions, const Kernels& kernels) {
+  const bool one_column = window.x.input == 1 && window.x.output == 1 && !window.x.taps(0).empty();
+  if (one_column && op != WEFT_OP_ARGMAX_POOLING_2D) {
+    const Window along_width{window.batch, {}, window.y};
+    return std::make_unique<PoolingOperator>(op, along_width, bounds, as_one_row(input), as_one_row(output), positions,
+                                             kernels);
+  }
   return std::make_unique<PoolingOperator>(op, window, bounds, input, output, positions, kernels);
 }
 

@@ -29,6 +29,12 @@ void for_each_patch(const Shape& shape, Range pixels, Body body) {
   }
 }
 
+// An image of one column as the row that has the same bytes. Kernels work along rows.
+inline TensorInfo as_one_row(TensorInfo column) {
+  std::swap(column.shape[1], column.shape[2]);
+  return column;
+}
+
 // Where an element of an NHWC tensor lies, in bytes.
 inline size_t byte_offset(const TensorInfo& tensor, size_t image, size_t y, size_t x, size_t channel) {
   return ((image * tensor.shape[1] + y) * tensor.shape[2] + x) * tensor.pixel_bytes() +

@@ -195,16 +195,28 @@ class NearestResizeOperator final : public ResizeOperator {
   Buffer offsets_;
 };
 
+bool is_column_resize(const TensorInfo& input, const TensorInfo& output) {
+  return input.shape[2] == 1 && output.shape[2] == 1;
+}
+
 }  // namespace
 
 std::unique_ptr<Operator> make_bilinear_resize(weft_sampling sampling, Bounds bounds, const TensorInfo& input,
                                                const TensorInfo& output, const Kernels& kernels,
                                                const Allocator& allocator) {
+  // Codes are rescaled between the two axes, so their order counts unless that changes nothing.
+  if (is_column_resize(input, output) && input.quantization.scale == output.quantization.scale) {
+    return std::make_unique<BilinearResizeOperator>(sampling, bounds, as_one_row(input), as_one_row(output), kernels,
+                                                    allocator);
+  }
   return std::make_unique<BilinearResizeOperator>(sampling, bounds, input, output, kernels, allocator);
 }
 
 std::unique_ptr<Operator> make_nearest_resize(weft_sampling sampling, const TensorInfo& input, const TensorInfo& output,
                                               const Kernels& kernels, const Allocator& allocator) {
+  if (is_column_resize(input, output)) {
+    return std::make_unique<NearestResizeOperator>(sampling, as_one_row(input), as_one_row(output), kernels, allocator);
+  }
   return std::make_unique<NearestResizeOperator>(sampling, input, output, kernels, allocator);
 }
 

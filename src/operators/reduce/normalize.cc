@@ -89,7 +89,7 @@ class FloatLines final : public LineOperator {
 class CodeSoftmax final : public LineOperator {
  public:
   CodeSoftmax(SoftmaxParams params, size_t axis, const TensorInfo& input, const TensorInfo& output)
-      : LineOperator("softmax", axis, input, 9),
+      : LineOperator("softmax", axis, input, 5),
         logarithm_(params.logarithm),
         flip_((is_unsigned_byte(input.type) ? 0 : 128) ^ (params.beta < 0 ? 255 : 0)),
         step_(-std::abs(double{params.beta}) * input.quantization.scale),
@@ -98,6 +98,11 @@ class CodeSoftmax final : public LineOperator {
   }
 
   Fault run(Region region, const Call& call) const noexcept override {
+    if (!logarithm_ && inner_ == 1 && length_ <= kRanks) {
+      run_short_rows(input_row<uint8_t>(call, region.rows.begin), output_row<uint8_t>(call, region.rows.begin),
+                     region.rows.size());
+      return {};
+    }
     Pacer pacer(call);
     for (size_t row = region.rows.begin; row < region.rows.end; ++row) {
       for (size_t column = region.columns.begin; column < region.columns.end; ++column) {
@@ -108,6 +113,26 @@ class CodeSoftmax final : public LineOperator {
   }
 
  private:
+  static constexpr size_t kRanks = 256;
+
+  // Too short for a table of results to pay. It takes one division for each row.
+  void run_short_rows(const uint8_t* x, uint8_t* y, size_t rows) const {
+    const size_t length = length_, flip = flip_;
+    const CodeEncoder encode = encode_;
+    for (size_t row = 0; row < rows; ++row, x += length, y += length) {
+      size_t top = 0;
+      for (size_t i = 0; i < length; ++i) top = std::max(top, x[i] ^ flip);
+      double terms[kRanks], sums[2] = {};
+      size_t i = 0;
+      for (; i + 2 <= length; i += 2) {
+        sums[0] += terms[i] = weights_[top - (x[i] ^ flip)];
+        sums[1] += terms[i + 1] = weights_[top - (x[i + 1] ^ flip)];
+      }
+      if (i < length) sums[0] += terms[i] = weights_[top - (x[i] ^ flip)];
+      encode.encode_shares(terms, length, sums[0] + sums[1], y);
+    }
+  }
+
   void run_line(const uint8_t* x, uint8_t* y, Pacer& pacer) const {
     const size_t stride = inner_, end = length_ * stride;
     const int32_t flip = flip_;
@@ -125,7 +150,7 @@ class CodeSoftmax final : public LineOperator {
       for (size_t i = 0; i < end; i += stride) y[i] = result(top - (x[i] ^ flip));
       return;
     }
-    uint8_t table[256];
+    uint8_t table[kRanks];
     for (int32_t rank = 0; rank <= top; ++rank) table[rank ^ flip] = result(top - rank);
     pacer.for_each(length_, [&](size_t i) { y[i * stride] = table[x[i * stride]]; });
   }
@@ -134,7 +159,7 @@ class CodeSoftmax final : public LineOperator {
   int32_t flip_;  // Turns a byte into a rank, which rises with its result.
   double step_;   // The exponent's change from one rank to the next below.
   CodeEncoder encode_;
-  std::array<double, 256> weights_{};  // By ranks below the top.
+  std::array<double, kRanks> weights_{};  // By ranks below the top.
 };
 
 class CodeNorm final : public LineOperator {

@@ -93,7 +93,7 @@ class ReduceOperator final : public Operator {
   }
 
   void accumulate(const std::byte* input, size_t width, void* totals, Pacer& pacer) const {
-    const size_t band = along_ ? kLongRun : kMostReducedRows;
+    const size_t band = along_ ? kLongRun : reducer_.most_rows;
     for (size_t outer = 0; outer * reduced_.size < count_; ++outer) {
       const std::byte* run = input + run_offset(outer_reduced_, outer);
       for (size_t first = 0; first < reduced_.size; first += band) {

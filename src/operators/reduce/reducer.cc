@@ -101,7 +101,20 @@ double code_product_step(double total, uint8_t byte, const ReduceBlock& block) {
   return total * (((byte ^ block.codes.flip) - block.codes.zero) * double{block.codes.scale});
 }
 
-Reducer code_reducer(weft_op op, const TensorInfo& input, size_t count, const CodeEncoder& encode,
+// For totals from 0 to `most`. Where results far outnumber those, each is worked out once, in a table.
+template <class Function>
+decltype(Reducer::finish) finish_codes(uint64_t most, size_t results, Function function) {
+  constexpr uint64_t kLargestTable = 1 << 14;
+  if (most >= kLargestTable || results < 2 * most) return finish_each<int64_t, uint8_t>(function);
+  auto table = std::make_shared<std::vector<uint8_t>>(most + 1);
+  for (size_t total = 0; total <= most; ++total) (*table)[total] = function(static_cast<int64_t>(total));
+  return [table](void* totals, size_t count, void* codes) {
+    finish_each<int64_t, uint8_t>([entries = table->data()](int64_t total) { return entries[total]; })(totals, count,
+                                                                                                       codes);
+  };
+}
+
+Reducer code_reducer(weft_op op, const TensorInfo& input, size_t count, size_t results, const CodeEncoder& encode,
                      const ReduceKernels& table) {
   Reducer reducer{.start = start_at<int64_t, 0>, .result_cycles = 10};
   reducer.codes.flip = is_unsigned_byte(input.type) ? 0 : 128;
@@ -116,6 +129,9 @@ Reducer code_reducer(weft_op op, const TensorInfo& input, size_t count, const Co
   }
   // The real result is (total - offset) * unit / divisor.
   int64_t offset = 0;
+  uint64_t most = UINT8_MAX;
+  reducer.most_rows = kMostExactRows;
+  reducer.element_cycles = 0.05;
   double unit = reducer.codes.scale;
   if (op == WEFT_OP_REDUCE_MIN || op == WEFT_OP_REDUCE_MAX) {
     // The least byte is the greatest complement.
@@ -126,13 +142,17 @@ Reducer code_reducer(weft_op op, const TensorInfo& input, size_t count, const Co
     if (complement) unit = -unit;
   } else if (sums_squares(op)) {
     reducer.kernels = table.byte_sum_of_squares;
+    reducer.most_rows = kMostReducedRows;
+    reducer.element_cycles = 0.2;
     unit *= unit;
+    most *= uint64_t{UINT8_MAX} * count;
   } else {
     reducer.kernels = table.byte_sum;
     offset = reducer.codes.zero * static_cast<int64_t>(count);
+    most *= count;
   }
   reducer.finish =
-      finish_each<int64_t, uint8_t>([=, divisor = is_mean(op) ? static_cast<double>(count) : 1](int64_t total) {
+      finish_codes(most, results, [=, divisor = is_mean(op) ? static_cast<double>(count) : 1](int64_t total) {
         return encode(static_cast<double>(total - offset) * unit / divisor);
       });
   return reducer;
@@ -174,7 +194,8 @@ Reducer make_reducer(weft_op op, const TensorInfo& input, size_t count, const Te
       case WEFT_I32: return integer_reducer<int32_t>(op, count, bounds);
       case WEFT_I64: return integer_reducer<int64_t>(op, count, bounds);
       case WEFT_BOOL: return bool_reducer(op, kernels.reduce);
-      default: return code_reducer(op, input, count, CodeEncoder(output, bounds), kernels.reduce);
+      default:
+        return code_reducer(op, input, count, output.shape.elements(), CodeEncoder(output, bounds), kernels.reduce);
     }
   }();
   reducer.name = text(weft_op_name(op), " ", input.type);

@@ -1,3 +1,4 @@
+// Which kernels and which last step a reduction of some type takes.
 #pragma once
 
 #include <functional>
@@ -17,6 +18,7 @@ struct Reducer {
   double element_cycles = 0.15, result_cycles = 1;
   ReducedCodes codes{};
   std::string name;
+  size_t most_rows = kMostReducedRows;  // For one call of the `down` kernel.
 };
 
 // No total is larger.

@@ -159,6 +159,28 @@ void combine_codes(const ElementwiseBlock& block, const ElementwiseParams& param
                                  }));
 }
 
+// Where one element serves a whole row, its term is worked out once.
+template <class Code>
+void add_codes(const ElementwiseBlock& given, const ElementwiseParams& given_params) {
+  if (given.inputs[0].repeated == given.inputs[1].repeated) return combine_codes<Code, false>(given, given_params);
+  const ElementwiseBlock block = given;
+  const ElementwiseParams params = given_params;
+  const size_t fixed = block.inputs[1].repeated, varied = 1 - fixed;
+  const Ints zero = splat(params.zero_points[varied]);
+  const Floats factor = splat(params.factors[varied]);
+  Floats term{};
+  const auto steps = [&](Ints x) WEFT_INLINE_LAMBDA { return to_floats(x - zero) * factor + term; };
+  const auto function = to_codes<Code>(params, steps);
+  for (size_t row = 0; row < block.rows; ++row) {
+    const auto row_of = [&](size_t i) WEFT_INLINE_LAMBDA {
+      return advance<Code>(block.inputs[i].data, row * block.inputs[i].row_stride);
+    };
+    term = splat(static_cast<float>(*row_of(fixed) - params.zero_points[fixed]) * params.factors[fixed]);
+    map_row<kLight>(advance<Code>(block.output, row * block.output_stride), block.columns, function,
+                    MappedRow<Code>{row_of(varied)});
+  }
+}
+
 template <class T>
 void select(const ElementwiseBlock& given, const ElementwiseParams& /*params*/) {
   const ElementwiseBlock block = given;
@@ -196,7 +218,7 @@ extern const BinaryKernels WEFT_EXPORTED(binary) = {
     .less_equal = compare<float, LessEqual>,
     .greater = compare_swapped<float, Less>,
     .greater_equal = compare_swapped<float, LessEqual>,
-    .add_codes = {combine_codes<int8_t, false>, combine_codes<uint8_t, false>},
+    .add_codes = {add_codes<int8_t>, add_codes<uint8_t>},
     .multiply_codes = {combine_codes<int8_t, true>, combine_codes<uint8_t, true>},
     .select8 = select<int8_t>,
     .select32 = select<int32_t>,

@@ -39,12 +39,62 @@ void dequantize(const ElementwiseBlock& block, const ElementwiseParams& params) 
   map_unary<kCommon, float, Code>(block, [&](Ints x) WEFT_INLINE_LAMBDA { return to_floats(x - zero) * scale; });
 }
 
+// Rounds x / scale for a vector of bytes' worth of floats without dividing, in fixed point. That agrees with the
+// quotient unless it is near a tie, huge or NaN, and then it gives up.
+class QuickQuantizer {
+ public:
+  WEFT_INLINE QuickQuantizer(float scale, Ints zero)
+      : factor_(splat(kOne / scale)),
+        offset_((bits_as<Uints>(zero) << kFractionBits) + (kOne / 2 + kMargin)),
+        limit_(bits_as<Ints>(splat(scale > 0x1p-100F && scale < 0x1p100F ? scale * 0x1p14F : 0.0F))) {}
+
+  WEFT_INLINE bool round(const float* x, Ints (&codes)[kLight]) const {
+    Ints largest{};
+    Ushorts nearest = ~Ushorts{};
+    WEFT_UNROLL
+    for (size_t v = 0; v < kLight; ++v) {
+      const Floats real = load(x + v * kLanes);
+      const Uints fixed = bits_as<Uints>(round_to_ints(real * factor_)) + offset_;
+      const auto size = bits_as<Ints>(absolute(real));
+      const auto parts = bits_as<Ushorts>(fixed);
+      largest = size > largest ? size : largest;
+      nearest = parts < nearest ? parts : nearest;
+      codes[v] = bits_as<Ints>(fixed) >> kFractionBits;
+    }
+    const Ints past_tie = bits_as<Ints>(nearest) & static_cast<int32_t>(kOne - 1);
+    return !any((largest >= limit_) | (past_tie < static_cast<int32_t>(2 * kMargin)));
+  }
+
+ private:
+  static constexpr uint32_t kFractionBits = 16, kOne = 1 << kFractionBits;
+  // Up to 256 steps, past which codes saturate, the product and the quotient differ by under 4 of these units.
+  static constexpr uint32_t kMargin = 8;
+
+  Floats factor_;
+  Uints offset_;
+  Ints limit_;  // The bits of a size that keeps the fixed point within 31 bits.
+};
+
 template <class Code>
-void quantize(const ElementwiseBlock& block, const ElementwiseParams& params) {
+void quantize(const ElementwiseBlock& given, const ElementwiseParams& params) {
+  const ElementwiseBlock block = given;
   const Floats scale = splat(params.factors[0]);
-  map_unary<kLight, Code, float>(block, to_codes<Code>(params, [&](Floats x) WEFT_INLINE_LAMBDA {
-                                   return clamp(without_nan(x / scale), splat(-256.0F), splat(256.0F));
-                                 }));
+  const auto by_division = to_codes<Code>(params, [&](Floats x) WEFT_INLINE_LAMBDA {
+    return clamp(without_nan(x / scale), splat(-256.0F), splat(256.0F));
+  });
+  const QuickQuantizer quick(params.factors[0], by_division.zero);
+  for (size_t row = 0; row < block.rows; ++row) {
+    const float* x = advance<float>(block.inputs[0].data, row * block.inputs[0].row_stride);
+    Code* y = advance<Code>(block.output, row * block.output_stride);
+    for (size_t i = 0; i < block.columns; i += kVectorBytes) {
+      Ints codes[kLight];
+      if (i + kVectorBytes <= block.columns && quick.round(x + i, codes)) {
+        store(y + i, stored_form<Code>(by_division, codes[0], codes[1], codes[2], codes[3]));
+      } else {
+        map_row<kCommon>(y + i, smaller(kVectorBytes, block.columns - i), by_division, MappedRow<float>{x + i});
+      }
+    }
+  }
 }
 
 void dequantize_i16(const ElementwiseBlock& block, const ElementwiseParams& params) {

@@ -123,9 +123,49 @@ void reduce_down(const ReduceBlock& given) {
   }
 }
 
+// Up to this many vectors, folding a row's lanes would cost as much as reading it, so rows are folded together.
+constexpr size_t kShortRowVectors = 16;
+
+// Calls `body(rows, first, count)` for each run of rows that are folded together. A short run repeats its last row.
+template <class Element, class Body>
+WEFT_INLINE void for_each_row_group(const ReduceBlock& block, Body body) {
+  for (size_t first = 0; first < block.rows; first += kFoldedTogether) {
+    const Element* rows[kFoldedTogether];
+    WEFT_UNROLL
+    for (size_t r = 0; r < kFoldedTogether; ++r) {
+      rows[r] = advance<Element>(block.input, smaller(first + r, block.rows - 1) * block.row_stride);
+    }
+    body(rows, first, smaller(kFoldedTogether, block.rows - first));
+  }
+}
+
+template <class R>
+WEFT_INLINE void reduce_short_rows(const ReduceBlock& block) {
+  const auto combine = [](Floats a, Floats b) WEFT_INLINE_LAMBDA { return R::combine(a, b); };
+  const Floats identity = identity_lanes<R>();
+  const size_t rest = block.columns % kLanes, whole = block.columns - rest;
+  for_each_row_group<float>(block, [&](const auto& rows, size_t first, size_t count) WEFT_INLINE_LAMBDA {
+    Floats partial[kFoldedTogether];
+    WEFT_UNROLL
+    for (size_t r = 0; r < kFoldedTogether; ++r) {
+      partial[r] = first_lanes(rest) ? R::prepare(load_first(rows[r] + whole, rest), block) : identity;
+    }
+    for (size_t i = 0; i < whole; i += kLanes) {
+      WEFT_UNROLL
+      for (size_t r = 0; r < kFoldedTogether; ++r)
+        partial[r] = combine(partial[r], R::prepare(load(rows[r] + i), block));
+    }
+    float* totals = static_cast<float*>(block.totals) + first;
+    store(totals, combine(load(totals, count), fold_each(partial, combine)), count);
+  });
+}
+
 template <class R>
 void reduce_along(const ReduceBlock& given) {
   const ReduceBlock block = given;
+  if constexpr (sizeof(typename R::Element) == sizeof(float)) {
+    if (block.columns <= kShortRowVectors * kLanes) return reduce_short_rows<R>(block);
+  }
   using Total = typename R::Total;
   const auto identity = identity_lanes<R>();
   const auto combine = [](auto a, auto b) WEFT_INLINE_LAMBDA { return R::combine(a, b); };
@@ -143,6 +183,124 @@ void reduce_along(const ReduceBlock& given) {
 
 template <class R, size_t kVectors = kRare>
 constexpr ReduceKernelPair kReduction = {reduce_down<R, kVectors>, reduce_along<R>};
+
+// Sums and maxima of bytes are exact in any order, so they take a whole vector of bytes at a time. A partial result
+// holds those of the even and of the odd bytes, in 16 bits each.
+template <class R>
+struct BytePartial {
+  static constexpr size_t kMostVectors = 256;
+  Ushorts even{}, odd{};
+
+  WEFT_INLINE void take(Bytes x) {
+    if constexpr (__is_same(R, ByteMax)) {
+      even = bits_as<Ushorts>(R::combine(bits_as<Bytes>(even), x));  // It holds both until settle().
+    } else {
+      even += bits_as<Ushorts>(x);  // It also gains 256 times the odd bytes, until settle().
+      odd += bits_as<Ushorts>(x) >> 8;
+    }
+  }
+
+  WEFT_INLINE void settle() {
+    if constexpr (__is_same(R, ByteMax)) odd = even >> 8;
+    even -= odd << 8;
+  }
+
+  // Each lane combines four bytes' results.
+  WEFT_INLINE Ints lanes() const {
+    const auto halves = [](Ushorts x) WEFT_INLINE_LAMBDA {
+      return R::combine(bits_as<Ints>(x) & 0xFFFF, bits_as<Ints>(bits_as<Uints>(x) >> 16));
+    };
+    return R::combine(halves(even), halves(odd));
+  }
+};
+
+// Rare, and long where there are no masks.
+[[gnu::noinline]] Bytes load_last_bytes(const uint8_t* from, size_t count) { return load_bytes<Bytes>(from, count); }
+
+// Reduces rows of at least a vector. Column c goes to total c % `period`.
+template <class R>
+WEFT_INLINE void reduce_byte_band(const uint8_t* x, size_t rows, size_t columns, size_t stride, size_t period,
+                                  const ReduceBlock& block) {
+  auto* totals = static_cast<int64_t*>(block.totals);
+  const auto flip = static_cast<uint8_t>(block.codes.flip);
+  for (size_t next = 0, total = 0; next < columns; next += kVectorBytes) {
+    const size_t first = smaller(next, columns - kVectorBytes);  // The last strip overlaps the one before.
+    BytePartial<R> partial;
+    for (size_t row = 0; row < rows; ++row) partial.take(load_as<Bytes>(x + row * stride + first) ^ flip);
+    partial.settle();
+    uint16_t results[2][kVectorBytes / 2];
+    store(results[0], partial.even);
+    store(results[1], partial.odd);
+    for (size_t i = next - first; i < kVectorBytes; i = opaque(i + 1)) {
+      totals[total] = R::combine(totals[total], int64_t{results[i % 2][i / 2]});
+      total = total + 1 == period ? 0 : total + 1;
+    }
+  }
+}
+
+// Narrow rows without gaps are read several at a time, as one wide row.
+template <class R>
+void reduce_bytes_down(const ReduceBlock& given) {
+  ReduceBlock block = given;
+  size_t joined = 1;
+  if (block.row_stride == block.columns) {
+    // More rows waste less of the last vector, but every column then has a total to bring up to date.
+    const auto wastes_much = [&] {
+      return joined * block.columns < 4 * kVectorBytes && joined * block.columns % kVectorBytes != 0;
+    };
+    while (joined * block.columns < kVectorBytes ||
+           (wastes_much() && block.rows > joined * BytePartial<R>::kMostVectors))
+      ++joined;
+  }
+  while (joined * block.columns >= kVectorBytes && block.rows >= joined) {
+    const size_t rows = smaller(block.rows / joined, BytePartial<R>::kMostVectors), stride = joined * block.row_stride;
+    reduce_byte_band<R>(advance<uint8_t>(block.input, 0), rows, joined * block.columns, stride, block.columns, block);
+    block.rows -= rows * joined;
+    if (block.rows != 0) block.input = advance<uint8_t>(block.input, rows * stride);
+  }
+  if (block.rows != 0) reduce_down<R, kRare>(block);
+}
+
+template <class R>
+void reduce_bytes_along(const ReduceBlock& given) {
+  const ReduceBlock block = given;
+  const auto flip = static_cast<uint8_t>(block.codes.flip);
+  const size_t rest = block.columns % kVectorBytes, whole = block.columns - rest;
+  Bytes wanted{};
+  WEFT_UNROLL
+  for (size_t i = 0; i < kVectorBytes; ++i) wanted[i] = static_cast<uint8_t>(i);
+  wanted = bits_as<Bytes>(wanted < static_cast<uint8_t>(rest));
+  const uint8_t* end = advance<uint8_t>(block.input, (block.rows - 1) * block.row_stride + block.columns);
+  for_each_row_group<uint8_t>(block, [&](const auto& rows, size_t first, size_t count) WEFT_INLINE_LAMBDA {
+    int64_t* totals = static_cast<int64_t*>(block.totals) + first;
+    // A row's last bytes come with those that follow them, where those are still within the block.
+    const bool may_overread = static_cast<size_t>(end - rows[kFoldedTogether - 1]) >= whole + kVectorBytes;
+    size_t done = 0;
+    do {
+      const size_t stop = smaller(whole, done + (BytePartial<R>::kMostVectors - 1) * kVectorBytes);
+      Ints lanes[kFoldedTogether] = {};
+      WEFT_UNROLL
+      for (size_t r = 0; r < kFoldedTogether; ++r) {
+        if (r >= count) break;
+        BytePartial<R> partial;
+        for (size_t i = done; i < stop; i += kVectorBytes) partial.take(load_as<Bytes>(rows[r] + i) ^ flip);
+        if (done == 0 && rest != 0) {
+          partial.take(
+              ((may_overread ? load_as<Bytes>(rows[r] + whole) : load_last_bytes(rows[r] + whole, rest)) ^ flip) &
+              wanted);
+        }
+        partial.settle();
+        lanes[r] = partial.lanes();
+      }
+      const Ints folded = fold_each(lanes, [](Ints a, Ints b) WEFT_INLINE_LAMBDA { return R::combine(a, b); });
+      WEFT_UNROLL
+      for (size_t r = 0; r < kFoldedTogether; ++r) {
+        if (r < count) totals[r] = R::combine(totals[r], int64_t{folded[r]});
+      }
+      done = stop;
+    } while (done < whole);
+  });
+}
 
 WEFT_INLINE Ints rank_of(Ints x, int32_t flip) { return x ^ flip; }
 WEFT_INLINE Ints rank_of(Floats x, int32_t flip) {
@@ -213,10 +371,10 @@ extern const ReduceKernels WEFT_EXPORTED(reduce) = {
     .sum_of_squares = kReduction<FloatSquares>,
     .product = kReduction<Product>,
     .min = kReduction<FloatExtreme<false>>,
-    .max = kReduction<FloatExtreme<true>>,
-    .byte_sum = kReduction<Sum<ByteReduction>, kLight>,
+    .max = kReduction<FloatExtreme<true>, 2>,
+    .byte_sum = {reduce_bytes_down<Sum<ByteReduction>>, reduce_bytes_along<Sum<ByteReduction>>},
     .byte_sum_of_squares = kReduction<ByteSquares>,
-    .byte_max = kReduction<ByteMax>,
+    .byte_max = {reduce_bytes_down<ByteMax>, reduce_bytes_along<ByteMax>},
     .float_arg_max = {arg_max_down<float>, arg_max_along<float>},
     .i32_arg_max = {arg_max_down<int32_t>, arg_max_along<int32_t>},
     .byte_arg_max = {arg_max_down<uint8_t>, arg_max_along<uint8_t>},

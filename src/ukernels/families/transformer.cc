@@ -107,14 +107,6 @@ void rotate_halves(const Rotation& given) {
   });
 }
 
-// Lane i becomes lane i ^ distance.
-WEFT_INLINE Floats swap_lanes(Floats x, size_t distance) {
-  Floats swapped{};
-  WEFT_UNROLL
-  for (size_t lane = 0; lane < kLanes; ++lane) swapped[lane] = x[lane ^ distance];
-  return swapped;
-}
-
 void rotate_neighbours(const Rotation& given) {
   const Rotation run = given;
   for_each_vector(2 * run.pairs, [&](size_t i, size_t count) WEFT_INLINE_LAMBDA {
@@ -133,19 +125,7 @@ void rotate_neighbours(const Rotation& given) {
 }
 
 // The columns of a direct product that are summed together.
-constexpr size_t kProductColumns = 4;
-
-// Lane i of the result is the sum of the lanes of parts[i % 4].
-WEFT_INLINE Floats sum_each(const Floats (&parts)[kProductColumns]) {
-  const auto merge = [](Floats a, Floats b, int32_t distance) WEFT_INLINE_LAMBDA {
-    const Ints upper = (lane_numbers() & distance) != 0;
-    return (upper ? b : a) + swap_lanes(upper ? a : b, distance);
-  };
-  Floats sums = merge(merge(parts[0], parts[1], 1), merge(parts[2], parts[3], 1), 2);
-  WEFT_UNROLL
-  for (size_t distance = kProductColumns; distance < kLanes; distance *= 2) sums += swap_lanes(sums, distance);
-  return sums;
-}
+constexpr size_t kProductColumns = kFoldedTogether;
 
 template <size_t kRows>
 WEFT_INLINE void add_product_tile(const DirectProduct& product, size_t row, size_t column) {
@@ -170,7 +150,9 @@ WEFT_INLINE void add_product_tile(const DirectProduct& product, size_t row, size
   WEFT_UNROLL
   for (size_t r = 0; r < kRows; ++r) {
     float* target = product.sums + (row + r) * product.sums_stride + column;
-    store(target, load(target, columns) + sum_each(sums[r]), columns);
+    store(target,
+          load(target, columns) + fold_each(sums[r], [](Floats a, Floats b) WEFT_INLINE_LAMBDA { return a + b; }),
+          columns);
   }
 }
 

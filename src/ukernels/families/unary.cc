@@ -84,10 +84,12 @@ WEFT_INLINE Floats hard_swish(Floats x) {
   return x * clamp(multiply_add(x, splat(1.0F / 6), splat(0.5F)), Floats{}, splat(1.0F));
 }
 
-WEFT_INLINE Floats hyperbolic_tangent(Floats x) {
-  const Floats e = exponential_minus_one(2 * at_most(absolute(x), splat(9.5F)));
-  return flip_sign(e / (e + 2), x);
-}
+constexpr auto kExp = [](const auto& x) WEFT_INLINE_LAMBDA { return precise_exponential(x); };
+constexpr auto kTanh = [](const auto& x) WEFT_INLINE_LAMBDA {
+  const auto size = each([](Floats a) WEFT_INLINE_LAMBDA { return at_most(absolute(a), splat(9.5F)); }, x);
+  return each([](Floats e, Floats a) WEFT_INLINE_LAMBDA { return flip_sign(e / (e + 2), a); },
+              exponential_minus_one(size, 2), x);
+};
 
 // As clamp, for a negative `min` and a positive `max`, but NaN gives one of them. Comparing bits as integers leaves the
 // multipliers free; levels without fused multiply-add also lack those instructions.
@@ -209,18 +211,18 @@ extern const UnaryKernels WEFT_EXPORTED(unary) = {
     .abs = unary<absolute, kCommon>,
     .negate = unary<negate, kCommon>,
     .square = unary<square, kCommon>,
-    .sqrt = unary<square_root>,
+    .sqrt = unary<square_root, kCommon>,
     .rsqrt = unary<reciprocal_root>,
     .floor = unary<round_down>,
     .ceil = unary<round_up>,
     .round = unary<round_even>,
     .truncate = unary<round_to_zero>,
     .sign = unary<sign>,
-    .exp = unary<precise_exponential>,
-    .log = unary<logarithm>,
+    .exp = activation<kExp>,
+    .log = unary<logarithm, kCommon>,
     .sin = unary<sine<false>>,
     .cos = unary<sine<true>>,
-    .tanh = unary<hyperbolic_tangent>,
+    .tanh = activation<kTanh>,
     .sigmoid = activation<kSigmoid>,
     .elu = unary_with_alpha<elu>,
     .leaky_relu = unary_with_alpha<leaky_relu, kLight>,

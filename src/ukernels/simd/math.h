@@ -96,22 +96,33 @@ WEFT_INLINE V exponential(const V& x) {
 }
 
 // e^x for any x, with a relative error that does not grow with x.
-WEFT_INLINE Floats precise_exponential(Floats x) {
-  x = clamp(x, splat(-104.0F), splat(89.0F));
-  const Floats whole = round_even(x * kLog2E);
-  const Floats rest = multiply_add(whole, splat(-kLn2Low), multiply_add(whole, splat(-kLn2High), x));
+template <class V>
+WEFT_INLINE V precise_exponential(const V& given) {
+  // Adding this rounds to a whole number, and leaves it in the low bits with twice the exponent's bias.
+  constexpr float kRounder = 0x1.8p23F + 254;
+  const V x = each([](Floats a) WEFT_INLINE_LAMBDA { return clamp(a, splat(-104.0F), splat(89.0F)); }, given);
+  const V rounded =
+      each([](Floats a) WEFT_INLINE_LAMBDA { return multiply_add(a, splat(kLog2E), splat(kRounder)); }, x);
+  const auto fraction = [](Floats a, Floats r) WEFT_INLINE_LAMBDA {
+    const Floats whole = r - kRounder;
+    return multiply_add(whole, splat(-kLn2Low), multiply_add(whole, splat(-kLn2High), a)) * kLog2E;
+  };
   // In two factors, since 2^128 is no float.
-  const Ints exponent = round_to_ints(whole), half = exponent >> 1;
-  const auto power = [](Ints n) WEFT_INLINE_LAMBDA { return bits_as<Floats>((bits_as<Uints>(n) + 127) << 23); };
-  return fractional_power(rest * kLog2E) * power(half) * power(exponent - half);
+  const auto scale = [](Floats growth, Floats r) WEFT_INLINE_LAMBDA {
+    const Uints both = bits_as<Uints>(r), half = both >> 1;
+    return growth * bits_as<Floats>(half << 23) * bits_as<Floats>((both - half) << 23);
+  };
+  return each(scale, fractional_power(each(fraction, x, rounded)), rounded);
 }
 
-// e^x - 1 for |x| <= 88, also precise near 0.
-WEFT_INLINE Floats exponential_minus_one(Floats x) {
-  const auto [power, f] = split_exponent(x, kLog2E);
-  const Floats slope =
-      polynomial(f, 0.000154035195F, 0.00133907399F, 0.00961823761F, 0.0555035733F, 0.240226492F, 0.693147182F);
-  return multiply_add(f * slope, power, power - 1);
+// e^(x * factor) - 1 for |x * factor| <= 88, also precise near 0.
+template <class V>
+WEFT_INLINE V exponential_minus_one(const V& x, float factor = 1) {
+  const SplitExponent<V> split = split_exponent(x, factor * kLog2E);
+  const V slope = polynomial(split.fraction, 0.000154035195F, 0.00133907399F, 0.00961823761F, 0.0555035733F,
+                             0.240226492F, 0.693147182F);
+  return each([](Floats f, Floats s, Floats power) WEFT_INLINE_LAMBDA { return multiply_add(f * s, power, power - 1); },
+              split.fraction, slope, split.power);
 }
 
 // x = mantissa * 2^exponent, with the mantissa between the square roots of 1/2 and 2.

@@ -138,17 +138,37 @@ WEFT_INLINE T in_register(T value) {
 // Modulo 2^32.
 WEFT_INLINE Ints wrapping_add(Ints a, Ints b) { return bits_as<Ints>(bits_as<Uints>(a) + bits_as<Uints>(b)); }
 
+// Lane i becomes lane i ^ distance.
+template <class Vector>
+WEFT_INLINE Vector swap_lanes(Vector x, size_t distance) {
+  Vector swapped{};
+  WEFT_UNROLL
+  for (size_t i = 0; i < kLanes; ++i) swapped[i] = x[i ^ distance];
+  return swapped;
+}
+
 // Combines all lanes with `combine(Vector, Vector)`, in a fixed order.
 template <class Vector, class Combine>
 WEFT_INLINE auto fold_lanes(Vector x, Combine combine) {
   WEFT_UNROLL
-  for (size_t distance = kLanes / 2; distance > 0; distance /= 2) {
-    Vector other{};
-    WEFT_UNROLL
-    for (size_t i = 0; i < kLanes; ++i) other[i] = x[i ^ distance];
-    x = combine(x, other);
-  }
+  for (size_t distance = kLanes / 2; distance > 0; distance /= 2) x = combine(x, swap_lanes(x, distance));
   return x[0];
+}
+
+// The same for several vectors, with fewer steps: lane i of the result combines the lanes of parts[i % 4]. The order is
+// another, but the same for each part.
+constexpr size_t kFoldedTogether = 4;
+template <class Vector, class Combine>
+WEFT_INLINE Vector fold_each(const Vector (&parts)[kFoldedTogether], Combine combine) {
+  const auto merge = [&](Vector a, Vector b, int32_t distance) WEFT_INLINE_LAMBDA {
+    const Ints upper = (lane_numbers() & distance) != 0;
+    return combine(upper ? b : a, swap_lanes(upper ? a : b, distance));
+  };
+  Vector folded = merge(merge(parts[0], parts[1], 1), merge(parts[2], parts[3], 1), 2);
+  WEFT_UNROLL
+  for (size_t distance = kFoldedTogether; distance < kLanes; distance *= 2)
+    folded = combine(folded, swap_lanes(folded, distance));
+  return folded;
 }
 
 template <class Vector>

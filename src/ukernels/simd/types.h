@@ -82,9 +82,22 @@ WEFT_INLINE void copy_few_bytes(void* to, const void* from, size_t count) {
   }
 }
 
+// Up to eight bytes, as the low ones of a word. Pieces may overlap, since they then agree.
+WEFT_INLINE uint64_t load_word(const void* from, size_t bytes) {
+  const auto* first = static_cast<const uint8_t*>(from);
+  if (bytes >= 4) return load_as<uint32_t>(first) | uint64_t{load_as<uint32_t>(first + bytes - 4)} << 8 * (bytes - 4);
+  if (bytes == 0) return 0;
+  return first[0] | uint32_t{first[bytes / 2]} << 8 * (bytes / 2) | uint32_t{first[bytes - 1]} << 8 * (bytes - 1);
+}
+
 // The first `bytes` bytes, fewer than a whole vector; the rest are zero.
 template <class Vector>
 WEFT_INLINE Vector load_bytes(const void* from, size_t bytes) {
+  if constexpr (sizeof(Vector) <= sizeof(uint64_t)) {
+    // In a register: a load that spans several stores waits until all have reached the cache.
+    const uint64_t word = load_word(from, bytes);
+    return load_as<Vector>(&word);
+  }
   Vector vector{};
   copy_few_bytes<sizeof vector / 2>(&vector, from, bytes);
   return vector;
