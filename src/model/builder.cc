@@ -253,7 +253,10 @@ Values Builder::nodes(const weft_node& node, const Values& inputs, const std::ve
   step.node.name = nullptr;
   while (!step.inputs.empty() && !step.inputs.back()) step.inputs.pop_back();
   for (const Encoding& result : results) {
-    step.outputs.push_back(define({.type = result.type, .shape = kUnknownShape, .quantization = result.quantization}));
+    // A moved constant inherits its several scales, which only the core can follow.
+    const weft_quantization quantization =
+        result.quantization.scales ? weft_quantization{.scale = 1} : result.quantization;
+    step.outputs.push_back(define({.type = result.type, .shape = kUnknownShape, .quantization = quantization}));
   }
   define_step(draft_.get(), step);
   for (const Value x : step.outputs) {

@@ -280,8 +280,9 @@ Value max_pool_positions(Value x, const Sliding& sliding, bool column_major) {
   return positions;
 }
 
-Value average_pool(Value x, const Sliding& sliding, bool counts_padding) {
+Value average_pool(Value x, const Sliding& sliding, bool counts_padding, bool whole_windows) {
   const SlidingAxes window = forward_window(x, sliding, sliding.size, !counts_padding);
+  if (counts_padding && whole_windows && window.ceil_mode) return mean_with_zeros(x, window, true);
   const bool padded =
       std::ranges::any_of(window.axes, [](const SlidingAxis& axis) { return axis.before || axis.after; });
   return counts_padding && padded ? mean_with_zeros(x, window, false) : pool(WEFT_OP_AVERAGE_POOLING_2D, x, window);

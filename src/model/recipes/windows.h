@@ -43,8 +43,8 @@ Value max_pool(Value x, const Sliding& sliding);
 // first axis running fastest. It pins the image's sizes.
 Value max_pool_positions(Value x, const Sliding& sliding, bool column_major = false);
 
-// With `counts_padding` the padding counts in the divisor, but not what ceil mode adds to it.
-Value average_pool(Value x, const Sliding& sliding, bool counts_padding = false);
+// With `counts_padding` the padding counts in the divisor. What ceil mode adds to it counts only with `whole_windows`.
+Value average_pool(Value x, const Sliding& sliding, bool counts_padding = false, bool whole_windows = false);
 
 // (sum of |x|^p)^(1/p)
 Value lp_pool(Value x, const Sliding& sliding, double p);

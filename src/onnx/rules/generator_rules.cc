@@ -26,11 +26,15 @@ void constant_of_shape(const Operation& op) {
 }
 
 void range_rule(const Operation& op) {
-  const auto parameter = [&](size_t i) {
-    const Value x = op.input(i);
-    return op.builder().known(is_half(x.type()) ? convert(x, WEFT_F32) : x);
-  };
-  op.finish(op.builder().node({.op = WEFT_OP_RANGE}, {parameter(0), parameter(1), parameter(2)}));
+  Builder& builder = op.builder();
+  const Value start = as_scalar(op.input(0)), limit = as_scalar(op.input(1)), step = as_scalar(op.input(2));
+  if (is_index(start.type())) {
+    return op.finish(
+        builder.node({.op = WEFT_OP_RANGE}, {builder.known(start), builder.known(limit), builder.known(step)}));
+  }
+  const Value span = cast(limit, WEFT_F32) - cast(start, WEFT_F32);
+  const Value count = unary(WEFT_OP_CEIL, span / cast(step, WEFT_F32));
+  op.finish(cast(count_to(count), is_float(start.type()) ? WEFT_F32 : start.type()) * step + start);
 }
 
 weft_type dtype_of(const Operation& op, weft_type fallback) {

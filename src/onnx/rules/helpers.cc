@@ -1,7 +1,5 @@
 #include "onnx/rules/helpers.h"
 
-#include <cstring>
-
 namespace weft::onnx {
 
 Value along_axis(Value x, int64_t axis, int64_t rank) { return expand_dims(x, count_up(rank_of(x), rank - axis)); }

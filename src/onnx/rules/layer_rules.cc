@@ -141,7 +141,10 @@ void max_pool_rule(const Operation& op) {
 }
 
 void average_pool_rule(const Operation& op) {
-  op.finish(channels_first(average_pool(channels_last(op.input(0)), sliding_of(op), op.flag("count_include_pad"))));
+  // ONNX's reference takes what ceil mode adds for padding where the node has no pads of its own.
+  const bool whole_windows = !op.has("pads");
+  const Value image = channels_last(op.input(0));
+  op.finish(channels_first(average_pool(image, sliding_of(op), op.flag("count_include_pad"), whole_windows)));
 }
 
 double order_of(const Operation& op) { return positive(op.integer("p", 2), "order p"); }
@@ -157,7 +160,6 @@ void global_lp_pool(const Operation& op) {
   op.finish(binary(WEFT_OP_POWER, reduce(WEFT_OP_REDUCE_SUM, powers, image_axes(x), true), 1 / order_of(op)));
 }
 
-// The indices count within the size that the window implies. A larger output_shape adds zeros at the end.
 void max_unpool(const Operation& op) {
   const Value x = op.input(0);
   const Sliding sliding = sliding_of(op);
@@ -172,14 +174,10 @@ void max_unpool(const Operation& op) {
     dims[axis] = (dims[axis] - 1) * entry(sliding.strides, 1) + entry(sliding.size, 1) - entry(sliding.before, 0) -
                  entry(sliding.after, 0);
   }
+  if (op.has_input(2)) dims = op.input(2).integers();
   const Value zeros = broadcast(op.builder().scalar(0, x.encoding()), to_integers(to_shape(dims)));
-  const Value cells =
-      op.builder().node({.op = WEFT_OP_SCATTER_ELEMENTS}, {flattened(zeros), flattened(op.input(1)), flattened(x)});
-  if (!op.has_input(2)) return op.finish(reshape(cells, dims));
-  Integers growth = to_integers(to_shape(op.input(2).integers()));
-  if (growth.size() != dims.size()) invalid("its output_shape has ", growth.size(), " entries");
-  std::ranges::transform(growth, dims, growth.begin(), std::minus());
-  op.finish(pad(reshape(cells, dims), Integers(dims.size()), growth));
+  const Values operands{flattened(zeros), flattened(op.input(1)), flattened(x)};
+  op.finish(reshape(op.builder().node({.op = WEFT_OP_SCATTER_ELEMENTS}, operands), dims));
 }
 
 constexpr Rule kLayerRules[] = {
