@@ -49,7 +49,8 @@ class CacheFolder : public testing::Test {
   }
 
   // Does what a process would. The answer is the weight that the runtime computes with.
-  Outcome start(const char* level = nullptr, const std::function<void()>& before_packing = [] {}) const {
+  Outcome start(
+      const char* level = nullptr, const std::function<void()>& before_packing = [] {}) const {
     const int file = open((root_ / "model").c_str(), O_RDONLY);
     void* mapping = mmap(nullptr, kModelBytes, PROT_READ, MAP_PRIVATE, file, 0);
     model::WeightsCache cache(folder_);

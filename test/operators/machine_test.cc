@@ -10,7 +10,8 @@
 namespace weft::test {
 namespace {
 
-constexpr Machine kLittleCore{.l1_bytes = 16 << 10, .l2_bytes = 128 << 10, .streamed_bytes_per_cycle = 2, .scattered_bytes_per_cycle = 0.5};
+constexpr Machine kLittleCore{
+    .l1_bytes = 16 << 10, .l2_bytes = 128 << 10, .streamed_bytes_per_cycle = 2, .scattered_bytes_per_cycle = 0.5};
 constexpr Machine kIceLake{.l1_bytes = 48 << 10, .l2_bytes = 1 << 20};
 constexpr Machine kZen4{.l2_bytes = 1 << 20, .splits_wide_vectors = true};
 

@@ -8,7 +8,7 @@ import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-import onnxruntime as ort  # noqa: E402
+import onnxruntime as ort
 
 ROOT = Path(__file__).resolve().parents[2]
 LIBRARY = Path(os.environ.get("WEFT_BUILD", ROOT / "build")).resolve() / "libweft_ort.so"

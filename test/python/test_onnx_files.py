@@ -5,11 +5,11 @@ import contextlib
 import numpy as np
 import onnx
 import pytest
+from models import floats
 from numpy.testing import assert_array_equal
 from onnx import TensorProto, helper
 
 import weft_inference as weft
-from models import floats
 from onnx_graphs import opened, parse
 
 X, W = floats(2, 300), floats(2, 300, low=0)

@@ -6,9 +6,9 @@ them as constants, in older spellings, and on sizes that change between runs.
 
 import numpy as np
 import pytest
+from models import codes, floats
 from numpy.testing import assert_array_equal
 
-from models import codes, floats
 from onnx_graphs import assert_like_onnxruntime, opened, parse
 
 F = np.float32
@@ -91,7 +91,8 @@ def test_loops_nest_and_may_never_turn():
 )
 def test_scan(layout):
     text = f"""g (float[3] start, float[n, m] x) => (last, all) {{
-        last, all = Scan <num_scan_inputs = 1 {layout}, body = b (float[3] state, float[3] row) => (float[3] next, float[3] out) {{
+        last, all = Scan <num_scan_inputs = 1 {layout},
+            body = b (float[3] state, float[3] row) => (float[3] next, float[3] out) {{
             half = Mul(state, w)  next = Add(half, row)  out = Neg(next) }}> (start, x) }}"""
     shapes = [(3, 3), (3, 5) if "axes" in layout else (5, 3)]
     assert_like_onnxruntime(parse(text, w=F(0.5)), *([floats(3), floats(*shape)] for shape in shapes))
@@ -211,7 +212,8 @@ PAIRS = f"{QUANTIZE}  d = DequantizeLinear(q, scale, zero)"
            both = Mul(s, scales)  y = Mul(f, both)""",
         """q, s, z = DynamicQuantizeLinear(x)  sums = ConvInteger(q, filter, z)  f = Cast <to = 1> (sums)
            both = Mul(s, scale)  y = Mul(f, both)""",
-        "y = com.microsoft.MatMulNBits <K = 32, N = 8, bits = 4, block_size = 32, accuracy_level = 4> (x, nibbles, scales)",
+        """y = com.microsoft.MatMulNBits <K = 32, N = 8, bits = 4, block_size = 32, accuracy_level = 4>
+               (x, nibbles, scales)""",
     ],
 )
 def test_each_spelling_of_quantisation_reaches_integer_kernels(body):

@@ -84,7 +84,8 @@ TestGraph graph_of_every_layout(Random& random, weft_type type) {
   weft_id x = graph.input(random.tensor({1, 12, 12, 32}, type));
   x = add_convolution(graph, random, x, 32, 32, 3);
   x = add_convolution(graph, random, x, 32, 0, 3);
-  x = add_weighted(graph, random, {.op = WEFT_OP_TRANSPOSED_CONVOLUTION_2D, .window = {.stride = {2, 2}}}, x, {8, 2, 2, 32}, type);
+  x = add_weighted(graph, random, {.op = WEFT_OP_TRANSPOSED_CONVOLUTION_2D, .window = {.stride = {2, 2}}}, x,
+                   {8, 2, 2, 32}, type);
   x = graph.add({.op = WEFT_OP_CONVERT}, {x}, Tensor{});
   const weft_id stored = graph.constant(random.tensor({8, 24}, WEFT_F32, 0.3));
   const weft_id filter = graph.add({.op = WEFT_OP_TRANSPOSE, .axes = {2, {1, 0}}}, {stored});
@@ -100,7 +101,8 @@ struct ExportedImage {
     std::vector<char> bytes;
     const weft_writer writer{[](void* context, const void* data, size_t count) {
                                auto& all = *static_cast<std::vector<char>*>(context);
-                               all.insert(all.end(), static_cast<const char*>(data), static_cast<const char*>(data) + count);
+                               all.insert(all.end(), static_cast<const char*>(data),
+                                          static_cast<const char*>(data) + count);
                                return WEFT_OK;
                              },
                              &bytes};
@@ -110,7 +112,8 @@ struct ExportedImage {
   }
 
   weft_status import_into(const WeightsHandle& weights, size_t missing_bytes = 0) {
-    const weft_weights_image image{block.size() - missing_bytes, block.data(), [](void* count) { ++*static_cast<int*>(count); }, &releases};
+    const weft_weights_image image{block.size() - missing_bytes, block.data(),
+                                   [](void* count) { ++*static_cast<int*>(count); }, &releases};
     return weft_import_weights(weights.get(), &image);
   }
 
@@ -129,7 +132,8 @@ TEST(Weights, AFilterIsPackedOnceWhateverItsReadersAdd) {
         weights.zero_point = 0;
         const weft_id filter = graph.constant(weights);
         for (size_t i = 0; i < readers; ++i) {
-          const weft_id bias = graph.constant(type == WEFT_F32 ? random.tensor({96}) : random.tensor({96}, WEFT_I32, 9999));
+          const weft_id bias =
+              graph.constant(type == WEFT_F32 ? random.tensor({96}) : random.tensor({96}, WEFT_I32, 9999));
           graph.output(graph.add(kPaddedConvolution, {x, filter, bias}, random.encoding(type, 3)));
         }
         return graph;
@@ -256,8 +260,8 @@ TEST(Weights, ABadImageIsRefusedAndChangesNothing) {
   ExportedImage image(source);
   EXPECT_TRUE(failed_with(image.import_into(weights, 1), WEFT_INVALID_DATA, "wrong size"));
   EXPECT_TRUE(failed_with(image.import_into(weights, image.block.size()), WEFT_INVALID_DATA, "cut short"));
-  const std::pair<size_t, const char*> damages[] = {{0, "signature"}, {8, "another version"}, {12, "another version"},
-                                                    {23, "wrong size"}, {48, "misplaced"}, {63, "misplaced"}};
+  const std::pair<size_t, const char*> damages[] = {{0, "signature"},   {8, "another version"}, {12, "another version"},
+                                                    {23, "wrong size"}, {48, "misplaced"},      {63, "misplaced"}};
   for (const auto& [offset, words] : damages) {
     image.block.data()[offset] ^= std::byte{1};
     EXPECT_TRUE(failed_with(image.import_into(weights), WEFT_INVALID_DATA, words)) << offset;
@@ -284,7 +288,8 @@ TestGraph scaled_convolution(size_t side) {
 
 TEST(Weights, APersistentFilterIsPackedForEachShapeOnce) {
   const TestGraph declared = scaled_convolution(1);
-  const RuntimeHandle runtime = create_adjusted(declared, {}, [](weft_id id, weft_tensor& tensor) { tensor.persistent = id == 1; });
+  const RuntimeHandle runtime =
+      create_adjusted(declared, {}, [](weft_id id, weft_tensor& tensor) { tensor.persistent = id == 1; });
   const auto expect_as_if_declared = [](weft_runtime* reshaped, size_t side) {
     const TestGraph graph = scaled_convolution(side);
     const RuntimeHandle fresh = create_runtime(graph);
@@ -319,7 +324,8 @@ TEST(Weights, APersistentTableStaysWhereItIs) {
   const weft_id table = graph.add({.op = WEFT_OP_RESHAPE, .dims = {2, {100, 64}}}, {stored});
   const weft_id floats = graph.add({.op = WEFT_OP_CONVERT}, {table}, Tensor{});
   graph.output(graph.add({.op = WEFT_OP_GATHER}, {floats, graph.input(make_tensor({2}, {99, 3}, {WEFT_I32}))}));
-  const RuntimeHandle runtime = create_adjusted(graph, {}, [](weft_id /*id*/, weft_tensor& tensor) { tensor.persistent = true; });
+  const RuntimeHandle runtime =
+      create_adjusted(graph, {}, [](weft_id /*id*/, weft_tensor& tensor) { tensor.persistent = true; });
   EXPECT_EQ(info_of(runtime.get()).weight_bytes, 0U);
   EXPECT_TRUE(outputs_match(invoke(runtime.get(), graph), graph.reference_outputs(), {}));
 }
