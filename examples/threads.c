@@ -5,7 +5,7 @@
 
 int main(void) {
   weft_threads* threads;
-  CHECK(weft_create_threads(NULL, &threads));
+  check(weft_create_threads(NULL, &threads));
   const weft_runtime_options options = {.scheduler = weft_get_scheduler(threads)};
   const int code = run_squares(&options);
   weft_delete_threads(threads);

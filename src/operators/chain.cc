@@ -25,16 +25,19 @@ Chain::Chain(std::vector<ChainStage> stages, size_t buffer_budget) : stages_(std
     stage_scratch_bytes_ = std::max(stage_scratch_bytes_, stage.op->scratch_bytes());
   }
   const Shape& shape = stages_.back().output.shape;
-  granule_ =
-      std::lcm(works_.back().row_granule, shape.rank == 4 && shape[2] <= kWidestImageRow ? shape[2] : kMatrixGranule);
-  strip_ = granule_ *= divide_up(divide_up(works_.back().rows, granule_), kMaxGranules);
-  // Buffers grow about linearly with the strip.
-  const size_t least = lay_out_buffers();
-  strip_ = 2 * granule_;
-  const size_t growth = std::max<size_t>(lay_out_buffers() - least, 1);
-  strip_ = granule_ *
-           std::min(1 + (std::max(buffer_budget, least) - least) / growth, divide_up(works_.back().rows, granule_));
-  cached_bytes_ = lay_out_buffers();
+  const size_t rows = works_.back().rows;
+  const bool is_image = shape.rank == 4 && shape[2] <= kWidestImageRow;
+  granule_ = std::lcm(works_.back().row_granule, is_image ? shape[2] : kMatrixGranule);
+  granule_ *= divide_up(divide_up(rows, granule_), kMaxGranules);
+
+  // Buffers grow about linearly with the strip. A strip inside the first image stands for all.
+  const size_t sample = round_down(rows / (is_image ? shape[0] : 1) / 3, granule_);
+  const size_t least = lay_out_buffers(granule_, {sample, sample + 1});
+  const size_t doubled = lay_out_buffers(2 * granule_, {sample, sample + 1});
+  const size_t growth = std::max(doubled, least + 1) - least;
+  const size_t spare = std::max(buffer_budget, least) - least;
+  strip_ = granule_ * std::min(1 + spare / growth, divide_up(rows, granule_));
+  cached_bytes_ = lay_out_buffers(strip_, {0, rows});
 }
 
 Chain::Demand Chain::walk_back(Range strip, const StageRows& held_before) const {
@@ -63,13 +66,13 @@ Chain::Demand Chain::walk_back(Range strip, const StageRows& held_before) const 
   return demand;
 }
 
-// Makes room for any strip that starts with empty buffers; one that continues another needs no more. Returns the
-// bytes that a strip keeps in the cache.
-size_t Chain::lay_out_buffers() {
+// Makes room for any strip that begins in `starts` with empty buffers; one that continues another needs no more.
+// Returns the bytes that a strip keeps in the cache.
+size_t Chain::lay_out_buffers(size_t strip, Range starts) {
   std::array<size_t, kMaxChainStages> most{};
   const size_t rows = works_.back().rows;
-  for (size_t first = 0; first < rows; first += granule_) {
-    const Demand demand = walk_back({first, std::min(rows, first + strip_)}, {});
+  for (size_t first = starts.begin; first < starts.end; first += granule_) {
+    const Demand demand = walk_back({first, std::min(rows, first + strip)}, {});
     for (size_t s = 0; s < stages_.size(); ++s) most[s] = std::max(most[s], demand.held[s].size());
   }
   size_t bytes = buffer_bytes_ = 0;

@@ -48,7 +48,7 @@ class Chain final : public Operator {
   };
 
   Demand walk_back(Range strip, const StageRows& held_before) const;
-  size_t lay_out_buffers();
+  size_t lay_out_buffers(size_t strip, Range starts);
 
   std::vector<ChainStage> stages_;
   std::vector<Work> works_;

@@ -42,6 +42,7 @@ void StridedView::append(const StridedView& inner) {
 StridedView StridedView::part(size_t inner, size_t size) const {
   if (!valid_) return invalid();
   StridedView view;
+  if (size == 1) return view;
   size_t run_end = elements();
   for (const Run& run : runs()) {
     const size_t run_begin = run_end / run.size;
