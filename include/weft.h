@@ -165,6 +165,9 @@ typedef struct weft_tensor {
   /* Inputs only, as bits: the dimensions of `shape` that are only hints. What they rule out is not refused, but has an
    * unknown shape until weft_reshape_input() gives the real one. */
   uint32_t open_axes;
+  /* Inputs and outputs only. Promises that no buffer which the runtime writes overlaps this one, which spares copies.
+   * Such an output is written by one node. */
+  bool exclusive;
 } weft_tensor;
 
 /* Ids count up from 0 in the order of definition, and name the same tensors in the subgraph's runtimes. */
@@ -520,10 +523,12 @@ typedef struct weft_node {
   /* A float x that meets a quantised filter is quantised at run time; see docs/quantization.md. With this flag the
    * filter is expanded to floats at create instead, which is more precise, larger and slower. */
   bool dequantize_filter;
+  bool fine_input; /* A matrix product quantises such an x to 15 bits or more instead of 8, for up to twice the work. */
   int32_t axis;
   weft_list axes;
   bool keep_dims;
   weft_list dims;
+  bool zero_keeps_size; /* For a reshape: a 0 in `dims` stands for the size of the axis that it replaces. */
   float alpha, beta, epsilon;
   uint32_t block_size;
   uint32_t batch_dims;

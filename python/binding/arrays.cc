@@ -2,6 +2,7 @@
 
 #define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
 #include <numpy/arrayobject.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -117,9 +118,14 @@ DenseArray output_array(nb::handle value, const Port& port) {
 }
 
 Block allocate_block(size_t bytes) {
-  // A whole number of cache lines, and at least one.
-  const size_t lines = bytes / WEFT_ALIGNMENT + 1;
-  return {std::aligned_alloc(WEFT_ALIGNMENT, lines * WEFT_ALIGNMENT), std::free};
+  // A large block is new memory in each run, and faulting it in by small pages can take longer than computing it.
+  constexpr size_t kHugePageBytes = size_t{2} << 20;
+  const bool is_large = bytes >= 2 * kHugePageBytes;
+  const size_t alignment = is_large ? kHugePageBytes : WEFT_ALIGNMENT;
+  const size_t padded = (bytes / alignment + 1) * alignment;  // Never 0.
+  Block block{std::aligned_alloc(alignment, padded), std::free};
+  if (block && is_large) madvise(block.get(), padded, MADV_HUGEPAGE);
+  return block;
 }
 
 nb::object adopt_block(Block block, const weft_shape& shape, Element element) {

@@ -332,6 +332,7 @@ void Builder::rewind(const Mark& mark) {
   pins_.resize(mark.pins);
   carriers_.resize(mark.carriers);
   looked_at_.resize(mark.looked_at);
+  hosts_.resize(mark.hosts);
   // What was learnt may rest on a pin or a carrier that is now gone.
   for (const weft_id id : std::exchange(remembered_, {})) {
     entries_[id].known_twin = {};
@@ -339,7 +340,7 @@ void Builder::rewind(const Mark& mark) {
   }
 }
 
-Builder::Finished Builder::finish(const Values& outputs) const {
+Builder::Finished Builder::finish(const Values& outputs, Buffers buffers) const {
   Finished done{.subgraph = make_subgraph(), .carriers = carriers_, .looked_at = looked_at_, .hosts = hosts_};
   weft_subgraph* subgraph = done.subgraph.get();
 
@@ -351,20 +352,28 @@ Builder::Finished Builder::finish(const Values& outputs) const {
     if (direct) is_output[x.id()] = true;
     done.outputs.push_back(direct ? x.id() : WEFT_NO_ID);
   }
+  done.updated = updated_inputs(outputs, done.outputs);
+  std::vector<bool> is_exclusive(entries_.size(), buffers == Buffers::kApart);
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (done.updated[i] != WEFT_NO_ID) is_exclusive[done.updated[i]] = is_exclusive[done.outputs[i]] = false;
+  }
   for (weft_id id = 0; id < entries_.size(); ++id) {
     weft_tensor tensor = entries_[id].tensor;
     if (is_output[id]) tensor.role = WEFT_OUTPUT;
+    tensor.exclusive = is_exclusive[id];
     define_tensor(subgraph, tensor, entries_[id].name);
     const bool has_rank = tensor.role == WEFT_INPUT && tensor.shape.rank != WEFT_UNKNOWN_RANK;
     if (has_rank && !entries_[id].is_place) require(weft_pin_shape(subgraph, id, 0));
   }
 
   for (const Step& step : steps_) define_step(subgraph, step);
-  done.updated = updated_inputs(outputs, done.outputs);
   for (size_t i = 0; i < outputs.size(); ++i) {
     if (done.outputs[i] != WEFT_NO_ID) continue;
     const Encoding encoding = outputs[i].encoding();
-    const weft_tensor copy{.type = encoding.type, .role = WEFT_OUTPUT, .quantization = encoding.quantization};
+    const weft_tensor copy{.type = encoding.type,
+                           .role = WEFT_OUTPUT,
+                           .quantization = encoding.quantization,
+                           .exclusive = buffers == Buffers::kApart};
     const weft_node node{.op = WEFT_OP_COPY};
     const weft_id source = outputs[i].id();
     done.outputs[i] = define_tensor(subgraph, copy, {});

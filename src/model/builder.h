@@ -157,9 +157,9 @@ class Builder {
   // rewind() takes back the nodes, pins and uses of data since the mark, as after a rule that failed. Constants and
   // inputs stay valid.
   struct Mark {
-    size_t steps, pins, carriers, looked_at;
+    size_t steps, pins, carriers, looked_at, hosts;
   };
-  Mark mark() const { return {steps_.size(), pins_.size(), carriers_.size(), looked_at_.size()}; }
+  Mark mark() const { return {steps_.size(), pins_.size(), carriers_.size(), looked_at_.size(), hosts_.size()}; }
   void rewind(const Mark& mark);
 
   // An empty input whose shape, carrier_shape(), brings one element of a real input to the nodes that need it "known".
@@ -179,7 +179,9 @@ class Builder {
     // For each output: the input that it is an update of and may share a buffer with, or WEFT_NO_ID.
     std::vector<weft_id> updated;
   };
-  Finished finish(const Values& outputs) const;
+  // kApart promises that an output's buffer overlaps no other, except that of the input which it is an update of.
+  enum class Buffers { kMayOverlap, kApart };
+  Finished finish(const Values& outputs, Buffers buffers = Buffers::kMayOverlap) const;
 
  private:
   friend class Value;

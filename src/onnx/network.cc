@@ -122,7 +122,8 @@ class Linker {
       Signature signature{.graph = i};
       link_graph(source.graphs[i], scope, i);
       for (const ValueInfo& input : source.graphs[i].inputs) {
-        if (!linked_.tensors[scope.tensors.at(input.name)].constant) signature.inputs.push_back(port_of(input));
+        if (linked_.tensors[scope.tensors.at(input.name)].constant) continue;
+        signature.inputs.emplace_back(port_of(input)).strict = true;
       }
       for (const ValueInfo& output : source.graphs[i].outputs) signature.outputs.push_back(port_of(output));
       linked_.signatures.push_back(std::move(signature));
@@ -368,6 +369,7 @@ class Linker {
         check_attributes(node, "body");
         add_body("body");
         op.inputs.resize(std::max<size_t>(op.inputs.size(), 2), kNoTensor);
+        bodies[0] = &linked_.made_graphs.emplace_back(fit_loop_body(*bodies[0], op.inputs.size() - 2));
         op.control = Control::kLoop;
       } else {
         if (version < 9) refuse("it is the batched Scan of opset 8");

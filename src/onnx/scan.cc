@@ -21,15 +21,24 @@ void order_collected(const Operation& op) {
 void count_turns(const Operation& op) {
   const Value length = size_of(op.input(0), 0);
   for (const Value x : op.inputs()) {
-    if (x.peek_shape().dims[x.axis(0)] != op.input(0).peek_shape().dims[0])
-      invalid("the scanned inputs differ in length");
+    if (equal(size_of(x, 0), length).integer() == 0) invalid("the scanned inputs differ in length");
   }
   op.finish(length);
 }
 
 void take_turn(const Operation& op) { op.finish(gather(op.input(0), op.input(1))); }
 
+void as_list(const Operation& op) { op.finish(expand_dims(op.input(0), {0})); }
+
+// A carried float16 becomes fp32 with the first arithmetic on it.
+void widen(const Operation& op) {
+  const Value x = op.input(0);
+  op.finish(is_float(x.type()) ? convert(x, WEFT_F32) : x);
+}
+
 constexpr Rule kScanRules[] = {
+    {"weft.scan.Listed", as_list},
+    {"weft.scan.Widened", widen},
     {"weft.scan.Scanned", order_scanned, "axis reverse"},
     {"weft.scan.Collected", order_collected, "axis reverse"},
     {"weft.scan.Turns", count_turns},
@@ -52,6 +61,20 @@ std::string made_name(const char* role, size_t index = 0) { return sentence("\x0
 }  // namespace
 
 std::span<const Rule> scan_rules() { return kScanRules; }
+
+Graph fit_loop_body(const Graph& body, size_t carried_count) {
+  const std::string domain(kScanDomain);
+  Graph fitted = body;
+  if (!body.inputs.empty() && body.inputs[0].dims && body.inputs[0].dims->size() == 1) {
+    fitted.inputs[0] = {made_name("scalar turn")};
+    fitted.nodes.insert(fitted.nodes.begin(), {"Listed", domain, "", {fitted.inputs[0].name}, {body.inputs[0].name}});
+  }
+  for (size_t i = 1 + carried_count; i < body.outputs.size(); ++i) {
+    fitted.outputs[i].name = made_name("part", i);
+    fitted.nodes.push_back({"Widened", domain, "", {body.outputs[i].name}, {fitted.outputs[i].name}});
+  }
+  return fitted;
+}
 
 Graph scan_as_loop(const Node& scan) {
   const Attribute *given = attribute_named(scan.attributes, "body"),

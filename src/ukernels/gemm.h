@@ -70,7 +70,8 @@ struct GemmBlock {
   const int32_t* input_sums;       // 2-bit and 4-bit kernels: the sum of each row of `inputs`.
 
   // For the block kernels.
-  size_t input_block;
+  size_t input_block, input_planes, even_rows;
+  const uint32_t* output_rows;  // For each of `inputs`.
   BlockScaleType block_scale_type;
   bool has_zero_points;
 };

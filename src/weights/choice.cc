@@ -86,6 +86,7 @@ PanelLayout block_layout(const BlockGemmKernels& kernels, const Filter& filter) 
   layout.segment_depth =
       is_cut ? quantization.block_size : round_up(std::max<size_t>(filter.depth, 1), kLongInputBlock);
   layout.block_scale_type = narrowest_scale_type(quantization);
+  layout.scales_by_column = quantization.block_size == 0;
   layout.has_zero_points = quantization.zero_points != nullptr;
   layout.zero_point = layout.has_zero_points ? 0 : quantization.zero_point - code_range(filter.tensor->type).min;
   return layout;

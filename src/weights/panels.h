@@ -20,6 +20,7 @@ struct PanelLayout {
   size_t segment_depth = 0;  // For the deep and the block formats.
   // For the block formats.
   BlockScaleType block_scale_type = BlockScaleType::kF32;
+  bool scales_by_column = false;  // The filter itself has no blocks.
   bool has_zero_points = false;
   int32_t zero_point = 0;  // Otherwise that of every unsigned code.
 

@@ -98,6 +98,27 @@ def test_scan(layout):
     assert_like_onnxruntime(parse(text, w=F(0.5)), *([floats(3), floats(*shape)] for shape in shapes))
 
 
+def test_a_loop_collects_halves_and_a_turn_that_is_a_list():
+    text = """g (int64 count, float16[2] x) => (last, all, turns) {
+        last, all, turns = Loop <body = b (int64[1] i, bool go, float16[2] s) => (bool on, float16[2] t, p, q) {
+            on = Identity(go)  t = Add(s, s)  p = Identity(s)  q = Identity(i) }> (count, start, x) }"""
+    assert_like_onnxruntime(parse(text, start=True), [np.array(3), np.float16([1, 2])])
+
+
+def test_scanned_inputs_must_agree_in_every_run():
+    text = """g (float[n] a, float[m] b) => (y) {
+        y = Scan <num_scan_inputs = 2, body = f (float p, float q) => (float r) { r = Add(p, q) }> (a, b) }"""
+    model = opened(parse(text))
+    model.run([floats(3), floats(3)])
+    with pytest.raises(Exception, match="differ in length"):
+        model.run([floats(3), floats(5)])
+
+
+def test_a_zero_in_a_later_shape_keeps_the_size():
+    model = parse("g (float[n, m] x, int64[2] shape) => (y) { y = Reshape(x, shape) }")
+    assert_like_onnxruntime(model, [floats(2, 3), [3, 2]], [floats(2, 0), [0, 0]], [floats(2, 3), [0, -1]])
+
+
 def test_functions_take_attributes_defaults_and_optional_inputs():
     text = """g (float[n] x) => (float[n] a, float[n] b) { a = local.outer <slope = 0.25> (x, top)  b = local.outer(x) }
         <domain: "local", opset_import: ["" : 21, "local" : 1]>

@@ -19,6 +19,9 @@ Dims reshaped_dims(const Evaluation& e) {
   const std::vector<size_t> axes = sorted_axes(e.node.axes, before.size());
   const auto first = before.begin() + static_cast<ptrdiff_t>(axes.empty() ? 0 : axes.front());
   const auto last = axes.empty() ? before.end() : first + std::ssize(axes);
+  for (size_t i = 0; e.node.zero_keeps_size && i < std::min<size_t>(given.size(), last - first); ++i) {
+    if (given[i] == 0) given[i] = static_cast<double>(first[static_cast<ptrdiff_t>(i)]);
+  }
   double open = static_cast<double>(count_of({first, last}));
   for (const double size : given) open /= size < 0 ? 1 : size;
   Dims dims(before.begin(), first);

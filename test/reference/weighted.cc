@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <span>
 
 #include "reference/reference.h"
 
@@ -24,31 +25,60 @@ void quantize_dynamically(std::vector<double>& values, const std::function<size_
   }
 }
 
-// A matrix product's rows, of which element k is at `position(row, k)`: by blocks to 8 bits, or whole to 16.
+double largest_magnitude(std::span<const double> values) {
+  double largest = 0;
+  for (const double value : values) largest = std::max(largest, std::abs(value));
+  return largest;
+}
+
+void round_to_steps(std::span<double> values, float factor, double step) {
+  for (double& value : values) value = std::nearbyint(static_cast<float>(value) * factor) * step;
+}
+
+void quantize_to_shorts(std::span<double> row) {
+  double length = 0;
+  for (const double value : row) length += std::abs(value);
+  const double step =
+      std::max(largest_magnitude(row) / 32767, length / (0.99 * 0x1p24 - static_cast<double>(row.size())));
+  if (step != 0) round_to_steps(row, 1 / static_cast<float>(step), step);
+}
+
+void quantize_to_bytes(std::span<double> row, size_t block) {
+  for (size_t first = 0; first < row.size(); first += block) {
+    const std::span part = row.subspan(first, std::min(block, row.size() - first));
+    const double largest = largest_magnitude(part);
+    if (largest != 0) round_to_steps(part, 127 / static_cast<float>(largest), largest / 127);
+  }
+}
+
+bool is_even(std::span<const double> row) {
+  double with_blocks = 0;
+  double with_one_scale = 0;
+  for (size_t first = 0; first < row.size(); first += 32) {
+    with_blocks += std::pow(largest_magnitude(row.subspan(first, std::min<size_t>(32, row.size() - first))), 2);
+    with_one_scale += std::pow(largest_magnitude(row), 2);
+  }
+  return with_one_scale <= 4 * with_blocks;
+}
+
+// A matrix product's rows, of which element k is at `position(row, k)`. With two planes they count as exact.
 void quantize_rows(const Evaluation& e, std::vector<double>& values, size_t rows, size_t depth,
                    const std::function<size_t(size_t, size_t)>& position) {
   const Tensor& filter = e.input(1);
   const int32_t zero_point = filter.zero_points.empty() ? filter.zero_point : filter.zero_points[0];
   const bool centred = (filter.type == WEFT_QI8 && zero_point == 0) || (filter.type == WEFT_QU8 && zero_point == 128);
   const bool uniform = std::ranges::all_of(filter.zero_points, [&](int32_t other) { return other == zero_point; });
-  const bool fine = e.multiplies_shorts && centred && uniform && filter.block_size == 0 && depth <= 65536;
-  const size_t block = fine ? depth : filter.block_size % 32 != 0 && filter.block_size < depth ? 16 : 32;
-  for (size_t row = 0; row < rows; ++row) {
-    for (size_t first = 0; first < depth; first += block) {
-      const size_t end = std::min(depth, first + block);
-      double largest = 0, length = 0;
-      for (size_t k = first; k < end; ++k) {
-        largest = std::max(largest, std::abs(values[position(row, k)]));
-        length += std::abs(values[position(row, k)]);
-      }
-      const double step =
-          fine ? std::max(largest / 32767, length / (0.99 * 0x1p24 - static_cast<double>(depth))) : largest / 127;
-      const float factor = fine ? 1 / static_cast<float>(step) : 127 / static_cast<float>(largest);
-      for (size_t k = first; k < end && largest != 0; ++k) {
-        double& value = values[position(row, k)];
-        value = std::nearbyint(static_cast<float>(value) * factor) * step;
-      }
+  const bool plain_bytes = (filter.type == WEFT_QI8 || filter.type == WEFT_QU8) && uniform && filter.block_size == 0;
+  const size_t block = filter.block_size % 32 != 0 && filter.block_size < depth ? 16 : 32;
+  std::vector<double> row(depth);
+  for (size_t r = 0; r < rows; ++r) {
+    for (size_t k = 0; k < depth; ++k) row[k] = values[position(r, k)];
+    if (plain_bytes && e.multiplies_shorts && centred && depth <= 65536) {
+      quantize_to_shorts(row);
+    } else if (!e.node.fine_input) {
+      quantize_to_bytes(row, plain_bytes && !e.multiplies_shorts && depth <= 32768 && is_even(row) ? depth : block);
     }
+    for (size_t k = 0; k < depth; ++k) values[position(r, k)] = row[k];
   }
 }
 

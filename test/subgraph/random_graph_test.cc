@@ -219,7 +219,7 @@ class GraphCheck {
 
   void check_node(const TestGraph::Operation& operation) {
     std::vector<Tensor> got, wanted;
-    Evaluation evaluation{operation.node};
+    Evaluation evaluation{.node = operation.node, .multiplies_shorts = multiplies_shorts(options_.max_isa)};
     for (const weft_id id : operation.inputs) evaluation.inputs.push_back(id == WEFT_NO_ID ? nullptr : &values_[id]);
     for (const weft_id id : operation.outputs) got.push_back(values_[id]), wanted.push_back(graph_.tensors[id].tensor);
     for (Tensor& tensor : wanted) evaluation.outputs.push_back(&tensor);

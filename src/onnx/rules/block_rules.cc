@@ -102,7 +102,8 @@ Value expand_with_real_zero_points(BlockMatrix matrix) {
 
 void translate_block_product(const Operation& op) {
   enum Input : size_t { kInput, kCodes, kScales, kZeroPoints, kGroups, kBias };
-  constexpr int64_t kMayQuantizeInput = 4;
+  // The least precision that the input may be given: unset, fp32, fp16, bf16 or int8.
+  constexpr int64_t kLevelFp32 = 1, kLevelInt8 = 4;
   if (op.has_input(kGroups)) refuse("its input g_idx is not supported");
   if (op.flag("weight_prepacked")) refuse("its weights are packed for another device");
   const int64_t bits = op.integer("bits", 4), depth = positive(op.integer("K"), "K");
@@ -128,8 +129,9 @@ void translate_block_product(const Operation& op) {
     after.at(x.axis(-1)) = padding;
     x = pad(x, Integers(x.rank()), after);
   }
-  const weft_node node{.op = WEFT_OP_FULLY_CONNECTED,
-                       .dequantize_filter = op.integer("accuracy_level", 0) != kMayQuantizeInput};
+  const int64_t level = op.integer("accuracy_level", 0);
+  const weft_node node{
+      .op = WEFT_OP_FULLY_CONNECTED, .dequantize_filter = level == kLevelFp32, .fine_input = level != kLevelInt8};
   op.finish(op.builder().node(node, {x, filter, op.optional_input(kBias)}));
 }
 

@@ -125,7 +125,7 @@ constexpr Rule kGeneratorRules[] = {
     {"ConstantOfShape", constant_of_shape, "value"},
     {"Range", range_rule, "stash_type"},
     {"EyeLike", eye_like, "dtype k"},
-    {"Dropout", dropout, "ratio seed"},
+    {.name = "Dropout", .translate = dropout, .attributes = "ratio seed", .is_random = true},
     {.name = "RandomUniform",
      .translate = random_uniform,
      .attributes = "dtype high low seed shape",

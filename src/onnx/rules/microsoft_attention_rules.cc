@@ -44,17 +44,21 @@ Value attend_with_extras(const Operation& op, Attention& attention, const Extras
   attention.bias = extras.bias;
   attention.first_position = op.builder().integers({0});
   const Value query_count = size_of(attention.query, 2);
-  // A single query sees every key, wherever it stands.
-  if (op.flag("unidirectional")) {
-    attention.queries_are_last = holds(equal(query_count, size_of(attention.key, 2))) || holds(equal(query_count, 1.0));
-    attention.reach_after = 0;
-    attention.first_position =
-        select(equal(query_count, 1.0), size_of(attention.key, 2) - 1.0, attention.first_position);
-  }
+  const Value new_key_count = size_of(attention.key, 2);
   if (extras.past_key) {
     attention.first_position = attention.first_position + size_of(extras.past_key, 2);
     attention.key = concatenate({extras.past_key, attention.key}, 2);
     attention.value = concatenate({extras.past_value, attention.value}, 2);
+  }
+  if (op.flag("unidirectional") && (holds(equal(query_count, new_key_count)) || holds(equal(query_count, 1.0)))) {
+    attention.first_position = size_of(attention.key, 2) - query_count;
+    attention.queries_are_last = true;
+    attention.reach_after = 0;
+  } else if (op.flag("unidirectional")) {
+    // The last query sees every key, wherever it stands.
+    const Value queries = expand_dims(position_vector(attention.query, 2), {1});
+    const Value reached = less_equal(position_vector(attention.key, 2), attention.first_position + queries);
+    attention.limit_to(logical_or(reached, equal(queries, query_count - 1.0)));
   }
   // Padding is only made unlikely, so a query that sees nothing else still gives a mean.
   if (extras.mask) {

@@ -18,22 +18,21 @@ void shape_rule(const Operation& op) {
 
 void size_rule(const Operation& op) { op.finish(reduce(WEFT_OP_REDUCE_PRODUCT, shape_of(op.input(0)), {0})); }
 
-// A 0 keeps the input's dimension. One that turns up only with later shapes makes the plain node fail, and this run
-// again.
+// A 0 keeps the input's dimension. Leading ones become axes that are left alone, which the core can reason about.
 void reshape_rule(const Operation& op) {
   const Value x = op.input(0), dims = op.builder().known(op.input(1));
   if (dims.rank() != 1) invalid("its shape has rank ", dims.rank(), ", but must be a list");
-  const Integers now = dims.is_known() ? dims.peek_integers() : dims.integers();
-  const auto zeros = std::ranges::count(now, 0);
-  if (zeros == 0 || op.flag("allowzero")) return op.finish(reshape(x, dims));
-
-  const auto is_zero = [](int64_t size) { return size == 0; };
-  const bool lead = std::all_of(now.begin(), now.begin() + zeros, is_zero);
-  if (dims.is_constant() && lead && zeros < std::min(rank_of(x), std::ssize(now))) {
-    return op.finish(reshape_axes(x, zeros, rank_of(x), {now.begin() + zeros, now.end()}));
+  if (op.flag("allowzero")) return op.finish(reshape(x, dims));
+  if (dims.is_constant()) {
+    const Integers sizes = dims.integers();
+    const auto zeros = std::ranges::count(sizes, 0);
+    if (zeros == 0) return op.finish(reshape(x, dims));
+    const bool lead = std::all_of(sizes.begin(), sizes.begin() + zeros, [](int64_t size) { return size == 0; });
+    if (lead && zeros < std::min(rank_of(x), std::ssize(sizes))) {
+      return op.finish(reshape_axes(x, zeros, rank_of(x), {sizes.begin() + zeros, sizes.end()}));
+    }
   }
-  const Value own = concatenate({shape_of(x), op.builder().integers(Integers(now.size()))}, 0);
-  op.finish(reshape(x, select(equal(dims, 0), slice(own, 0, 0, std::ssize(now)), dims)));
+  op.finish(op.builder().node({.op = WEFT_OP_RESHAPE, .zero_keeps_size = true}, {x, dims}));
 }
 
 void flatten_rule(const Operation& op) {

@@ -11,7 +11,7 @@ namespace {
 
 // Packing a key costs about as much as multiplying it with 16 queries.
 constexpr size_t kMostDirectQueries = 8, kMostDirectRows = 24;
-constexpr size_t kDirectBlockKeys = 256;
+constexpr size_t kDirectBlockKeys = 512;
 // A long context is cut into parts that threads can share. Their number follows from the shapes alone, and their
 // lengths from the keys in use, so the bits do not depend on the threads.
 constexpr size_t kLeastPartKeys = 128, kMostParts = 4, kPartGranule = 16, kEnoughUnits = 32;

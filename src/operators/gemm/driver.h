@@ -24,6 +24,7 @@ class GemmDriver {
     size_t pixels_per_range = 0;  // As InputRows takes it.
     // The distance between the output pixels of the product's neighbouring rows. Above 1 the epilogue has no stages.
     size_t output_step = 1;
+    bool fine_input = false;  // As in weft_node.
   };
 
   GemmDriver(const Kernels& kernels, const Machine& machine, const PanelLayout& layout, const Window& window,

@@ -17,16 +17,19 @@ const InputKernels& input_kernels_for(const IntegerGemmKernels& kernels, const G
 }  // namespace
 
 InputRows::InputRows(const Kernels& kernels, const PanelLayout& layout, const TensorInfo& input,
-                     size_t pixels_per_range)
+                     size_t pixels_per_range, bool fine)
     : kernels_(kernels),
       layout_(layout),
       input_(input),
       pixels_per_range_(pixels_per_range),
       input_bytes_(kernel_for(kernels, layout).input_bytes),
       input_block_(layout.segment_depth % kLongInputBlock == 0 ? kLongInputBlock : kShortInputBlock),
+      planes_(fine && layout.has_blocks() ? 2 : 1),
       input_kernels_(input_kernels_for(kernels.integer_gemm, kernel_for(kernels, layout))) {}
 
-size_t InputRows::row_bytes() const {
+size_t InputRows::row_bytes() const { return planes_ * plane_bytes(); }
+
+size_t InputRows::plane_bytes() const {
   const size_t blocks = layout_.has_blocks() ? layout_.padded_depth() / input_block_ : 0;
   return layout_.padded_depth() * input_bytes_ + blocks * sizeof(BlockTrailer);
 }
@@ -35,6 +38,7 @@ void InputRows::describe(GemmBlock& block) const {
   block.depth = layout_.segment_depth ? layout_.segment_depth : layout_.padded_depth();
   block.segments = block.depth ? layout_.padded_depth() / block.depth : 0;
   block.input_block = input_block_;
+  block.input_planes = planes_;
   block.block_scale_type = layout_.block_scale_type;
   block.has_zero_points = layout_.has_zero_points;
 }
@@ -45,7 +49,9 @@ size_t InputRows::table_segments() const {
 }
 
 void InputRows::reserve(ScratchLayout& scratch, const Patches& patches, size_t rows) {
-  scratch.add(table_, rows * table_segments());
+  scratch.add(table_, rows * planes_ * table_segments());
+  scratch.add(output_rows_, rows * planes_);
+  scratch.add(remainder_, planes_ > 1 ? layout_.padded_depth() : 0);
   scratch.add(gathered_, patches.is_pointwise() ? 0 : rows * layout_.padded_depth() * element_size(input_.type));
   scratch.add(prepared_, rows * row_bytes());
   scratch.add(scales_, rows);
@@ -53,15 +59,40 @@ void InputRows::reserve(ScratchLayout& scratch, const Patches& patches, size_t r
   scratch.add(sums_, rows);
 }
 
-void InputRows::quantize_blocks(const Source& source, std::byte* scratch) const {
+bool InputRows::takes_even_rows() const {
+  const bool has_one_scale = layout_.scales_by_column && !layout_.has_zero_points;
+  return kernels_.block_gemm.quantize_if_even && layout_.format == WeightFormat::kBlocks8 && has_one_scale &&
+         planes_ == 1 && layout_.depth <= kMaxEvenRow;
+}
+
+// The even rows fill the table from its start, and the others from its end.
+void InputRows::quantize_blocks(const Source& source, std::byte* scratch, GemmBlock& block) const {
   const BlockGemmKernels& kernels = kernels_.block_gemm;
   const int32_t code_offset = layout_.format == WeightFormat::kBlocks8 ? kernels.code_offset8 : 0;
-  const auto zero_point = static_cast<float>(layout_.has_zero_points ? 1 : layout_.zero_point - code_offset);
-  const size_t padded = layout_.padded_depth(), bytes = row_bytes();
+  const size_t bytes = plane_bytes();
+  const bool tries_even = takes_even_rows();
+  BlockRow row{.count = layout_.depth,
+               .padded = layout_.padded_depth(),
+               .input_block = input_block_,
+               .zero_point = layout_.has_zero_points ? 1 : layout_.zero_point - code_offset};
+  size_t front = 0;
+  size_t back = source.count * planes_;
   for (size_t r = 0; r < source.count; ++r) {
-    kernels.quantize_row(source.floats(r), layout_.depth, padded, input_block_, zero_point,
-                         prepared_.in(scratch) + r * bytes);
+    row.x = source.floats(r);
+    for (size_t plane = 0; plane < planes_; ++plane) {
+      row.plane = prepared_.in(scratch) + (r * planes_ + plane) * bytes;
+      row.remainder = plane + 1 < planes_ ? remainder_.in(scratch) : nullptr;
+      const bool is_even = tries_even && kernels.quantize_if_even(row);
+      if (!is_even) kernels.quantize_blocks(row);
+      const size_t entry = is_even ? front++ : --back;
+      table_.in(scratch)[entry] = row.plane;
+      output_rows_.in(scratch)[entry] = static_cast<uint32_t>(r);
+      row.x = row.remainder;
+    }
   }
+  block.inputs = table_.in(scratch);
+  block.output_rows = output_rows_.in(scratch);
+  block.even_rows = front;
 }
 
 void InputRows::quantize_rows(const Source& source, std::byte* scratch) const {
@@ -104,11 +135,10 @@ void InputRows::prepare(const Patches& patches, const std::byte* input, const Dy
     patches.gather(input, pixels, gathered_.in(scratch), source.stride);
   }
 
+  if (layout_.has_blocks()) return quantize_blocks(source, scratch, block);
   if (input_.type != WEFT_F32) {
     convert_codes(source, scratch);
     if (block.result == GemmResult::kFloats) std::fill_n(scales_.in(scratch), rows, input_.quantization.scale);
-  } else if (layout_.has_blocks()) {
-    quantize_blocks(source, scratch);
   } else if (pixels_per_range_ == 0) {
     quantize_rows(source, scratch);
   } else {

@@ -13,7 +13,8 @@ namespace weft {
 class InputRows {
  public:
   // A float input has one dynamic range for each `pixels_per_range` rows. With 0, each row is quantised on its own.
-  InputRows(const Kernels& kernels, const PanelLayout& layout, const TensorInfo& input, size_t pixels_per_range);
+  InputRows(const Kernels& kernels, const PanelLayout& layout, const TensorInfo& input, size_t pixels_per_range,
+            bool fine);
 
   size_t row_bytes() const;
   // Sets what the kernel must know about the rows' form.
@@ -34,7 +35,9 @@ class InputRows {
   };
 
   size_t table_segments() const;
-  void quantize_blocks(const Source& source, std::byte* scratch) const;
+  size_t plane_bytes() const;
+  bool takes_even_rows() const;
+  void quantize_blocks(const Source& source, std::byte* scratch, GemmBlock& block) const;
   void quantize_rows(const Source& source, std::byte* scratch) const;
   void quantize_in_ranges(const Source& source, const DynamicQuantization* ranges, size_t first,
                           std::byte* scratch) const;
@@ -44,12 +47,13 @@ class InputRows {
   PanelLayout layout_;
   TensorInfo input_;
   size_t pixels_per_range_;
-  size_t input_bytes_, input_block_;
+  size_t input_bytes_, input_block_, planes_;
   const InputKernels& input_kernels_;
 
   ScratchPart<const void*> table_;
   ScratchPart<std::byte> gathered_, prepared_;
-  ScratchPart<float> scales_;
+  ScratchPart<uint32_t> output_rows_;
+  ScratchPart<float> scales_, remainder_;
   ScratchPart<int32_t> zero_points_, sums_;
 };
 

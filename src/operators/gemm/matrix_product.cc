@@ -7,20 +7,11 @@
 namespace weft {
 namespace {
 
-// The position within `shape` that a position within the larger `broadcast` shape stands for.
-size_t position_before_broadcast(size_t position, const Shape& broadcast, const Shape& shape) {
-  size_t result = 0;
-  for (size_t i = 0, stride = 1; i < shape.rank; stride *= shape.from_end(i), position /= broadcast.from_end(i++)) {
-    result += position % broadcast.from_end(i) % shape.from_end(i) * stride;
-  }
-  return result;
-}
-
 // The grid is the rows of all products by the panels of one.
 class MatrixProduct final : public Operator {
  public:
   MatrixProduct(const Kernels& kernels, const Machine& machine, std::shared_ptr<const PackedPanels> weights,
-                const Shape& weight_batch, const TensorInfo& input, const Epilogue& epilogue)
+                const Shape& weight_batch, const TensorInfo& input, const Epilogue& epilogue, bool fine_input)
       : weights_(std::move(weights)),
         // Against a single matrix, all of the input's matrices are one tall one.
         batch_(weights_->layout.groups == 1 ? Shape{} : batch_of(epilogue.result().shape)),
@@ -28,7 +19,8 @@ class MatrixProduct final : public Operator {
         weight_batch_(weight_batch),
         rows_(epilogue.result().shape.pixels() / batch_.elements()),
         matrix_bytes_(rows_ * input.pixel_bytes()),
-        driver_(kernels, machine, weights_->layout, {.x = {rows_, rows_}}, input, epilogue, {}) {}
+        driver_(kernels, machine, weights_->layout, {.x = {rows_, rows_}}, input, epilogue,
+                {.fine_input = fine_input}) {}
 
   Work work() const override {
     Work work = driver_.work(batch_.elements());
@@ -71,8 +63,9 @@ class MatrixProduct final : public Operator {
 
 std::unique_ptr<Operator> make_matrix_product(const Kernels& kernels, const Machine& machine,
                                               std::shared_ptr<const PackedPanels> weights, const Shape& weight_batch,
-                                              const TensorInfo& input, const Epilogue& epilogue) {
-  return std::make_unique<MatrixProduct>(kernels, machine, std::move(weights), weight_batch, input, epilogue);
+                                              const TensorInfo& input, const Epilogue& epilogue, bool fine_input) {
+  return std::make_unique<MatrixProduct>(kernels, machine, std::move(weights), weight_batch, input, epilogue,
+                                         fine_input);
 }
 
 }  // namespace weft

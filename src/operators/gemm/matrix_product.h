@@ -15,10 +15,23 @@ inline Shape batch_of(Shape matrices) {
   return matrices;
 }
 
+// The position within `shape` that a position within the larger `broadcast` shape stands for.
+inline size_t position_before_broadcast(size_t position, const Shape& broadcast, const Shape& shape) {
+  if (shape == broadcast) return position;
+  size_t result = 0;
+  size_t stride = 1;
+  for (size_t i = 0; i < shape.rank; ++i) {
+    result += position % broadcast.from_end(i) % shape.from_end(i) * stride;
+    stride *= shape.from_end(i);
+    position /= broadcast.from_end(i);
+  }
+  return result;
+}
+
 // Multiplies matrices [..., rows, depth] by the groups of `weights`, which are arranged as `weight_batch`. The leading
 // dimensions broadcast to those of the epilogue's result.
 std::unique_ptr<Operator> make_matrix_product(const Kernels& kernels, const Machine& machine,
                                               std::shared_ptr<const PackedPanels> weights, const Shape& weight_batch,
-                                              const TensorInfo& input, const Epilogue& epilogue);
+                                              const TensorInfo& input, const Epilogue& epilogue, bool fine_input);
 
 }  // namespace weft

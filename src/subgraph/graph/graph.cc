@@ -27,8 +27,12 @@ ValueId Graph::add_value(Value value) {
   return static_cast<ValueId>(values.size() - 1);
 }
 
-bool Graph::reads_external(const Node& node) const {
-  return std::ranges::any_of(node.inputs, [&](ValueId id) { return id != kNoValue && values[id].is_external(); });
+bool Graph::reads_overlapping(const Node& node) const {
+  return std::ranges::any_of(node.inputs, [&](ValueId id) { return id != kNoValue && values[id].may_overlap(); });
+}
+
+bool Graph::writes_overlapping(const Node& node) const {
+  return std::ranges::any_of(node.outputs, [&](ValueId id) { return values[id].may_overlap(); });
 }
 
 bool Graph::writes_external(const Node& node) const {

@@ -24,7 +24,7 @@ struct Value : TensorInfo {
   const void* data = nullptr;        // The contents, where they are known before invoke and were not packed away.
   Buffer storage;                    // Holds `data`, unless that is still the caller's.
 
-  // Set on a view: it lies `offset` bytes into another value, which is not a view.
+  // Set on a view: it lies `offset` bytes into its home. If its owner is a view too, that one's offset is 0.
   ValueId owner = kNoValue;
   size_t offset = 0;
 
@@ -32,9 +32,11 @@ struct Value : TensorInfo {
   bool persistent = false;  // The caller's `data` outlives the runtimes.
   bool mapped = false;      // It lies in a read-only mapping of a file.
   bool hinted = false;      // Its shape at define follows from an open dimension, so it is only a hint.
+  bool exclusive = false;   // As in weft_tensor.
   uint64_t key = 0;         // The caller's name for a constant, if it gave one.
 
   bool is_external() const { return external != kNotExternal; }
+  bool may_overlap() const { return is_external() && !exclusive; }
 };
 
 struct Fusion;
@@ -46,7 +48,7 @@ struct Node {
   std::vector<ValueId> inputs, outputs;  // An input that is left out is kNoValue.
   std::string name;
   size_t index = 0;  // In the order of definition.
-  // How many earlier nodes write an external tensor. External buffers may overlap, so a read of one must stay within
+  // How many earlier nodes write an external tensor that may overlap another. A read of such a tensor must stay within
   // its epoch.
   size_t epoch = 0;
 
@@ -99,8 +101,12 @@ struct Graph {
 
   ValueId add_value(Value value);
   // The value whose memory holds this one.
-  ValueId home(ValueId id) const { return values[id].owner == kNoValue ? id : values[id].owner; }
-  bool reads_external(const Node& node) const;
+  ValueId home(ValueId id) const {
+    while (values[id].owner != kNoValue) id = values[id].owner;
+    return id;
+  }
+  bool reads_overlapping(const Node& node) const;
+  bool writes_overlapping(const Node& node) const;
   bool writes_external(const Node& node) const;
   void drop_removed_nodes();
 };

@@ -10,7 +10,7 @@ namespace weft {
 Lowering::Lowering(Graph& graph, const Schedule& nodes, const Target& target)
     : graph_(graph), target_(target), last_read_epoch_(graph.values.size()) {
   for (const SharedNode& node : nodes) {
-    const size_t epoch = node->epoch + graph.writes_external(*node);
+    const size_t epoch = node->epoch + graph.writes_overlapping(*node);
     for (const ValueId id : node->inputs) {
       if (id != kNoValue) last_read_epoch_[id] = epoch;
     }
@@ -58,9 +58,15 @@ void Lowering::make_view(ValueId input, size_t offset, ValueId view) {
 }
 
 void Lowering::view_or_copy(ValueId input, size_t offset, ValueId output) {
-  const bool of_external = value(graph_.home(input)).is_external();
+  const ValueId home = graph_.home(input);
+  const bool is_whole_temporary = !value(home).is_external() && !value(home).data && !value(home).constant &&
+                                  value(home).bytes() == value(output).bytes();
+  if (value(output).exclusive && is_whole_temporary) {
+    graph_.values[home].owner = output;  // Whatever computes it writes the caller's buffer.
+    return;
+  }
   const bool read_in_time = output < last_read_epoch_.size() && last_read_epoch_[output] <= (*present_)->epoch;
-  if (!value(output).is_external() && value(output).owner == kNoValue && (!of_external || read_in_time)) {
+  if (!value(output).is_external() && value(output).owner == kNoValue && (!value(home).may_overlap() || read_in_time)) {
     make_view(input, offset, output);
     return;
   }

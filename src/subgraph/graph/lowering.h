@@ -55,7 +55,7 @@ class Lowering {
   Graph& graph_;
   const Target& target_;
   const SharedNode* present_ = nullptr;
-  // For each value, the last epoch in which it is read, counting a node that writes an external as the next epoch's.
+  // For each value, the last epoch in which it is read, counting a node that ends an epoch as the next epoch's.
   std::vector<size_t> last_read_epoch_;
   std::vector<LoweredStep> steps_;
 };

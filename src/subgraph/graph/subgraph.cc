@@ -49,6 +49,7 @@ Result<Value> declare_value(const weft_tensor& tensor) {
   value.persistent = tensor.persistent;
   value.mapped = tensor.mapped && tensor.data;
   value.key = value.constant ? tensor.key : 0;
+  value.exclusive = tensor.exclusive && (tensor.role == WEFT_INPUT || tensor.role == WEFT_OUTPUT);
   value.hinted = tensor.role == WEFT_INPUT && tensor.open_axes != 0;
   return value;
 }
@@ -125,6 +126,8 @@ Status Subgraph::attach_operands(Node& node, std::span<const weft_id> inputs, st
       return invalid(tensor.label, " is ", tensor.role == WEFT_INPUT ? "an input" : "a constant",
                      " and cannot be written");
     }
+    if (tensor.declared.exclusive && tensor.latest != kNoValue)
+      return invalid(tensor.label, " is exclusive, and written twice");
     node.outputs.push_back(graph_.add_value(tensor.declared));
   }
   std::vector<weft_id> sorted(outputs.begin(), outputs.end());
@@ -161,7 +164,7 @@ Status Subgraph::define_node(const weft_node& params, std::span<const weft_id> i
     tensor.latest = node.outputs[i];
     if (tensor.declared.is_external()) graph_.externals[tensor.declared.external].latest = tensor.latest;
   }
-  epoch_ += graph_.writes_external(node);
+  epoch_ += graph_.writes_overlapping(node);
   graph_.nodes.push_back(std::move(node));
   return {};
 }

@@ -1,4 +1,5 @@
 // Fully connected nodes and batched matrix products.
+#include "operators/gemm/direct_product.h"
 #include "operators/gemm/matrix_product.h"
 #include "subgraph/kinds/fp16_range.h"
 #include "subgraph/kinds/weighted.h"
@@ -70,9 +71,20 @@ ValueId swap_last_axes(ValueId id, Lowering& lowering) {
   return result;
 }
 
+bool is_direct(const NodeView& node) {
+  const bool has_few_rows = node.output().shape.from_end(1) <= kMostDirectProductRows;
+  return !is_fully_connected(node) && !node.node.packed && has_few_rows && node.is_all_f32() &&
+         node.input(1).shape.elements() != 0;
+}
+
 void lower_matrix(const NodeView& node, Lowering& lowering) {
   const ValueId left = transposes_left(node) ? swap_last_axes(node.input_id(0), lowering) : node.input_id(0);
   WeightedStep step(node, lowering, left);
+  if (is_direct(node)) {
+    step.take_filter_unpacked();
+    return step.add(make_direct_product(lowering.kernels(), lowering.machine(), lowering.value(left),
+                                        batch_of(node.input(1).shape), node.params.transpose_b, step.epilogue()));
+  }
   auto weights = node.node.packed;
   if (!weights) {
     const Filter filter = filter_of(node, right_matrix_shape(node));
@@ -80,7 +92,7 @@ void lower_matrix(const NodeView& node, Lowering& lowering) {
   }
   step.add(make_matrix_product(lowering.kernels(), lowering.machine(),
                                std::static_pointer_cast<const PackedPanels>(weights), batch_of(node.input(1).shape),
-                               lowering.value(left), step.epilogue()));
+                               lowering.value(left), step.epilogue(), node.params.fine_input));
 }
 
 }  // namespace

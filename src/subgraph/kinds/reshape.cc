@@ -24,7 +24,8 @@ Result<Shape> reshaped(const NodeView& node) {
   Shape shape;
   std::optional<size_t> open_axis;
   for (size_t axis = 0; axis < replaced.begin; ++axis) shape.push_back(input[axis]);
-  for (const int64_t size : std::span(dims.values, dims.count)) {
+  for (int64_t size : std::span(dims.values, dims.count)) {
+    if (size == 0 && node.params.zero_keeps_size && shape.rank < replaced.end) size = input[shape.rank];
     if (size < -1 || size > int64_t{kMaxDimension}) return invalid("the new dimension ", size, " is out of range");
     if (size == -1 && open_axis) return invalid("more than one new dimension is -1");
     if (size == -1) open_axis = shape.rank;

@@ -144,6 +144,8 @@ void WeightedStep::add_packing(std::shared_ptr<const Operator> packing, size_t b
   lowering_.add(std::move(packing), sources, {inputs_[kPackedInput]});
 }
 
+void WeightedStep::take_filter_unpacked() { inputs_[kPackedInput] = without_stride(node_.input_id(1), lowering_); }
+
 void WeightedStep::find_ranges_for(const PanelLayout& layout) {
   const Value& input = lowering_.value(inputs_[kDataInput]);
   if (!layout.is_integer() || input.type != WEFT_F32) return;

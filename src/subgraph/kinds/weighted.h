@@ -69,6 +69,7 @@ class WeightedStep {
     add_packing(std::make_shared<FilterPacking<Layout>>(layout, filter), layout.bytes());
     return std::make_shared<Packed<Layout>>(layout);
   }
+  void take_filter_unpacked();
   // For a convolution on these panels: finds each image's range, if floats meet integers.
   void find_ranges_for(const PanelLayout& layout);
 

@@ -57,7 +57,7 @@ class ChainFinder {
       apart += cycles(step.op->work()) + spared / static_cast<double>(threads_);
     }
     // External buffers may overlap, so one step may not both read and write them unless the node did.
-    const auto external = [&](ValueId id) { return graph_.values[graph_.home(id)].is_external(); };
+    const auto external = [&](ValueId id) { return graph_.values[graph_.home(id)].may_overlap(); };
     if (external(candidate.step.outputs[0]) && std::ranges::any_of(candidate.step.inputs, external)) return {};
 
     const size_t cache = machine_.l2_bytes;

@@ -172,6 +172,21 @@ void merge_movement(Rewriter& rewriter, const Node& transpose) {
   find_trace(rewriter, transpose.inputs[0], Movement::kPermutations, is_shorter);
 }
 
+void absorb_operand_transpose(Rewriter& rewriter, const Node& product) {
+  if (product.params.op != WEFT_OP_MATRIX_MULTIPLY || product.packed) return;
+  const Permutation swap = Permutation::last_two_swapped(rewriter.shape(product.inputs[1]).rank);
+  Shape stored = rewriter.shape(product.inputs[1]);
+  std::swap(stored[stored.rank - 2], stored[stored.rank - 1]);
+  const StridedView wanted = StridedView::dense(stored.elements()).transposed(stored, swap);
+  find_trace(rewriter, product.inputs[1], Movement::kPermutations, [&](const Trace& trace) {
+    if (trace.transposes == 0 || !(trace.view == wanted)) return false;
+    Node merged = product;
+    merged.inputs[1] = rewriter.reshaped(trace.source, stored);
+    merged.params.transpose_b = !product.params.transpose_b;
+    return rewriter.merge(std::move(merged));
+  });
+}
+
 void sink_reshapes(Rewriter& rewriter, const Node& elementwise) {
   if (elementwise.kind != &kUnaryKind && elementwise.kind != &kBinaryKind) return;
   for (size_t side = 0; side < elementwise.inputs.size(); ++side) {

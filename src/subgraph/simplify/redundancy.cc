@@ -37,12 +37,12 @@ void append_operand(std::string& key, const Rewriter& rewriter, ValueId id) {
 const std::string& write_key(const Rewriter& rewriter, const Node& node, std::string& key) {
   key.clear();
   append_bytes(key, &node.params);
-  bool reads_external = false;
+  bool may_overlap = false;
   for (const ValueId id : node.inputs) {
     append_operand(key, rewriter, id);
-    reads_external |= id != kNoValue && rewriter.value(id).is_external();
+    may_overlap |= id != kNoValue && rewriter.value(id).may_overlap();
   }
-  if (reads_external) append_bytes(key, &node.epoch);
+  if (may_overlap) append_bytes(key, &node.epoch);
   for (const ValueId id : node.outputs) append_encoding(key, rewriter.value(id));
   return key;
 }

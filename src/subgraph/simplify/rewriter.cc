@@ -103,7 +103,7 @@ const Node* Rewriter::producer(ValueId id) const {
   if (id == kNoValue || value(id).data || value(id).constant) return nullptr;
   const Node* node = facts_[id].producer;
   if (!node || graph_.writes_external(*node)) return nullptr;
-  return node->epoch == offered_->epoch || !graph_.reads_external(*node) ? node : nullptr;
+  return node->epoch == offered_->epoch || !graph_.reads_overlapping(*node) ? node : nullptr;
 }
 
 const Node* Rewriter::producer(ValueId id, weft_op op) const {
@@ -241,7 +241,7 @@ void Rewriter::hand_over(ValueId result, ValueId output) {
   const bool is_output = value(output).is_external();
   const auto writer = std::ranges::find(pending_, facts_[result].producer, [](const auto& node) { return node.get(); });
   const bool is_new = facts_[result].reads == 0 && writer != pending_.end();
-  if (is_new && !value(result).constant && !(is_output && graph_.reads_external(**writer))) {
+  if (is_new && !value(result).constant && !(value(output).may_overlap() && graph_.reads_overlapping(**writer))) {
     std::ranges::replace((*writer)->outputs, result, output);
     facts_[output].producer = writer->get();
   } else if (is_output || value(result).is_external()) {
@@ -258,7 +258,7 @@ void Rewriter::hand_over(ValueId result, ValueId output) {
 
 bool Rewriter::merge(Node replacement) {
   replacement.outputs = offered_->outputs;
-  if (failed_ || (graph_.reads_external(replacement) && graph_.writes_external(replacement))) return false;
+  if (failed_ || (graph_.reads_overlapping(replacement) && graph_.writes_overlapping(replacement))) return false;
   append(std::move(replacement));
   release_inputs(*offered_);
   return replaced_ = true;

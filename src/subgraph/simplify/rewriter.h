@@ -86,7 +86,7 @@ class Rewriter {
   bool replace(std::span<const ValueId> results);
   bool replace(ValueId result) { return replace({&result, 1}); }
   // Puts a node that the rule vouches for, unchecked, in the place of the one on offer and with its outputs. Refuses if
-  // one step would both read and write external tensors, which may overlap.
+  // one step would both read and write external tensors that may overlap.
   bool merge(Node replacement);
 
   // Lets `part`'s producer write it straight into these channels of `whole`, if both are internal.

@@ -25,6 +25,8 @@ void sink_transpose_for_free(Rewriter& rewriter, const Node& node);
 // ---- movement.cc
 // A run of reshapes and transposes gets at most one transpose.
 void merge_movement(Rewriter& rewriter, const Node& transpose);
+// A transpose of a product's computed right side becomes its `transpose_b`.
+void absorb_operand_transpose(Rewriter& rewriter, const Node& product);
 // An elementwise node moves before the reshapes that part it from a node which it could join.
 void sink_reshapes(Rewriter& rewriter, const Node& elementwise);
 

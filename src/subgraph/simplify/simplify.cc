@@ -38,7 +38,7 @@ Schedule fuse(Graph& graph, Schedule nodes, const Target& target) {
                   by_algebra<recognise_rotary>, by_algebra<recognise_attention>});
   rewriter.apply({by_algebra<normalise_before_transposes>, merge_movement, by_algebra<absorb_scale_or_shift>,
                   sink_reshapes, sink_transpose_for_free});
-  rewriter.apply({absorb_input_movement, absorb_output_movement, fold_clamp});
+  rewriter.apply({absorb_input_movement, absorb_output_movement, by_algebra<absorb_operand_transpose>, fold_clamp});
   rewriter.apply({fuse_epilogue});
   rewriter.apply({concatenate_in_place});
   return rewriter.finish();

@@ -78,6 +78,8 @@ void Flattener::translate(size_t graph, size_t index) {
   try {
     OperatorSite site(*this, op);
     network_.translate(graph, index, site);
+    // Nothing would keep such a function alive for a runtime that outlasts the model.
+    if (builder_.mark().hosts != 0) refuse_outside_model("it is computed outside Weft's kernels");
   } catch (const model::Error& error) {
     if (op.control != Control::kComposite || !is_refusal(error)) throw;
     builder_.rewind(mark);
@@ -99,11 +101,6 @@ void Flattener::inline_call(const model::Operator& op) {
   for (size_t i = 0; i < op.outputs.size(); ++i) values_[op.outputs[i]] = read(called.outputs[i]);
 }
 
-model::Builder::Finished Flattener::finish(const model::Values& outputs) const {
-  model::Builder::Finished done = builder_.finish(outputs);
-  // Nothing would keep such a function alive for a runtime that outlasts the model.
-  if (!done.hosts.empty()) refuse_outside_model("an operator is computed outside Weft's kernels");
-  return done;
-}
+model::Builder::Finished Flattener::finish(const model::Values& outputs) const { return builder_.finish(outputs); }
 
 }  // namespace weft::tflite

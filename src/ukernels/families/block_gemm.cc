@@ -2,18 +2,26 @@
 // weights are one stream from memory, read once, whether there is one row or many.
 #include "ukernels/block_gemm.h"
 
+#include "ukernels/families/block_quantize.h"
 #include "ukernels/families/gemm_skeleton.h"
 #include "ukernels/simd/products.h"
 
 namespace weft {
 namespace {
 
-constexpr size_t kBlockVectors = 2, kBlockColumns = kBlockVectors * kLanes;
-// A row takes two registers for its sums. The totals are touched once in a block, and may wait in memory.
+#ifdef WEFT_SIMD_QUADS
+constexpr size_t kBlockVectors = kVectorBytes == 64 ? 4 : 2;
+#else
+constexpr size_t kBlockVectors = 2;
+#endif
+constexpr size_t kBlockColumns = kBlockVectors * kLanes;
+// The sums of a block take the registers. The totals are touched once in a block, and wait in memory.
 constexpr size_t kBlockRows = smaller<size_t>(kRegisters >= 32 ? 6 : 4, kTallestTile);
 // The loops take 16 of the depth at a time, in four steps of four.
 constexpr size_t kUnitDepth = kShortInputBlock;
-constexpr size_t kPrefetchDistance = 2048, kLineBytes = 64;
+// Fewer rows than this wait for memory.
+constexpr size_t kRowsToHideMemory = 24;
+constexpr size_t kAdvancesPerBlock = 2;
 
 #ifdef WEFT_SIMD_QUADS
 using BlockSum = Ints;
@@ -28,7 +36,8 @@ WEFT_INLINE Ints add_step_products(Ints sums, Bytes codes, const char* unit) {
   return in_register(dot_quads(sums, codes, repeat_four_bytes<Bytes>(unit + 4 * kStep)));
 #endif
 }
-WEFT_INLINE Ints widen_block_sum(Ints sums, int16_t /*factor*/) { return sums; }
+WEFT_INLINE Ints start_block_sum(int32_t start) { return splat(start); }
+WEFT_INLINE Ints end_block_sum(Ints sums, int32_t /*start*/, int16_t /*factor*/) { return sums; }
 #else
 // A lane of 16 bits takes 16 products of a block, and 16 * 15 * 127 fits it. So 8-bit codes go a nibble at a time.
 using BlockSum = Shorts;
@@ -39,21 +48,77 @@ template <int kStep>
 WEFT_INLINE Shorts add_step_products(Shorts sums, Bytes codes, const char* unit) {
   return in_register(sums + small_pair_products(codes, repeat_four_bytes<Bytes>(unit + 4 * kStep)));
 }
-WEFT_INLINE Ints widen_block_sum(Shorts sums, int16_t factor) { return dot_pairs(sums, Shorts{} + factor); }
+WEFT_INLINE Shorts start_block_sum(int32_t /*start*/) { return Shorts{}; }
+WEFT_INLINE Ints end_block_sum(Shorts sums, int32_t start, int16_t factor) {
+  return dot_pairs(sums, Shorts{} + factor) + start;
+}
 #endif
 
-WEFT_INLINE Floats load_block_scales(BlockScaleType type, const char* scales, size_t vector) {
-  if (type == BlockScaleType::kF32) return load(advance<float>(scales, 0) + vector * kLanes);
-  const uint16_t* halves = advance<uint16_t>(scales, 0) + vector * kLanes;
-  return type == BlockScaleType::kF16 ? load_f16(halves) : load_bf16(halves);
+WEFT_INLINE size_t scales_bytes(const GemmBlock& block) {
+  return kBlockColumns * (block.block_scale_type == BlockScaleType::kF32 ? sizeof(float) : sizeof(uint16_t));
 }
 
-[[gnu::noinline]] void store_block_tile(const GemmBlock& block, size_t row, size_t rows, size_t column,
-                                        const float* bias, const Floats (*totals)[kBlockVectors]) {
-  for (size_t v = 0; v < kBlockVectors && column < block.columns; ++v, column += kLanes) {
-    for (size_t r = 0; r < rows; ++r) {
-      Floats one[1][1] = {{totals[r][v] + load(bias + v * kLanes)}};
-      store_floats(block, row + r, column, one, block.columns - column);
+WEFT_INLINE void load_block_scales(BlockScaleType type, const char* from, Floats (&scales)[kBlockVectors]) {
+  const auto load_each = [&](auto load_vector) WEFT_INLINE_LAMBDA {
+    WEFT_UNROLL
+    for (size_t v = 0; v < kBlockVectors; ++v) scales[v] = load_vector(v * kLanes);
+  };
+  if (type == BlockScaleType::kF32) {
+    load_each([&](size_t i) WEFT_INLINE_LAMBDA { return load(advance<float>(from, 0) + i); });
+  } else if (type == BlockScaleType::kF16) {
+    load_each([&](size_t i) WEFT_INLINE_LAMBDA { return load_f16(advance<uint16_t>(from, 0) + i); });
+  } else {
+    load_each([&](size_t i) WEFT_INLINE_LAMBDA { return load_bf16(advance<uint16_t>(from, 0) + i); });
+  }
+}
+
+using RowTotals = Floats[kBlockVectors];
+
+// One panel's part of a GemmBlock, and what is being fetched meanwhile.
+struct PanelPass {
+  const GemmBlock& block;
+  PagePrefetcher present;
+  Prefetcher upcoming;
+  size_t column = 0;
+  const float* bias = nullptr;
+  const char* weights = nullptr;
+};
+
+// Once for each block. `upcoming` is the tile's copy of the pass's, in registers.
+template <size_t kRows>
+WEFT_INLINE void prefetch_weights(PanelPass& pass, Prefetcher& upcoming, const char* position) {
+  if constexpr (kRows < kBlockRows) return pass.present.keep_ahead_of(position);
+  WEFT_UNROLL
+  for (size_t i = 0; i < kAdvancesPerBlock; ++i) upcoming.advance();
+}
+
+// Stores kCount vectors of one row of the output, from the totals of its planes.
+template <size_t kCount>
+WEFT_INLINE void store_block_row(const GemmBlock& block, size_t row, size_t column, const float* bias,
+                                 const RowTotals* planes, size_t first, size_t columns) {
+  Floats values[1][kCount];
+  WEFT_UNROLL
+  for (size_t v = 0; v < kCount; ++v) {
+    const Floats total = block.input_planes == 1 ? planes[0][first + v] : planes[0][first + v] + planes[1][first + v];
+    values[0][v] = multiply_add(total, splat(1 / kSumUnit), load(bias + (first + v) * kLanes));
+  }
+  store_floats(block, row, column, values, columns);
+}
+
+[[gnu::noinline]] void store_block_tile(const PanelPass& pass, size_t first_plane, size_t planes,
+                                        const RowTotals* totals) {
+  const GemmBlock block = pass.block;  // A copy, which stores cannot alias.
+  const size_t column = pass.column;
+  const float* bias = pass.bias;
+  for (size_t plane = 0; plane < planes; plane += block.input_planes) {
+    const size_t row = block.output_rows[first_plane + plane];
+    if (column + kBlockColumns <= block.columns) {
+      store_block_row<kBlockVectors>(block, row, column, bias, totals + plane, 0, kBlockColumns);
+      continue;
+    }
+#pragma GCC unroll 1
+    for (size_t v = 0, at = column; at < block.columns; ++v, at += kLanes) {
+      store_block_row<1>(block, row, at, bias, totals + plane, v, block.columns - at);
     }
   }
 }
@@ -85,88 +150,150 @@ struct BlockGemm {
     if constexpr (kStep < 3) add_unit<kPlane, kStep + 1>(rows, at, unit, sums);
   }
 
-  struct Segment {
-    Floats scales[kBlockVectors], zero_points[kBlockVectors];
-  };
-
-  // Adds the block that lies `at` bytes into each row.
+  // Adds the block that lies `at` bytes into each row. `segment` is where its scales begin.
   template <bool kPlain, size_t kPlane = 0, size_t kRows>
   WEFT_INLINE static void add_block(const GemmBlock& block, const char* const (&rows)[kRows], size_t at,
-                                    const char* weights, const Segment& segment,
-                                    Floats (&totals)[kRows][kBlockVectors]) {
+                                    const char* weights, const char* segment, BlockScaleType scale_type,
+                                    RowTotals* totals) {
     const size_t length = kPlain ? kLongInputBlock : block.input_block;
-    BlockSum sums[kRows][kBlockVectors] = {};
+    const auto trailer = [&](size_t r) WEFT_INLINE_LAMBDA { return advance<BlockTrailer>(rows[r] + at, length); };
+    const auto start = [&](size_t r)
+                           WEFT_INLINE_LAMBDA { return kPlain && kPlane == 0 ? trailer(r)->start : kZeroSum; };
+    BlockSum sums[kRows][kBlockVectors];
+    for_tile<kRows, kBlockVectors>([&](size_t r, size_t v)
+                                       WEFT_INLINE_LAMBDA { sums[r][v] = start_block_sum(start(r)); });
     add_unit<kPlane>(rows, at, weights, sums);
     if (length == kLongInputBlock) add_unit<kPlane>(rows, at + kUnitDepth, weights + kUnitBytes, sums);
+
+    Floats values[kRows][kBlockVectors];
     for_tile<kRows, kBlockVectors>([&](size_t r, size_t v) WEFT_INLINE_LAMBDA {
-      const float* trailer = advance<float>(rows[r], at + length);
-      const Floats sum = to_floats(widen_block_sum(sums[r][v], 1 << kPlane));
-      const Floats offset = kPlain ? splat(trailer[1]) : splat(trailer[1]) * segment.zero_points[v];
-      const Floats scaled = kPlane == 0 ? multiply_add(sum, splat(trailer[0]), offset) : sum * trailer[0];
-      totals[r][v] = multiply_add(scaled, segment.scales[v], totals[r][v]);
+      values[r][v] = bits_as<Floats>(end_block_sum(sums[r][v], start(r), 1 << kPlane));
     });
-    if constexpr (kPlane + kPlaneBits < kBits) {
-      add_block<kPlain, kPlane + kPlaneBits>(block, rows, at, weights, segment, totals);
+    if constexpr (!kPlain && kPlane == 0) {
+      for_tile<kBlockVectors, kRows>([&](size_t v, size_t r) WEFT_INLINE_LAMBDA {
+        const float offset = bits_as<float>(trailer(r)->start) - bits_as<float>(kZeroSum);
+        values[r][v] = multiply_add(splat(offset), load_zero_points(block, segment, v), values[r][v]);
+      });
     }
+    Floats scales[kBlockVectors];
+    load_block_scales(scale_type, segment, scales);
+    // The compiler must not know which totals these are, or it keeps copies of them and spills those.
+    if constexpr (kRows > 2) asm volatile("" : "+r"(totals));
+    WEFT_UNROLL
+    for (size_t r = 0; r < kRows; ++r) {
+      const Floats scale = in_register(splat(trailer(r)->scale));
+      const Floats baseline = in_register(splat(trailer(r)->baseline));
+      WEFT_UNROLL
+      for (size_t v = 0; v < kBlockVectors; ++v) {
+        totals[r][v] = multiply_add(multiply_add(values[r][v], scale, baseline), scales[v], totals[r][v]);
+      }
+    }
+    if constexpr (kPlane + kPlaneBits < kBits) {
+      add_block<kPlain, kPlane + kPlaneBits>(block, rows, at, weights, segment, scale_type, totals);
+    }
+  }
+
+  WEFT_INLINE static Floats load_zero_points(const GemmBlock& block, const char* segment, size_t vector) {
+    if (!block.has_zero_points) return splat(1.0F);
+    return to_floats(load_widened(advance<uint8_t>(segment, scales_bytes(block) + vector * kLanes)) - kCodeOffset);
   }
 
   // kPlain is the usual case: long blocks, and one zero point for all the weights.
   template <size_t kRows, bool kPlain>
-  [[gnu::noinline]] static void tile(const GemmBlock& block, size_t row, size_t column, const float* bias,
-                                     const char* weights) {
+  [[gnu::noinline]] static void tile(PanelPass& pass, size_t first) {
+    const GemmBlock& block = pass.block;
     const char* rows[kRows];
     WEFT_UNROLL
-    for (size_t r = 0; r < kRows; ++r) rows[r] = static_cast<const char*>(block.inputs[row + r]);
+    for (size_t r = 0; r < kRows; ++r) rows[r] = static_cast<const char*>(block.inputs[first + r]);
     const size_t length = kPlain ? kLongInputBlock : block.input_block;
-    const size_t block_bytes = length + sizeof(BlockTrailer), segment_bytes = block.depth / length * block_bytes;
-    const BlockScaleType scale_type = block.block_scale_type;
-    const size_t scales_bytes = kBlockColumns * (scale_type == BlockScaleType::kF32 ? 4 : 2);
+    const size_t block_bytes = length + sizeof(BlockTrailer);
+    const size_t segment_bytes = block.depth / length * block_bytes;
+    const size_t before_codes = scales_bytes(block) + (!kPlain && block.has_zero_points ? kBlockColumns : 0);
 
-    Floats totals[kRows][kBlockVectors] = {};
+    const BlockScaleType scale_type = block.block_scale_type;
+    RowTotals totals[kRows];
+    for_tile<kRows, kBlockVectors>([&](size_t r, size_t v) WEFT_INLINE_LAMBDA { totals[r][v] = Floats{}; });
+    Prefetcher upcoming = pass.upcoming;
+    const char* weights = pass.weights;
     for (size_t at = 0, end = block.segments * segment_bytes; at != end;) {
-      Segment segment;
-      WEFT_UNROLL
-      for (size_t v = 0; v < kBlockVectors; ++v) {
-        segment.scales[v] = load_block_scales(scale_type, weights, v);
-        segment.zero_points[v] = splat(1.0F);
-        if (kPlain || !block.has_zero_points) continue;
-        segment.zero_points[v] =
-            to_floats(load_widened(advance<uint8_t>(weights, scales_bytes + v * kLanes)) - kCodeOffset);
-      }
-      weights += scales_bytes + (!kPlain && block.has_zero_points ? kBlockColumns : 0);
+      const char* segment = weights;
+      weights += before_codes;
       const size_t segment_end = at + segment_bytes;
       do {
-        WEFT_UNROLL
-        for (size_t line = 0; line <= 2 * kUnitBytes; line += kLineBytes)
-          prefetch_ahead(weights, kPrefetchDistance + line);
-        add_block<kPlain>(block, rows, at, weights, segment, totals);
+        prefetch_weights<kRows>(pass, upcoming, weights);
+        add_block<kPlain>(block, rows, at, weights, segment, scale_type, totals);
         weights += length / kUnitDepth * kUnitBytes;
         at = in_register(at + block_bytes);
       } while (at != segment_end);
     }
-    Floats results[kRows][kBlockVectors];
-    for_tile<kRows, kBlockVectors>([&](size_t r, size_t v) WEFT_INLINE_LAMBDA { results[r][v] = totals[r][v]; });
-    store_block_tile(block, row, kRows, column, bias, results);
+    pass.upcoming = upcoming;
+    store_block_tile(pass, first, kRows, totals);
   }
 
-  // Covers the rows with the tallest tile, then with ones of two rows and of one.
-  template <bool kPlain>
-  static void run_panels(const GemmBlock& block) {
-    const auto* panel = static_cast<const char*>(block.panels);
-    for (size_t column = 0; column < block.columns; column += kBlockColumns, panel += block.panel_bytes) {
-      const float* bias = block.headers ? advance<float>(block.headers, 0) + column : advance<float>(panel, 0);
-      const char* weights = block.headers ? panel : panel + kBlockColumns * sizeof(float);
-      size_t row = 0;
-      for (; row + kBlockRows <= block.rows; row += kBlockRows)
-        tile<kBlockRows, kPlain>(block, row, column, bias, weights);
-      for (; row + 2 <= block.rows; row += 2) tile<2, kPlain>(block, row, column, bias, weights);
-      if (row < block.rows) tile<1, kPlain>(block, row, column, bias, weights);
-    }
+  // Rows with one scale stay integers through the whole depth, which takes a third fewer instructions.
+  template <size_t kRows>
+  [[gnu::noinline]] static void even_tile(PanelPass& pass, size_t first) {
+    const GemmBlock& block = pass.block;
+    const auto trailer = [&](size_t r) WEFT_INLINE_LAMBDA { return advance<BlockTrailer>(block.inputs[first + r], 0); };
+    const char* rows[kRows];
+    WEFT_UNROLL
+    for (size_t r = 0; r < kRows; ++r) rows[r] = advance<char>(trailer(r), sizeof(BlockTrailer));
+    BlockSum sums[kRows][kBlockVectors];
+    for_tile<kRows, kBlockVectors>([&](size_t r, size_t v)
+                                       WEFT_INLINE_LAMBDA { sums[r][v] = start_block_sum(trailer(r)->start); });
+    Prefetcher upcoming = pass.upcoming;
+    const char* weights = pass.weights + kBlockColumns * sizeof(float);
+    const size_t depth = block.depth;
+    size_t at = 0;
+    do {
+      prefetch_weights<kRows>(pass, upcoming, weights);
+      add_unit<0>(rows, at, weights, sums);
+      add_unit<0>(rows, at + kUnitDepth, weights + kUnitBytes, sums);
+      weights += 2 * kUnitBytes;
+      at = in_register(at + kLongInputBlock);
+    } while (at != depth);
+
+    // These panels have one segment, whose scales are floats.
+    const float* scales = advance<float>(pass.weights, 0);
+    RowTotals totals[kRows];
+    for_tile<kRows, kBlockVectors>([&](size_t r, size_t v) WEFT_INLINE_LAMBDA {
+      totals[r][v] = to_floats(sums[r][v]) * (trailer(r)->scale * kSumUnit) * load(scales + v * kLanes);
+    });
+    pass.upcoming = upcoming;
+    store_block_tile(pass, first, kRows, totals);
+  }
+
+  // The tallest tile, then ones of two planes and of one.
+  using Tiles = void (*const[3])(PanelPass&, size_t);
+  static void cover(Tiles& tiles, PanelPass& pass, size_t first, size_t end) {
+    for (; first + kBlockRows <= end; first += kBlockRows) tiles[0](pass, first);
+    for (; first + 2 <= end; first += 2) tiles[1](pass, first);
+    if (first < end) tiles[2](pass, first);
   }
 
   static void run(const GemmBlock& block) {
-    if (block.input_block == kLongInputBlock && !block.has_zero_points) return run_panels<true>(block);
-    run_panels<false>(block);
+    static constexpr Tiles kPlainTiles = {tile<kBlockRows, true>, tile<2, true>, tile<1, true>};
+    static constexpr Tiles kOtherTiles = {tile<kBlockRows, false>, tile<2, false>, tile<1, false>};
+    const bool is_plain = block.input_block == kLongInputBlock && !block.has_zero_points;
+    const size_t planes = block.rows * block.input_planes;
+    const size_t panels = (block.columns + kBlockColumns - 1) / kBlockColumns;
+    const size_t blocks = planes / kBlockRows * panels * block.segments * block.depth / block.input_block;
+    const bool waits = planes < kRowsToHideMemory;
+    PanelPass pass{
+        block,
+        {block.panels, waits ? panels * block.panel_bytes : 0},
+        Prefetcher::spread(block.upcoming, waits ? 0 : block.upcoming_bytes, kAdvancesPerBlock * blocks, block.inputs)};
+    const auto* panel = static_cast<const char*>(block.panels);
+    for (; pass.column < block.columns; pass.column += kBlockColumns, panel += block.panel_bytes) {
+      pass.bias = block.headers ? advance<float>(block.headers, 0) + pass.column : advance<float>(panel, 0);
+      pass.weights = block.headers ? panel : panel + kBlockColumns * sizeof(float);
+      if (planes >= kBlockRows) pass.present.keep_ahead_of(panel + block.panel_bytes);
+      if constexpr (kPlaneBits == 8) {
+        static constexpr Tiles kEvenTiles = {even_tile<kBlockRows>, even_tile<2>, even_tile<1>};
+        cover(kEvenTiles, pass, 0, block.even_rows);
+      }
+      cover(is_plain ? kPlainTiles : kOtherTiles, pass, block.even_rows, planes);
+    }
   }
 
   static constexpr GemmKernel kernel(WeightFormat format) {
@@ -175,55 +302,14 @@ struct BlockGemm {
   }
 };
 
-template <size_t kLength>
-WEFT_INLINE void quantize_block(const float* x, float zero_point, char* to) {
-  constexpr size_t kVectors = kLength / kLanes;
-  constexpr float kLargestCode = 127;
-  Ints magnitudes{};
-  WEFT_UNROLL
-  for (size_t v = 0; v < kVectors; ++v) magnitudes = larger_magnitudes(magnitudes, load(x + v * kLanes));
-  const float largest = largest_magnitude(magnitudes);
-  const bool finite = largest < kInfinity;
-  // A block too small for its factor to be finite counts as zeros.
-  const float factor = finite && largest >= kLargestCode * __FLT_MIN__ ? kLargestCode / largest : 0;
-  Ints codes[kVectors], sum{};
-  WEFT_UNROLL
-  for (size_t v = 0; v < kVectors; ++v) {
-    codes[v] = finite ? round_to_ints(load(x + v * kLanes) * factor) : Ints{};
-    sum += codes[v];
-  }
-  WEFT_UNROLL
-  for (size_t v = 0; v < kVectors; v += 4) {
-    const Bytes bytes =
-        narrow_to_bytes(codes[v], codes[(v + 1) % kVectors], codes[(v + 2) % kVectors], codes[(v + 3) % kVectors]);
-    __builtin_memcpy(to + v * kLanes, &bytes, smaller(kVectorBytes, kLength));
-  }
-  const float scale = finite ? largest * (1 / kLargestCode) : __builtin_nanf("");
-  store(to + kLength, BlockTrailer{scale, -zero_point * static_cast<float>(sum_lanes(sum)) * scale});
-}
-
-template <size_t kLength>
-void quantize_blocks(const float* x, size_t count, size_t padded, float zero_point, char* to) {
-  float last[kLength];
-  for (size_t first = 0; first < padded; first += kLength, to += kLength + sizeof(BlockTrailer)) {
-    const bool whole = first + kLength <= count;
-    for (size_t i = 0; !whole && i < kLength; ++i) last[i] = first + i < count ? x[first + i] : 0;
-    quantize_block<kLength>(whole ? x + first : last, zero_point, to);
-  }
-}
-
-void quantize_row(const float* x, size_t count, size_t padded, size_t input_block, float zero_point, void* row) {
-  const auto quantize =
-      input_block == kLongInputBlock ? quantize_blocks<kLongInputBlock> : quantize_blocks<kShortInputBlock>;
-  quantize(x, count, padded, zero_point, static_cast<char*>(row));
-}
-
 }  // namespace
 
-extern const BlockGemmKernels WEFT_EXPORTED(block_gemm) = {.blocks8 = BlockGemm<8>::kernel(WeightFormat::kBlocks8),
-                                                           .blocks4 = BlockGemm<4>::kernel(WeightFormat::kBlocks4),
-                                                           .blocks2 = BlockGemm<2>::kernel(WeightFormat::kBlocks2),
-                                                           .code_offset8 = kCodeOffset8,
-                                                           .quantize_row = quantize_row};
+extern const BlockGemmKernels WEFT_EXPORTED(block_gemm) = {
+    .blocks8 = BlockGemm<8>::kernel(WeightFormat::kBlocks8),
+    .blocks4 = BlockGemm<4>::kernel(WeightFormat::kBlocks4),
+    .blocks2 = BlockGemm<2>::kernel(WeightFormat::kBlocks2),
+    .code_offset8 = kCodeOffset8,
+    .quantize_blocks = quantize_blocks,
+    .quantize_if_even = kWidestCodes == 8 ? quantize_if_even : nullptr};
 
 }  // namespace weft

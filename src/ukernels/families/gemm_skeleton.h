@@ -10,6 +10,7 @@
 // A step with kUnrolled leaves its sums in place, so that its loop can be unrolled without spills.
 // A step with kOwnLoop has multiply(rows, bytes, weight cursor, sums) in place of load_input and multiply_add.
 
+#include "ukernels/families/prefetch.h"
 #include "ukernels/families/tile.h"
 #include "ukernels/gemm.h"
 
@@ -43,21 +44,6 @@ WEFT_INLINE void store_floats(const GemmBlock& block, size_t row, size_t column,
 }
 
 constexpr size_t kStreamAheadBytes = 512;
-
-// The address need not be valid.
-WEFT_INLINE void prefetch_ahead(const char* pointer, size_t bytes) {
-  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(pointer) + bytes));
-}
-
-// Moves on by `step` bytes, at most a cache line, every step or two of the depth.
-struct Prefetcher {
-  uintptr_t next, step;
-
-  WEFT_INLINE void advance() {
-    __builtin_prefetch(reinterpret_cast<const void*>(next), 0, 2);
-    next = in_register(next + step);
-  }
-};
 
 // Six rows of this many vectors fill the registers.
 constexpr size_t kFullVectors = kRegisters / 8;
@@ -238,13 +224,9 @@ struct Gemm {
   static void run(const GemmBlock& block) {
     // Strips differ by at most one row, since a thin last strip would run far below the multiplier's rate.
     const size_t count = (block.rows + kMaxRows - 1) / kMaxRows, rows = block.rows / count, taller = block.rows % count;
-    Prefetcher prefetcher{reinterpret_cast<uintptr_t>(block.panels), 0};
     const size_t steps = count * ((block.columns + kPanelColumns - 1) / kPanelColumns) * block.segments *
                          (block.depth / Step::kDepthStep) / kStepsPerPrefetch;
-    if (block.upcoming_bytes != 0 && steps != 0) {
-      prefetcher = {reinterpret_cast<uintptr_t>(block.upcoming),
-                    smaller<size_t>((block.upcoming_bytes + steps - 1) / steps, 64)};
-    }
+    Prefetcher prefetcher = Prefetcher::spread(block.upcoming, block.upcoming_bytes, steps, block.panels);
     if (taller) strips_of(rows + 1, block, 0, taller, prefetcher);
     strips_of(rows, block, taller * (rows + 1), count - taller, prefetcher);
   }

@@ -1,5 +1,6 @@
 #include "ukernels/transformer.h"
 
+#include "ukernels/families/prefetch.h"
 #include "ukernels/simd/math.h"
 
 namespace weft {
@@ -124,6 +125,13 @@ void rotate_neighbours(const Rotation& given) {
   });
 }
 
+// For a matrix of `lines` runs of `length`. One with gaps is left to the hardware.
+WEFT_INLINE PagePrefetcher matrix_prefetcher(const DirectProduct& product, size_t lines, size_t length) {
+  constexpr size_t kLeastBytes = 4096;
+  const size_t bytes = lines * length * sizeof(float);
+  return {product.matrix, product.matrix_stride == length && bytes >= kLeastBytes ? bytes : 0};
+}
+
 // The columns of a direct product that are summed together.
 constexpr size_t kProductColumns = kFoldedTogether;
 
@@ -158,7 +166,9 @@ WEFT_INLINE void add_product_tile(const DirectProduct& product, size_t row, size
 
 void add_products(const DirectProduct& given) {
   const DirectProduct product = given;
+  PagePrefetcher prefetcher = matrix_prefetcher(product, product.columns, product.depth);
   for (size_t column = 0; column < product.columns; column += kProductColumns) {
+    prefetcher.keep_ahead_of(advance<char>(product.matrix + column * product.matrix_stride, 0));
     size_t row = 0;
     for (; row + 3 <= product.rows; row += 3) add_product_tile<3>(product, row, column);
     for (; row < product.rows; ++row) add_product_tile<1>(product, row, column);
@@ -167,13 +177,15 @@ void add_products(const DirectProduct& given) {
 
 // `count` is the columns of the last vector.
 template <size_t kRows, size_t kVectors>
-WEFT_INLINE void add_combination_tile(const DirectProduct& product, size_t row, size_t column, size_t count) {
+WEFT_INLINE void add_combination_tile(const DirectProduct& product, size_t row, size_t column, size_t count,
+                                      PagePrefetcher& prefetcher) {
   const auto lanes = [&](size_t v) WEFT_INLINE_LAMBDA { return v + 1 < kVectors ? kLanes : count; };
   const float* inputs = product.inputs + row * product.input_stride;
   float* targets = product.sums + row * product.sums_stride + column;
   Floats sums[kRows][kVectors] = {};
   for (size_t k = 0; k < product.depth; ++k) {
     const float* line = product.matrix + k * product.matrix_stride + column;
+    if (kVectors > 1) prefetcher.keep_ahead_of(advance<char>(line, 0));
     Floats factors[kRows];
     WEFT_UNROLL
     for (size_t r = 0; r < kRows; ++r) factors[r] = splat(inputs[r * product.input_stride + k]);
@@ -195,25 +207,28 @@ WEFT_INLINE void add_combination_tile(const DirectProduct& product, size_t row, 
 }
 
 template <size_t kVectors>
-WEFT_INLINE void add_combination_columns(const DirectProduct& product, size_t column, size_t count) {
+WEFT_INLINE void add_combination_columns(const DirectProduct& product, size_t column, size_t count,
+                                         PagePrefetcher& prefetcher) {
   size_t row = 0;
-  for (; row + 3 <= product.rows; row += 3) add_combination_tile<3, kVectors>(product, row, column, count);
-  for (; row < product.rows; ++row) add_combination_tile<1, kVectors>(product, row, column, count);
+  for (; row + 3 <= product.rows; row += 3) add_combination_tile<3, kVectors>(product, row, column, count, prefetcher);
+  for (; row < product.rows; ++row) add_combination_tile<1, kVectors>(product, row, column, count, prefetcher);
 }
 
 void add_combinations(const DirectProduct& given) {
   // So many lines of the matrix stay in the first cache until all their columns have been used.
   constexpr size_t kLines = 32, kVectors = 4;
   DirectProduct part = given;
+  PagePrefetcher prefetcher = matrix_prefetcher(given, given.depth, given.columns);
   for (size_t first = 0; first < given.depth; first += kLines) {
     part.depth = smaller(kLines, given.depth - first);
     part.inputs = given.inputs + first;
     part.matrix = given.matrix + first * given.matrix_stride;
     size_t column = 0;
     for (; column + kVectors * kLanes <= part.columns; column += kVectors * kLanes) {
-      add_combination_columns<kVectors>(part, column, kLanes);
+      add_combination_columns<kVectors>(part, column, kLanes, prefetcher);
     }
-    for (; column < part.columns; column += kLanes) add_combination_columns<1>(part, column, part.columns - column);
+    for (; column < part.columns; column += kLanes)
+      add_combination_columns<1>(part, column, part.columns - column, prefetcher);
   }
 }
 
