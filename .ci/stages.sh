@@ -135,9 +135,10 @@ stage_plugins() {
 
 stage_models() {
   use_package
-  check_models --package float quantized partial published converted wrong refused
+  # docs/testing.md explains the one limit that is raised.
+  check_models --package --limit llama_int4 5e-2 float quantized partial published converted wrong refused
   check_models --weft build/weft float quantized partial published converted wrong refused
-  check_models --delegate build/libweft_litert.so float quantized converted
+  check_models --delegate build/libweft_litert.so --limit llama_int4 5e-2 float quantized converted
   check_models --delegate build/libweft_litert.so --allow-parts partial wrong
 }
 

@@ -6,7 +6,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARI
 find_package(nanobind CONFIG REQUIRED)
 
 weft_sources(sources binding/*.cc)
-nanobind_add_module(weft_python NB_SUPPRESS_WARNINGS ${sources})
+nanobind_add_module(weft_python NB_SUPPRESS_WARNINGS NOSTRIP ${sources})
 weft_configure(weft_python)
 target_include_directories(weft_python PRIVATE .)
 target_link_libraries(weft_python PRIVATE weft_client Python::NumPy)

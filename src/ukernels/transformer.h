@@ -40,6 +40,10 @@ struct DirectProduct {
   size_t matrix_stride;
   float* sums;
   size_t sums_stride;
+  // What the next product reads is drawn into the cache meanwhile, and that one is then told `is_fetched`.
+  const float* upcoming;
+  size_t upcoming_count;
+  bool is_fetched;
 };
 
 // Empty if no key is in it.

@@ -69,8 +69,10 @@ TEST(EncodedFilter, ServesFullyConnectedNodes) {
     const size_t block = random.pick({0, 0, 0, 0, 16, 32, 32, 48, 64, 256, 10});
     const size_t depth = random.between(1, 200), outputs = random.between(1, 70),
                  rows = random.pick({1, 2, 3, 7, 13, 30});
-    const weft_node node{
-        .op = WEFT_OP_FULLY_CONNECTED, .transpose_b = random.one_in(3), .dequantize_filter = random.one_in(8)};
+    const weft_node node{.op = WEFT_OP_FULLY_CONNECTED,
+                         .transpose_b = random.one_in(3),
+                         .dequantize_filter = random.one_in(8),
+                         .fine_input = random.one_in(4)};
     const Dims dims = node.transpose_b ? Dims{depth, outputs} : Dims{outputs, depth};
     TestGraph graph;
     add_any_product(graph, random, node, {rows, depth},
@@ -155,6 +157,20 @@ TEST(EncodedFilter, AnOutlierCoarsensOnlyItsBlock) {
         graph.add(kDense, {graph.input(make_tensor({1, 256}, x)), graph.constant(make_tensor({1, 256}, w, {type}))}));
     expect_values(graph, {224}, {0, 0.01});
   }
+}
+
+TEST(EncodedFilter, MixesRowsWithAndWithoutOutliers) {
+  for_each_seed(30, [](Random& random) {
+    const size_t rows = random.between(1, 40);
+    const size_t depth = random.between(130, 400);
+    Tensor x = random.tensor({rows, depth});
+    for (size_t row = 0; row < rows; ++row) {
+      if (random.one_in(2)) x.set(row * depth + random.between(0, depth - 1), 30);
+    }
+    TestGraph graph;
+    graph.output(graph.add(kDense, {graph.input(x), graph.constant(encoded_tensor(random, {70, depth}, WEFT_QI8, 0))}));
+    expect_matches_reference(graph, kEncodedTolerance);
+  });
 }
 
 TEST(EncodedFilter, AnInputThatIsNotFiniteSpoilsOnlyItsRow) {

@@ -137,11 +137,12 @@ class Parts(Case):
 
     def test_every_kind_of_attribute(self):
         graph = Graph()
-        x = graph.add("Transpose", graph.add("LeakyRelu", graph.input(ROWS), alpha=0.3), perm=[1, 0])
+        x = graph.add("LeakyRelu", graph.input(ROWS), alpha=0.3)
         filled = graph.add(
             "ConstantOfShape", graph.add("Shape", x), value=onnx.numpy_helper.from_array(np.float32([2]))
         )
-        x = graph.add("Pad", graph.add("Concat", x, filled, axis=1), np.int64([1, 2, 0, 0]), mode="reflect")
+        x = graph.add("Transpose", graph.add("Concat", x, filled, axis=0), perm=[1, 0])
+        x = graph.add("Pad", x, np.int64([1, 2, 0, 0]), mode="reflect")
         x = graph.add("Unsqueeze", x, np.int64([1]))
         graph.add(
             "RNN",

@@ -91,6 +91,7 @@ class GraphCheck {
     opened_ = create_runtime(opened_graph(), plain, guard_);
     values_ = all_values(graph_);
     choose_overwrites();
+    graph_.exclusive_bits = random.pick({0U, UINT32_MAX, static_cast<uint32_t>(random.bits())});
     hidden_.push_back(create_runtime(hidden_graph(), options_, guard_));
     hidden_.push_back(clone_of(
         hidden_[0].get(), {.threadpool = pool, .spin_microseconds = WEFT_NO_SPIN, .allocator = options_.allocator}));

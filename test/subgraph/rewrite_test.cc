@@ -78,6 +78,35 @@ TEST(Rewrites, KeepAReadBeforeTheWriteThatFollowsIt) {
   expect_matches_reference(graph);
 }
 
+TEST(Rewrites, CopyNothingOutOfOrIntoExclusiveTensors) {
+  Random random(0);
+  TestGraph graph;
+  const weft_id x = graph.input(random.tensor({4, 6}));
+  const weft_id rows = graph.add({.op = WEFT_OP_RESHAPE, .dims = {2, {3, 8}}}, {x});
+  const weft_id weights = graph.add({.op = WEFT_OP_SOFTMAX}, {rows});
+  const weft_id shown = graph.output(graph.add({.op = WEFT_OP_RESHAPE, .dims = {3, {1, 3, 8}}}, {weights}));
+  graph.output(graph.add({.op = WEFT_OP_MULTIPLY}, {shown, rows}));
+  EXPECT_TRUE(plan_has(graph, "copy"));
+  graph.exclusive_bits = UINT32_MAX;
+  EXPECT_FALSE(plan_has(graph, "copy"));
+  expect_matches_reference(graph);
+
+  graph.operations.push_back({{.op = WEFT_OP_NEGATE}, {shown}, {shown}});
+  expect_refused(graph, WEFT_INVALID_ARGUMENT, "written twice");
+}
+
+TEST(Rewrites, MultiplyFewRowsWithAComputedMatrixWhereItLies) {
+  Random random(0);
+  TestGraph graph;
+  const weft_id keys = internal_input(graph, random.tensor({2, 3, 150, 20}));
+  const weft_id swapped = graph.add({.op = WEFT_OP_TRANSPOSE, .axes = {4, {0, 1, 3, 2}}}, {keys});
+  graph.output(
+      graph.add({.op = WEFT_OP_MATRIX_MULTIPLY}, {internal_input(graph, random.tensor({2, 3, 1, 20})), swapped}));
+  EXPECT_TRUE(plan_has(graph, "gemm_f32_direct"));
+  EXPECT_FALSE(plan_has(graph, "transpose"));
+  expect_matches_reference(graph, {3e-5, 3e-5});
+}
+
 TEST(Rewrites, ApplyEveryKindOfOperandInAnEpilogue) {
   for_each_seed(150, [](Random& random) {
     const weft_type type = random.pick({WEFT_F32, WEFT_F32, WEFT_QI8, WEFT_QU8});

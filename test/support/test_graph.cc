@@ -63,8 +63,10 @@ DefinedGraph::DefinedGraph(const TestGraph& graph, Guard guard) {
   weft_subgraph* created = nullptr;
   require_ok(weft_create_subgraph(&created));
   subgraph.reset(created);
-  for (const auto& [tensor, role] : graph.tensors) {
+  for (size_t index = 0; index < graph.tensors.size(); ++index) {
+    const auto& [tensor, role] = graph.tensors[index];
     weft_tensor description = tensor.describe(role);
+    description.exclusive = graph.exclusive_bits >> index % 32 & 1;
     if (role == WEFT_CONSTANT && !tensor.bytes.empty())
       description.data = constants.emplace_back(tensor.bytes, guard).data();
     weft_id id = 0;

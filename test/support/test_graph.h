@@ -51,6 +51,7 @@ struct TestGraph {
 
   std::vector<Entry> tensors;
   std::vector<Operation> operations;
+  uint32_t exclusive_bits = 0;  // By id, modulo 32: the tensors that are declared exclusive.
 };
 
 // A TestGraph recorded through the C API, with its constants against no-access pages.

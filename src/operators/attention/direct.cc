@@ -11,7 +11,7 @@ namespace {
 
 // Packing a key costs about as much as multiplying it with 16 queries.
 constexpr size_t kMostDirectQueries = 8, kMostDirectRows = 24;
-constexpr size_t kDirectBlockKeys = 512;
+constexpr size_t kDirectBlockKeys = 128;
 // A long context is cut into parts that threads can share. Their number follows from the shapes alone, and their
 // lengths from the keys in use, so the bits do not depend on the threads.
 constexpr size_t kLeastPartKeys = 128, kMostParts = 4, kPartGranule = 16, kEnoughUnits = 32;
@@ -96,7 +96,8 @@ class DirectAttention final : public Operator {
     std::fill_n(mixtures_.in(call.scratch), rows_ * width_, 0.0F);
     const Range own = piece_of(seen.size(), kPartGranule, part, parts_);
     for (size_t first = own.begin; first < own.end && !call.stopped(); first += kDirectBlockKeys) {
-      run_block(group, {seen.begin + first, seen.begin + std::min(own.end, first + kDirectBlockKeys)}, call.scratch);
+      const Range keys{seen.begin + first, seen.begin + std::min(own.end, first + kDirectBlockKeys)};
+      run_block(group, keys, first == own.begin, std::min(keys.size(), seen.end - keys.end), call.scratch);
     }
     for (size_t row = 0; row < rows_; ++row) {
       write_row(first_head + row / queries_, row % queries_, part, group.softmaxes[row],
@@ -104,8 +105,11 @@ class DirectAttention final : public Operator {
     }
   }
 
-  void run_block(Group& group, Range keys, std::byte* scratch) const {
+  // Each product fetches what the next one reads: these values, and then the `next_keys` after these.
+  void run_block(Group& group, Range keys, bool is_first, size_t next_keys, std::byte* scratch) const {
     const HeadLayout &key = heads_.problem().key, &value = heads_.problem().value;
+    const bool is_dense = key.token_stride() == depth_ && value.token_stride() == width_;
+    const float* values = group.heads[0].value + keys.begin * value.token_stride();
     float* scores = scores_.in(scratch);
     float* mixtures = mixtures_.in(scratch);
     for (size_t row = 0; row < rows_; ++row) std::fill_n(scores + row * kScoreStride, keys.size(), 0.0F);
@@ -119,7 +123,10 @@ class DirectAttention final : public Operator {
          .matrix = group.heads[0].key + keys.begin * key.token_stride(),
          .matrix_stride = keys_by_token ? key.token_stride() : key.channel_stride(),
          .sums = scores,
-         .sums_stride = kScoreStride});
+         .sums_stride = kScoreStride,
+         .upcoming = values,
+         .upcoming_count = is_dense ? keys.size() * width_ : 0,
+         .is_fetched = is_dense && !is_first});
 
     for (size_t row = 0; row < rows_; ++row) {
       heads_.weigh(group.heads[row / queries_], row % queries_, keys, scores + row * kScoreStride, group.softmaxes[row],
@@ -133,10 +140,13 @@ class DirectAttention final : public Operator {
          .depth = keys.size(),
          .inputs = scores,
          .input_stride = kScoreStride,
-         .matrix = group.heads[0].value + keys.begin * value.token_stride(),
+         .matrix = values,
          .matrix_stride = values_by_token ? value.token_stride() : value.channel_stride(),
          .sums = mixtures,
-         .sums_stride = width_});
+         .sums_stride = width_,
+         .upcoming = is_dense ? group.heads[0].key + keys.end * depth_ : nullptr,
+         .upcoming_count = is_dense ? next_keys * depth_ : 0,
+         .is_fetched = is_dense});
   }
 
   void write_row(size_t head, size_t query, size_t part, RunningSoftmax softmax, const float* mixture,
@@ -207,7 +217,8 @@ class JoinParts final : public Operator {
                                .inputs = weights,
                                .matrix = left + kSoftmaxFloats,
                                .matrix_stride = stride,
-                               .sums = output});
+                               .sums = output,
+                               .is_fetched = true});
     heads_.finish(sum, output);
   }
 

@@ -86,6 +86,8 @@ void GemmDriver::choose_blocks() {
 Work GemmDriver::work(size_t products) const {
   // How fast inputs come to a worker that takes other columns. Integer inputs are prepared again for them.
   const double input_bytes_per_cycle = integer_rows_ ? 8 : 48;
+  // A worker that waits for memory needs this long to get a new stream of weights going.
+  constexpr double kStreamStartCycles = 2000;
   const auto count = static_cast<double>(products);
   const double rows = count * static_cast<double>(pixels_);
   const double padded = rows * static_cast<double>(layout_.padded_depth() * layout_.group_panels() * layout_.width);
@@ -95,7 +97,8 @@ Work GemmDriver::work(size_t products) const {
           .columns = layout_.group_panels(),
           .cycles = std::max(product_cycles, weight_cycles) + epilogue_.cycles(),
           .row_cut_cycles = weight_cycles / 4,  // Prefetching hides most of a second pass over the weights.
-          .column_cut_cycles = rows * static_cast<double>(input_.pixel_bytes()) / input_bytes_per_cycle,
+          .column_cut_cycles = rows * static_cast<double>(input_.pixel_bytes()) / input_bytes_per_cycle +
+                               (weight_cycles > product_cycles ? kStreamStartCycles : 0),
           .multiply_adds = uint64_t{products} * pixels_ * layout_.depth * layout_.columns,
           .weight_bytes = layout_.bytes(),
           .polls_stop = true};

@@ -20,9 +20,24 @@ bool is_only_reduced(const PreparedGraph& prepared, ValueId input) {
   });
 }
 
-bool same_contents(const Value& a, const Value& b) {
-  return a.shape == b.shape && !a.data == !b.data && (!a.data || std::memcmp(a.data, b.data, a.bytes()) == 0);
-}
+// What inference had made of a value. It holds no reference to the value's storage, which can thus be used again.
+class Snapshot {
+ public:
+  explicit Snapshot(const Value& value) : shape_(value.shape), has_data_(value.data != nullptr) {
+    if (has_data_ && value.bytes() <= sizeof bytes_) std::memcpy(bytes_, value.data, value.bytes());
+  }
+
+  bool has_data() const { return has_data_; }
+  bool matches(const Value& value) const {
+    if (shape_ != value.shape || has_data_ != (value.data != nullptr)) return false;
+    return !has_data_ || (value.bytes() <= sizeof bytes_ && std::memcmp(bytes_, value.data, value.bytes()) == 0);
+  }
+
+ private:
+  Shape shape_;
+  bool has_data_;
+  std::byte bytes_[WEFT_MAX_KNOWN_ELEMENTS * sizeof(int64_t)];
+};
 
 }  // namespace
 
@@ -59,10 +74,10 @@ std::optional<Refit> Refitter::refit(const Plan& plan, std::span<const Shape> in
 bool Refitter::follow(const SharedNode& node, const Plan& plan, Refit& refit) {
   if (node->outputs.size() != 1) return false;
   const Value& output = inferred_.values[node->outputs[0]];
-  const Value before = output;
+  const Snapshot before(output);
   if (!infer_node(inferred_, *node).ok()) return false;
-  changed_[node->outputs[0]] = !same_contents(before, output);
-  if (node->shape_only || (before.data && output.data)) return true;
+  changed_[node->outputs[0]] = !before.matches(output);
+  if (node->shape_only || (before.has_data() && output.data)) return true;
   const bool reduces_input = node->kind == &kReduceKind && inferred_.values[node->inputs[0]].is_external();
   return reduces_input && !changed_[node->outputs[0]] && lower_again(node, plan, refit);
 }

@@ -22,8 +22,8 @@ void append_encoding(std::string& key, const TensorInfo& tensor) {
 // Converters repeat small constants such as axes and dimensions, so those count by their contents.
 void append_operand(std::string& key, const Rewriter& rewriter, ValueId id) {
   const Value* value = id == kNoValue ? nullptr : &rewriter.value(id);
-  const bool by_contents = value && value->constant && value->data && !is_quantized(value->type) &&
-                           value->shape.elements() <= WEFT_MAX_KNOWN_ELEMENTS;
+  const bool by_contents = value && (value->constant || rewriter.shapes_are_final()) && value->data &&
+                           !is_quantized(value->type) && value->shape.elements() <= WEFT_MAX_KNOWN_ELEMENTS;
   key += static_cast<char>(by_contents);
   if (!by_contents) return append_bytes(key, &id);
   append_encoding(key, *value);
@@ -51,6 +51,10 @@ bool may_be_shared(const Rewriter& rewriter, const Node& node) {
   const auto is_plain = [&](ValueId id) {
     return !rewriter.value(id).is_external() && !rewriter.value(id).quantization.scales;
   };
+  // For one plan, it is positions and masks that turn out equal, since each layer computes them from its own shapes.
+  const bool is_about_positions =
+      !is_real_valued(rewriter.value(node.outputs[0]).type) || node.params.op == WEFT_OP_GATHER;
+  if (rewriter.shapes_are_final() && (!is_about_positions || node.packed || node.fusion)) return false;
   return node.params.op != WEFT_OP_CUSTOM && std::ranges::all_of(node.outputs, is_plain);
 }
 

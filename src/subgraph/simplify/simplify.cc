@@ -34,8 +34,8 @@ void simplify(Graph& graph, const Target& target) {
 
 Schedule fuse(Graph& graph, Schedule nodes, const Target& target) {
   Rewriter rewriter(graph, std::move(nodes), target);
-  rewriter.apply({fold_pad, tabulate_silu, by_algebra<recognise_activation>, by_algebra<recognise_norm>,
-                  by_algebra<recognise_rotary>, by_algebra<recognise_attention>});
+  rewriter.apply({repeated_node_remover(), fold_pad, tabulate_silu, by_algebra<recognise_activation>,
+                  by_algebra<recognise_norm>, by_algebra<recognise_rotary>, by_algebra<recognise_attention>});
   rewriter.apply({by_algebra<normalise_before_transposes>, merge_movement, by_algebra<absorb_scale_or_shift>,
                   sink_reshapes, sink_transpose_for_free});
   rewriter.apply({absorb_input_movement, absorb_output_movement, by_algebra<absorb_operand_transpose>, fold_clamp});

@@ -185,7 +185,9 @@ struct BlockGemm {
       const Floats baseline = in_register(splat(trailer(r)->baseline));
       WEFT_UNROLL
       for (size_t v = 0; v < kBlockVectors; ++v) {
-        totals[r][v] = multiply_add(multiply_add(values[r][v], scale, baseline), scales[v], totals[r][v]);
+        const Floats scaled = kFusedMultiplyAdd ? multiply_add(values[r][v], scale, baseline)
+                                                : (values[r][v] - bits_as<float>(kZeroSum)) * scale;
+        totals[r][v] = multiply_add(scaled, scales[v], totals[r][v]);
       }
     }
     if constexpr (kPlane + kPlaneBits < kBits) {
@@ -272,7 +274,9 @@ struct BlockGemm {
   }
 
   static void run(const GemmBlock& block) {
-    static constexpr Tiles kPlainTiles = {tile<kBlockRows, true>, tile<2, true>, tile<1, true>};
+    // Rare weights and old processors are not worth a second set of tiles.
+    constexpr bool kPlain = kBits != 2 && kFusedMultiplyAdd;
+    static constexpr Tiles kPlainTiles = {tile<kBlockRows, kPlain>, tile<2, kPlain>, tile<1, kPlain>};
     static constexpr Tiles kOtherTiles = {tile<kBlockRows, false>, tile<2, false>, tile<1, false>};
     const bool is_plain = block.input_block == kLongInputBlock && !block.has_zero_points;
     const size_t planes = block.rows * block.input_planes;

@@ -125,12 +125,24 @@ void rotate_neighbours(const Rotation& given) {
   });
 }
 
-// For a matrix of `lines` runs of `length`. One with gaps is left to the hardware.
-WEFT_INLINE PagePrefetcher matrix_prefetcher(const DirectProduct& product, size_t lines, size_t length) {
-  constexpr size_t kLeastBytes = 4096;
-  const size_t bytes = lines * length * sizeof(float);
-  return {product.matrix, product.matrix_stride == length && bytes >= kLeastBytes ? bytes : 0};
-}
+// Fetches the matrix of a direct product, and at the same pace the one that comes next.
+class MatrixPrefetcher {
+ public:
+  // The matrix is `lines` runs of `length`. One with gaps is left to the hardware.
+  WEFT_INLINE MatrixPrefetcher(const DirectProduct& product, size_t lines, size_t length)
+      : first_(product.matrix),
+        own_(first_, product.matrix_stride == length && !product.is_fetched ? lines * length * sizeof(float) : 0),
+        next_(product.upcoming, product.upcoming_count * sizeof(float)) {}
+
+  WEFT_INLINE void reach(const float* position) {
+    own_.keep_ahead_of(advance<char>(position, 0));
+    next_.fetch(static_cast<size_t>(position - first_) * sizeof(float));
+  }
+
+ private:
+  const float* first_;
+  PagePrefetcher own_, next_;
+};
 
 // The columns of a direct product that are summed together.
 constexpr size_t kProductColumns = kFoldedTogether;
@@ -158,17 +170,22 @@ WEFT_INLINE void add_product_tile(const DirectProduct& product, size_t row, size
   WEFT_UNROLL
   for (size_t r = 0; r < kRows; ++r) {
     float* target = product.sums + (row + r) * product.sums_stride + column;
-    store(target,
-          load(target, columns) + fold_each(sums[r], [](Floats a, Floats b) WEFT_INLINE_LAMBDA { return a + b; }),
-          columns);
+    const Floats folded = fold_each(sums[r], [](Floats a, Floats b) WEFT_INLINE_LAMBDA { return a + b; });
+    // Masked accesses would each wait for the neighbouring store.
+    using Few = float __attribute__((vector_size(kProductColumns * sizeof(float))));
+    if (columns == kProductColumns) {
+      store(target, load_as<Few>(target) + load_as<Few>(&folded));
+    } else {
+      store(target, load(target, columns) + folded, columns);
+    }
   }
 }
 
 void add_products(const DirectProduct& given) {
   const DirectProduct product = given;
-  PagePrefetcher prefetcher = matrix_prefetcher(product, product.columns, product.depth);
+  MatrixPrefetcher prefetcher(product, product.columns, product.depth);
   for (size_t column = 0; column < product.columns; column += kProductColumns) {
-    prefetcher.keep_ahead_of(advance<char>(product.matrix + column * product.matrix_stride, 0));
+    prefetcher.reach(product.matrix + smaller(column + kProductColumns, product.columns) * product.matrix_stride);
     size_t row = 0;
     for (; row + 3 <= product.rows; row += 3) add_product_tile<3>(product, row, column);
     for (; row < product.rows; ++row) add_product_tile<1>(product, row, column);
@@ -178,14 +195,14 @@ void add_products(const DirectProduct& given) {
 // `count` is the columns of the last vector.
 template <size_t kRows, size_t kVectors>
 WEFT_INLINE void add_combination_tile(const DirectProduct& product, size_t row, size_t column, size_t count,
-                                      PagePrefetcher& prefetcher) {
+                                      MatrixPrefetcher& prefetcher) {
   const auto lanes = [&](size_t v) WEFT_INLINE_LAMBDA { return v + 1 < kVectors ? kLanes : count; };
   const float* inputs = product.inputs + row * product.input_stride;
   float* targets = product.sums + row * product.sums_stride + column;
   Floats sums[kRows][kVectors] = {};
   for (size_t k = 0; k < product.depth; ++k) {
     const float* line = product.matrix + k * product.matrix_stride + column;
-    if (kVectors > 1) prefetcher.keep_ahead_of(advance<char>(line, 0));
+    if (kVectors > 1) prefetcher.reach(line + kVectors * kLanes);
     Floats factors[kRows];
     WEFT_UNROLL
     for (size_t r = 0; r < kRows; ++r) factors[r] = splat(inputs[r * product.input_stride + k]);
@@ -208,7 +225,7 @@ WEFT_INLINE void add_combination_tile(const DirectProduct& product, size_t row, 
 
 template <size_t kVectors>
 WEFT_INLINE void add_combination_columns(const DirectProduct& product, size_t column, size_t count,
-                                         PagePrefetcher& prefetcher) {
+                                         MatrixPrefetcher& prefetcher) {
   size_t row = 0;
   for (; row + 3 <= product.rows; row += 3) add_combination_tile<3, kVectors>(product, row, column, count, prefetcher);
   for (; row < product.rows; ++row) add_combination_tile<1, kVectors>(product, row, column, count, prefetcher);
@@ -218,7 +235,7 @@ void add_combinations(const DirectProduct& given) {
   // So many lines of the matrix stay in the first cache until all their columns have been used.
   constexpr size_t kLines = 32, kVectors = 4;
   DirectProduct part = given;
-  PagePrefetcher prefetcher = matrix_prefetcher(given, given.depth, given.columns);
+  MatrixPrefetcher prefetcher(given, given.depth, given.columns);
   for (size_t first = 0; first < given.depth; first += kLines) {
     part.depth = smaller(kLines, given.depth - first);
     part.inputs = given.inputs + first;
