@@ -224,7 +224,7 @@ size_t Executor::workspace_bytes() const {
   return plan_.workspace_bytes() + (parallel_ ? plan_.threads * sizeof(Run::Claims) : 0);
 }
 
-void Executor::apply(Refit refit, std::span<const External> externals, std::span<const Shape> input_shapes) noexcept {
+void Executor::apply(Refit&& refit, std::span<const External> externals, std::span<const Shape> input_shapes) noexcept {
   for (auto& [index, op] : refit.steps) {
     plan_.steps[index].work = op->work();
     plan_.steps[index].op = std::move(op);

@@ -26,7 +26,7 @@ class Executor {
   const Plan& plan() const { return plan_; }
   size_t workspace_bytes() const;
   // Only for an executor that is neither shared nor running. `input_shapes` is indexed like Plan::externals.
-  void apply(Refit refit, std::span<const External> externals, std::span<const Shape> input_shapes) noexcept;
+  void apply(Refit&& refit, std::span<const External> externals, std::span<const Shape> input_shapes) noexcept;
 
   // The scheduler has at most the plan's threads. Allocates only to describe a failure.
   Status run(const Invocation& invocation, const Scheduler& scheduler) const;

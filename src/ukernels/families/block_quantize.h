@@ -62,7 +62,7 @@ void quantize_blocks_of(const BlockRow row) {
     const Floats largest = largest_magnitudes<kLength>(x);
     const Ints finite = largest < kInfinity;
     // A block too small for its factor to be finite counts as zeros.
-    const Floats factors = finite & (largest >= kLargestCode * __FLT_MIN__) ? kLargestCode / largest : Floats{};
+    const Floats factors = (finite & (largest >= kLargestCode * __FLT_MIN__)) ? kLargestCode / largest : Floats{};
     // Without its two lowest bits, a scale times 1.5 is exact.
     const auto rounded = bits_as<Floats>(bits_as<Ints>(largest * (1 / kLargestCode)) & ~3);
     const Floats scales = finite ? rounded : splat(__builtin_nanf(""));
@@ -96,7 +96,7 @@ inline bool quantize_if_even(const BlockRow& given) {
   });
   const float largest = largest_magnitude(magnitudes);
   const float block_noise = (squares[0] + squares[1]) + (squares[2] + squares[3]);
-  const float row_noise = largest * largest * static_cast<float>(row.padded / kLongInputBlock);
+  const float row_noise = largest * largest * static_cast<float>(row.padded) / kLongInputBlock;
   if (!(row_noise > 0 && row_noise < kInfinity && row_noise <= kEvenRowNoise * block_noise)) return false;
 
   char* codes = advance<char>(row.plane, sizeof(BlockTrailer));
