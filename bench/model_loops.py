@@ -52,7 +52,7 @@ def kernel_name(function: str) -> str | None:
         element = {None: "i8", "float": "f32"}.get(found[1], "fp16")
         return f"depthwise {element} width {found[2]} stride {found[3]}"
     if found := re.search(r"Gemm<.*?(\w+)Step(?:<(\d)>)?.*, (\d+), \w+>::strips<", function):
-        named = {"Byte": "i8", "Nibble": "i4", "NibbleBlock": "i4_blocks", "HalfRuns": "fp16"}
+        named = {"Byte": "i8", "Nibble": "i4", "Crumb": "i2", "HalfRuns": "fp16"}
         return f"gemm {named.get(found[1]) or FORMATS[int(found[2])]} of {found[3]} vectors"
     return None
 

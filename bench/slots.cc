@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "ukernels/block_gemm.h"
 #include "ukernels/fp16.h"
 #include "ukernels/integer_gemm.h"
 #include "ukernels/levels.h"
@@ -59,7 +60,10 @@ void slots(benchmark::State& state) {
     }
     print_tile("i8", [](const Kernels& kernels) { return kernels.integer_gemm.i8; });
     print_tile("i4", [](const Kernels& kernels) { return kernels.integer_gemm.i4; });
-    print_tile("i4_blocks", [](const Kernels& kernels) { return kernels.integer_gemm.i4_blocks; });
+    print_tile("i2", [](const Kernels& kernels) { return kernels.integer_gemm.i2; });
+    print_tile("blocks8", [](const Kernels& kernels) { return kernels.block_gemm.blocks8; });
+    print_tile("blocks4", [](const Kernels& kernels) { return kernels.block_gemm.blocks4; });
+    print_tile("blocks2", [](const Kernels& kernels) { return kernels.block_gemm.blocks2; });
   }
 }
 BENCHMARK(slots)->Iterations(1);

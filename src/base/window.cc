@@ -59,6 +59,16 @@ Range Window::reads(Range pixels) const {
           (last / y.output * y.input + rows_under(last).end) * x.input};
 }
 
+Range Window::reads_finely(Range pixels) const {
+  if (!is_signal()) return reads(pixels);
+  const auto under = [&](size_t pixel) {
+    const Range cells = x.reads({pixel % x.output, pixel % x.output + 1});
+    const size_t first = pixel / x.output * x.input;
+    return Range{first + cells.begin, first + cells.end};
+  };
+  return {under(pixels.begin).begin, under(pixels.end - 1).end};
+}
+
 Status check_image(const Shape& shape) {
   if (shape.rank == 4) return {};
   return invalid("the input has shape ", shape, ", but must be [batch, height, width, channels]");

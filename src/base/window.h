@@ -15,6 +15,7 @@ struct WindowAxis {
   ptrdiff_t pad_before = 0;
 
   size_t span() const { return (size - 1) * dilation + 1; }
+  bool is_single() const { return input == 1 && output == 1 && size == 1 && pad_before == 0; }
   // Where tap 0 of an output cell falls. May be outside the input.
   ptrdiff_t origin(size_t cell) const { return static_cast<ptrdiff_t>(cell * stride) - pad_before; }
   // The taps of an output cell that fall inside the input. May be empty.
@@ -37,6 +38,13 @@ struct Window {
   Shape output_shape(size_t channels) const { return {batch, y.output, x.output, channels}; }
   // The input pixels, in whole image rows, under a non-empty run of output pixels.
   Range reads(Range pixels) const;
+  // The same, but only the part of a signal's row that they need.
+  Range reads_finely(Range pixels) const;
+
+  // Each image is one row.
+  bool is_signal() const { return y.is_single(); }
+  // A signal that lies along the height has the same bytes as one along the width, where kernels have long runs.
+  Window along_width() const { return x.is_single() && !y.is_single() ? Window{batch, {}, y} : *this; }
 };
 
 // Refuses any rank but 4.

@@ -15,7 +15,8 @@ struct DepthwiseTaps {
 // A run of output pixels. With a kernel `width` taps wide and of horizontal `stride`,
 //   sum[x][c] = sum over rows and k < width of row.input[first_column + x * stride + k][c] * weight[row][k][c],
 // leaving out columns outside [0, columns), of which each output has at most width - 1.
-// Channels come in groups of one vector: [bias][scale, for 8 bits][taps], all floats, or all fp16.
+// Channels come in groups of one vector: [bias][scale, for 8 bits][taps], all floats, or all fp16. If there is more
+// than one group, the last overlaps the one before, so that it is full.
 struct DepthwiseRun {
   size_t pixels, channels;
   const DepthwiseTaps* rows;
@@ -36,6 +37,11 @@ struct DepthwiseRun {
   uint8_t input_flip;        // 0x80 for uint8_t inputs.
   int32_t input_zero_point;  // As an int8_t code.
   Requantization requantization;
+
+  // For the spreading kernels. A group takes `group_inputs` neighbouring inputs and gives `group_outputs`; the last may
+  // have fewer. Each tap has `depth` vectors of weights, and lane i meets the inputs from sources[i] on.
+  size_t input_channels, group_inputs, group_outputs, depth;
+  const int32_t* sources;
 };
 
 constexpr size_t kMaxExactDepthwiseTaps = (1 << 24) / (255 * 255);
@@ -47,7 +53,9 @@ struct DepthwiseKernel {
 
 // The first kernel of each list has width 1. It serves any window, when given each tap as a row.
 struct DepthwiseKernels {
-  DepthwiseKernel f32[5], quantized[5];
+  DepthwiseKernel f32[6], quantized[5];
+  // Of width 1, for few channels, multipliers and small groups. Null where lanes cannot be permuted quickly.
+  DepthwiseKernel spreading_f32, spreading_quantized;
 };
 
 }  // namespace weft

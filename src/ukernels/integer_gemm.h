@@ -21,6 +21,20 @@ struct InputKernels {
 // Up to this length, the codes of `to_fine_shorts` average 250 or more.
 constexpr size_t kMaxFineRow = 1 << 16;
 
+// One row times a matrix of 8-bit codes that is read as it is stored, requantised as GemmResult::kCodes is.
+struct CodeProduct {
+  size_t columns, depth;
+  const int32_t* row;  // Less its zero point, and followed by zeros up to a whole vector.
+  const uint8_t* matrix;
+  size_t matrix_stride;
+  bool by_column;  // The matrix is [columns][depth].
+  uint8_t flip;    // The matrix's codes are unsigned once xor-ed with this.
+  int32_t start;   // Of each sum: minus the row's sum times the zero point of those unsigned codes.
+  float scale;
+  Requantization requantization;
+  void* output;
+};
+
 struct IntegerGemmKernels {
   GemmKernel i16[2], i8, i4, i2, deep_i16, deep_i8;
   InputKernels to_bytes, to_shorts;
@@ -30,6 +44,7 @@ struct IntegerGemmKernels {
   float (*to_fine_shorts)(const float* x, size_t count, int16_t* codes);
   // Widens [*min, *max] to take in every x that is not NaN.
   void (*find_range)(const float* x, size_t count, float* min, float* max);
+  void (*multiply_codes)(const CodeProduct&);
 };
 
 }  // namespace weft

@@ -106,6 +106,11 @@ PanelLayout unchecked_layout(const Kernels& kernels, const Machine& machine, con
   PanelLayout layout = for_kernel(choose_integer_kernel(kernels.integer_gemm, machine, filter, columns));
   if (layout.format == WeightFormat::kDeepI8 || layout.format == WeightFormat::kDeepI16)
     layout.segment_depth = kDeepSegment;
+  const size_t run = filter.overlapping_run;
+  if (filter.arithmetic == Arithmetic::kStatic && layout.reads_past_runs() && run >= kLeastStripRun &&
+      run % layout.depth_step != 0) {
+    layout.run_depth = run;
+  }
   return layout;
 }
 

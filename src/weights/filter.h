@@ -38,6 +38,8 @@ struct Filter {
   size_t tap_size = 0;
   // A convolution's: about how many of a column's weights meet inputs that lie side by side. 0 for a matrix product.
   size_t input_run = 0;
+  // If a convolution's neighbouring windows overlap without gaps: the weights in one row of taps.
+  size_t overlapping_run = 0;
 
   weft_type bias_type = WEFT_F32;
   const void* bias_data = nullptr;

@@ -147,11 +147,21 @@ void pack_centred_codes(const PanelLayout& layout, std::span<int16_t> codes, siz
   pack_unsigned_codes(layout, {raised, codes.size()}, c, weights);
 }
 
+// Spreads runs that lie side by side over all of `codes`, with zeros after each.
+void pad_runs(std::span<int16_t> codes, size_t runs, size_t length) {
+  const size_t padded = codes.size() / runs;
+  for (size_t run = runs; run-- > 0;) {
+    std::memmove(&codes[run * padded], &codes[run * length], length * sizeof(int16_t));
+    std::ranges::fill(codes.subspan(run * padded + length, padded - length), 0);
+  }
+}
+
 void pack_integer_column(const PanelLayout& layout, const Filter& filter, size_t column, size_t c, std::byte* header,
                          std::byte* weights, int16_t* scratch) {
   const std::span codes(scratch, layout.padded_depth());
   filter.codes(column, scratch);
   std::ranges::fill(codes.subspan(layout.depth), 0);
+  if (layout.run_depth != 0) pad_runs(codes, layout.depth / layout.run_depth, layout.run_depth);
   if (header) {
     reinterpret_cast<float*>(header)[layout.width + c] = filter.sum_scale(column);
     reinterpret_cast<uint32_t*>(header)[2 * layout.width + c] =
@@ -219,7 +229,7 @@ Range PanelLayout::columns_of(Range panels) const {
 }
 
 Digest PanelLayout::digest() const {
-  return digest_of("panels", format, width, depth_step, groups, columns, depth, has_headers, segment_depth,
+  return digest_of("panels", format, width, depth_step, groups, columns, depth, has_headers, run_depth, segment_depth,
                    block_scale_type, has_zero_points, zero_point);
 }
 

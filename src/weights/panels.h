@@ -10,6 +10,9 @@
 
 namespace weft {
 
+// An integer kernel loses more on starting shorter runs of inputs than copying them together costs.
+constexpr size_t kLeastStripRun = 16;
+
 // `groups` independent matrices, each a run of panels. It names no kernel: one layout serves one row and many.
 struct PanelLayout {
   WeightFormat format = WeightFormat::kF32;
@@ -17,6 +20,8 @@ struct PanelLayout {
   size_t groups = 1, columns = 0, depth = 0;  // The columns are those of one group.
   bool has_headers = true;                    // Otherwise they are kept apart from the panels.
 
+  // For kI8 and kI16, if not 0: each run of this many weights is padded to whole steps.
+  size_t run_depth = 0;
   size_t segment_depth = 0;  // For the deep and the block formats.
   // For the block formats.
   BlockScaleType block_scale_type = BlockScaleType::kF32;
@@ -27,8 +32,14 @@ struct PanelLayout {
   bool is_fp16() const { return format == WeightFormat::kFp16; }
   bool has_blocks() const;
   bool is_integer() const;  // With blocks or without.
+  // Whatever follows a run of inputs may be read as its padding, since it meets weights of 0 and is summed nowhere
+  // else.
+  bool reads_past_runs() const { return format == WeightFormat::kI8 || format == WeightFormat::kI16; }
   size_t weight_bits() const;
-  size_t padded_depth() const { return round_up(depth, segment_depth ? segment_depth : depth_step); }
+  size_t padded_depth() const {
+    if (run_depth != 0) return depth / run_depth * round_up(run_depth, depth_step);
+    return round_up(depth, segment_depth ? segment_depth : depth_step);
+  }
   size_t group_panels() const { return divide_up(columns, width); }
   size_t header_bytes() const;
   size_t panel_bytes() const;

@@ -48,9 +48,9 @@ const Kernels& level_for_columns(const Kernels& kernels, const Machine& machine,
 
 const Kernels& level_for_channels(const Kernels& kernels, const Machine& machine, size_t channels) {
   if (!kernels.narrower) return kernels;
-  // A partial vector goes pixel by pixel, at about the cost of three whole ones.
+  // Channels that do not fill one vector go pixel by pixel, at about the cost of three.
   const auto cycles = [&](const Kernels& level) {
-    const size_t vectors = channels / level.lanes + (channels % level.lanes ? 3 : 0);
+    const size_t vectors = channels < level.lanes ? 3 : divide_up(channels, level.lanes);
     return static_cast<double>(vectors) / share_of_rate(level.lanes, machine);
   };
   return cycles(*kernels.narrower) < cycles(kernels) ? *kernels.narrower : kernels;

@@ -1,29 +1,13 @@
 // Any bytes are either refused with a sentence or give a model, of any format, whose operators can be listed and whose
 // signatures run or fail with a sentence.
-#include <algorithm>
-#include <cstdlib>
-#include <span>
-#include <vector>
-
+#include "fuzz/small_runs.h"
 #include "weft_model.h"
 
 namespace {
 
-using Bytes = std::span<const uint8_t>;
+using namespace weft::fuzz;
 
-constexpr size_t kMaxBlockBytes = 1 << 20, kMaxPorts = 100, kMaxSignatures = 3;
-constexpr uint64_t kDeadlineNanoseconds = 20'000'000;
-
-void* allocate_small(void* /*context*/, size_t bytes) {
-  if (bytes > kMaxBlockBytes) return nullptr;
-  return std::aligned_alloc(WEFT_ALIGNMENT, (bytes + WEFT_ALIGNMENT - 1) / WEFT_ALIGNMENT * WEFT_ALIGNMENT);
-}
-
-bool succeeded(weft_status status) {
-  if (status != WEFT_OK && !*weft_last_error()) std::abort();
-  weft_set_last_error("");
-  return status == WEFT_OK;
-}
+constexpr size_t kMaxSignatures = 3;
 
 // Buffers of just the size asked for, so that a sanitizer sees any byte beyond.
 using Buffers = std::vector<std::vector<uint8_t>>;
@@ -45,6 +29,7 @@ void run_signature(weft_model* model, size_t index, const weft_model_signature& 
     for (size_t axis = 0; axis < shape.rank; ++axis) {
       if (port.open_axes >> axis & 1) shape.dims[axis] = open_size;
     }
+    if (!contents.empty() && contents.back() % 2 != 0) change_shape(shape, contents.back());
     size_t bytes = 0;
     if (!port.supported || !succeeded(weft_get_byte_size(port.type, &shape, &bytes)) || bytes > kMaxBlockBytes) return;
     inputs.push_back({shape, buffers.emplace_back(bytes).data()});
@@ -85,9 +70,7 @@ void exercise(weft_model* model, Bytes file) {
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  const weft_allocator allocator{.allocate = allocate_small,
-                                 .deallocate = [](void*, void* block, size_t) { std::free(block); }};
-  const weft_model_options options{.runtime = {.allocator = allocator}};
+  const weft_model_options options{.runtime = {.allocator = kSmallBlocks}, .unchecked_sizes = true};
   weft_model* model = nullptr;
   if (succeeded(weft_open_model_memory(size, data, &options, &model))) exercise(model, {data, size});
   weft_delete_model(model);

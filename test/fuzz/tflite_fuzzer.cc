@@ -1,5 +1,5 @@
 // Any bytes are either refused with a sentence or give a model that can be described, and run if it is small.
-#include "fuzz/whole_model.h"
+#include "fuzz/small_runs.h"
 #include "weft_tflite.h"
 
 namespace {
@@ -56,6 +56,5 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     if (info.input_count + info.output_count <= kMaxPorts) run_model(subgraph, info, {data, size});
   }
   weft_tflite_delete_model(model);
-  open_and_run({data, size});
   return 0;
 }

@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "support/expect.h"
 #include "support/layers.h"
 
@@ -46,6 +48,46 @@ TEST(Convolution, MatchesTheReference) {
     const Dims filter{size_t{groups} * random.between(1, 50 / groups), size[0], size[1], channels};
     expect_matches_reference(one_layer(random, node, input, filter, random_weighted_types(random)), kSumTolerance,
                              kNoWinograd);
+  });
+}
+
+TEST(Convolution, FillsItsVectorsFromSmallGroupsAndNeighbouringPixels) {
+  for_each_seed(200, [](Random& random) {
+    const uint32_t groups = random.pick({1U, 2U, 3U, 5U, 11U});
+    const Dims size = random.dims(2, 3);
+    const size_t depth = random.pick({1, 1, 2, 3, 4, 8});
+    Dims input{random.between(1, 2), 0, 0, groups * depth};
+    const weft_node node{.op = WEFT_OP_CONVOLUTION_2D,
+                         .bounds = random.bounds(),
+                         .window = random_sliding_window(random, size, input),
+                         .groups = groups};
+    input[2] += random.pick({0, 100});
+    const Dims filter{size_t{groups} * random.pick({1, 2, 3, 4, 8}), size[0], size[1], depth};
+    expect_matches_reference(one_layer(random, node, input, filter, random_weighted_types(random)), kSumTolerance);
+  });
+}
+
+TEST(Convolution, KeepsANanWithinItsGroup) {
+  TestGraph graph;
+  const weft_id x = graph.input(make_tensor({1, 1, 1, 4}, {NAN, 1, 2, 3}));
+  const weft_id filter = graph.constant(make_tensor({4, 1, 1, 2}, std::vector(8, 1.0)));
+  graph.output(graph.add({.op = WEFT_OP_CONVOLUTION_2D, .groups = 2}, {x, filter}));
+  expect_values(graph, {NAN, NAN, 5, 5});
+}
+
+TEST(Convolution, TakesSignalsAlongEitherAxis) {
+  for_each_seed(120, [](Random& random) {
+    const weft_op op =
+        random.pick({WEFT_OP_CONVOLUTION_2D, WEFT_OP_DEPTHWISE_CONVOLUTION_2D, WEFT_OP_TRANSPOSED_CONVOLUTION_2D});
+    const size_t axis = random.between(0, 1);
+    weft_node node{.op = op, .window = {.padding = WEFT_PADDING_SAME}};
+    node.window.stride[axis] = random.between(1, 3);
+    node.window.dilation[axis] = random.pick({1U, 1U, 3U});
+    Dims input{random.between(1, 2), 1, 1, random.pick({1U, 3U, 8U, 17U})};
+    input[1 + axis] = random.between(1, 330);
+    Dims filter{op == WEFT_OP_DEPTHWISE_CONVOLUTION_2D ? 1 : random.between(1, 9), 1, 1, input[3]};
+    filter[1 + axis] = random.pick({1, 2, 3, 5, 7});
+    expect_matches_reference(one_layer(random, node, input, filter, random_weighted_types(random)), kSumTolerance);
   });
 }
 

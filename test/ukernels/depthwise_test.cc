@@ -45,6 +45,9 @@ class DepthwiseKernelTest : public LevelTest {
 
     std::vector<float> weights(round_up(channels, lanes) * run.group_vectors);
     const auto weight = [&](size_t c, size_t vector) -> float& {
+      if (channels % lanes != 0 && channels > lanes && c + lanes >= channels) {
+        return weights[(channels / lanes * run.group_vectors + vector) * lanes + c + lanes - channels];
+      }
       return weights[(c / lanes * run.group_vectors + vector) * lanes + c % lanes];
     };
     for (float& x : weights) x = static_cast<float>(code(-kMost, kMost));

@@ -28,7 +28,7 @@ class Convolution final : public Operator {
     if (input == kPackedInput) return std::nullopt;
     if (input == kRangesInput) return Range{0, window_.batch};
     if (input != kDataInput) return driver_.epilogue().reads(input, rows);
-    return driver_.is_pointwise() ? rows : window_.reads(rows);
+    return driver_.is_pointwise() ? rows : window_.reads_finely(rows);
   }
 
   Fault run(Region region, const Call& call) const noexcept override {

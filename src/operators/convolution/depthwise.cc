@@ -1,17 +1,25 @@
 #include "operators/convolution/depthwise.h"
 
 #include <algorithm>
+#include <array>
 
 #include "ukernels/fp16.h"
 
 namespace weft {
 namespace {
 
+constexpr size_t kMostLanes = 16;
+// A long row is taken in parts, so that the epilogue finds each in the cache.
+constexpr size_t kPartBytes = 32 << 10;
+
 std::span<const DepthwiseKernel> depthwise_kernels_for(const Kernels& best, const DepthwiseLayout& layout,
                                                        weft_type input) {
   const Kernels& kernels = best.lanes == layout.vector_floats ? best : *best.narrower;
+  const DepthwiseKernels& own = kernels.depthwise;
+  if (layout.spreads) return {input == WEFT_F32 ? &own.spreading_f32 : &own.spreading_quantized, 1};
   if (input == WEFT_F16) return kernels.fp16.depthwise;
-  return input == WEFT_F32 ? kernels.depthwise.f32 : kernels.depthwise.quantized;
+  if (input == WEFT_F32) return own.f32;
+  return own.quantized;
 }
 
 // The kernel that slides along a row of this window, or else the one that takes any window tap by tap.
@@ -27,7 +35,8 @@ const DepthwiseKernel& choose_depthwise_kernel(std::span<const DepthwiseKernel> 
   return kernels[0];
 }
 
-// The grid is output pixels, in whole image rows, by channels.
+// The grid is output pixels, in whole rows unless it is a signal, by cache lines of channels. The last line also takes
+// the channels that are left over.
 class Depthwise final : public Operator {
  public:
   Depthwise(const Kernels& kernels, std::shared_ptr<const PackedDepthwise> weights, const Window& window,
@@ -38,29 +47,35 @@ class Depthwise final : public Operator {
         window_(window),
         input_(input),
         epilogue_(std::move(epilogue)),
-        common_{.group_vectors = layout_.group_vectors(),
+        common_{.group_vectors = layout_.piece_vectors(),
                 .min = epilogue_.bounds().min,
                 .max = epilogue_.bounds().max,
                 .clamps = epilogue_.clamps(),
                 .input_flip = sign_flip(input.type),
                 .input_zero_point = signed_zero_point(input),
-                .requantization = epilogue_.requantization()} {}
+                .requantization = epilogue_.requantization(),
+                .depth = layout_.group_depth},
+        line_channels_(layout_.spreads ? layout_.channels : kAlignment / element_size(input.type)),
+        lines_(std::max<size_t>(layout_.channels / line_channels_, 1)),
+        part_cells_(round_up(kPartBytes / output_stride() + 1, kSignalGranule)) {
+    if (layout_.spreads) find_sources();
+  }
 
   Work work() const override {
-    const size_t channels = input_.shape.channels();
-    const uint64_t multiply_adds = uint64_t{window_.output_pixels()} * channels * window_.taps();
-    return {.rows = window_.output_pixels(),
-            .columns = channels,
-            .row_granule = window_.x.output,
-            .column_granule = kAlignment / element_size(input_.type),
-            .cycles = static_cast<double>(multiply_adds) / static_cast<double>(layout_.lanes()) + epilogue_.cycles(),
+    const size_t pixels = window_.output_pixels();
+    const double vectors = static_cast<double>(pixels) * static_cast<double>(layout_.pieces() * layout_.weights);
+    return {.rows = pixels,
+            .columns = lines_,
+            .row_granule = window_.is_signal() ? kSignalGranule : window_.x.output,
+            .cycles = vectors / static_cast<double>(pixels_together_) + epilogue_.cycles(),
             .row_cut_cycles = static_cast<double>(layout_.bytes()) / 16,
-            .multiply_adds = multiply_adds,
+            .multiply_adds = uint64_t{pixels} * layout_.channels * layout_.weights,
             .weight_bytes = layout_.bytes()};
   }
 
   std::string kernel_name() const override {
     const std::string name = text("depthwise_", layout_.fp16 ? "fp16" : input_.type == WEFT_F32 ? "f32" : "i8");
+    if (layout_.spreads) return name + "_spread";
     return kernel_.width == 1 ? name + "_taps" : text(name, "_w", kernel_.width, "s", kernel_.stride);
   }
 
@@ -68,34 +83,54 @@ class Depthwise final : public Operator {
 
   std::optional<Range> reads(size_t input, Range rows) const override {
     if (input == kPackedInput) return std::nullopt;
-    return input == kDataInput ? window_.reads(rows) : epilogue_.reads(input, rows);
+    return input == kDataInput ? window_.reads_finely(rows) : epilogue_.reads(input, rows);
   }
 
   Fault run(Region region, const Call& call) const noexcept override {
     const size_t width = window_.x.output, size = element_size(input_.type);
+    const Range channels{region.columns.begin * line_channels_,
+                         region.columns.end == lines_ ? layout_.channels : region.columns.end * line_channels_};
     auto* taps = reinterpret_cast<DepthwiseTaps*>(call.scratch);
     DepthwiseRun run = common_;
-    run.channels = region.columns.size();
+    run.channels = channels.size();
     run.rows = taps;
-    const size_t group = region.columns.begin / layout_.lanes();
-    run.weights = reinterpret_cast<const float*>(packed_data(*weights_, call) + group * layout_.group_bytes());
-    for (size_t pixel = region.rows.begin; pixel < region.rows.end; pixel += width) {
-      const size_t image = pixel / width / window_.y.output;
-      const Row row{call.input(kDataInput) + image * window_.y.input * row_bytes() + region.columns.begin * size,
-                    pixel / width % window_.y.output,
-                    call.output() + pixel * output_stride() + region.columns.begin * size};
+    run.sources = sources_.data();
+    const size_t piece = channels.begin / layout_.lanes();
+    run.weights = reinterpret_cast<const float*>(packed_data(*weights_, call) + piece * layout_.piece_bytes());
+    for (size_t pixel = region.rows.begin; pixel < region.rows.end;) {
+      const size_t index = pixel / width, cell = pixel % width;
+      const size_t left = std::min(width - cell, region.rows.end - pixel);
+      const size_t count = left < 2 * part_cells_ || !epilogue_.has_stages() ? left : part_cells_;
+      const Row row{
+          call.input(kDataInput) + index / window_.y.output * window_.y.input * row_bytes() + channels.begin * size,
+          index % window_.y.output,
+          {cell, cell + count},
+          call.output() + index * width * output_stride() + channels.begin * size};
       kernel_.width == 1 ? run_by_taps(row, run, taps) : run_sliding(row, run, taps);
-      if (epilogue_.has_stages()) epilogue_.apply(call, {pixel, pixel + width}, region.columns);
+      if (epilogue_.has_stages()) epilogue_.apply(call, {pixel, pixel + count}, channels);
+      pixel += count;
     }
     return {};
   }
 
  private:
+  // A part of one output row.
   struct Row {
     const std::byte* image;
     size_t y;
-    std::byte* output;
+    Range cells;
+    std::byte* output;  // Of cell 0.
   };
+
+  void find_sources() {
+    const bool is_dense = input_.dense() && epilogue_.result().dense();
+    pixels_together_ = is_dense ? layout_.pixels_per_vector(window_.x.stride) : 1;
+    const size_t width = layout_.groups_per_vector() * layout_.group_columns();
+    for (size_t lane = 0; lane < pixels_together_ * width; ++lane) {
+      const size_t pixel_start = lane / width * window_.x.stride * input_.shape.channels();
+      sources_[lane] = static_cast<int32_t>(pixel_start + lane % width / layout_.group_columns() * layout_.group_depth);
+    }
+  }
 
   size_t row_bytes() const { return window_.x.input * input_.pixel_bytes(); }
   size_t output_stride() const { return epilogue_.result().pixel_bytes(); }
@@ -103,7 +138,7 @@ class Depthwise final : public Operator {
   DepthwiseTaps taps_at(const Row& row, size_t ky, size_t kx, size_t column) const {
     const size_t y = window_.y.origin(row.y) + ky * window_.y.dilation;
     return {row.image + y * row_bytes() + column * input_.pixel_bytes(),
-            (layout_.header_vectors() + ky * window_.x.size + kx) * layout_.vector_floats};
+            (layout_.header_vectors() + (ky * window_.x.size + kx) * layout_.group_depth) * layout_.vector_floats};
   }
 
   // With dilation d, every d-th output sees every d-th input as an undilated row.
@@ -114,12 +149,12 @@ class Depthwise final : public Operator {
     run.row_count = rows.size();
     run.input_stride = x.dilation * input_.pixel_bytes();
     run.output_stride = x.dilation * output_stride();
-    for (size_t phase = 0; phase < std::min(x.dilation, x.output); ++phase) {
+    for (size_t phase = row.cells.begin; phase < std::min(row.cells.begin + x.dilation, row.cells.end); ++phase) {
       const ptrdiff_t column = (x.origin(phase) % dilation + dilation) % dilation;
       for (size_t i = 0; i < rows.size(); ++i) taps[i] = taps_at(row, rows.begin + i, 0, column);
       run.upcoming[0] = rows.empty() ? 0 : reinterpret_cast<uintptr_t>(taps[rows.size() - 1].input) + row_bytes();
       run.upcoming[1] = run.upcoming[0] + row_bytes();
-      run.pixels = divide_up(x.output - phase, x.dilation);
+      run.pixels = divide_up(row.cells.end - phase, x.dilation);
       run.first_column = (x.origin(phase) - column) / dilation;
       run.columns = divide_up(x.input - column, x.dilation);
       run.output = row.output + phase * output_stride();
@@ -127,24 +162,38 @@ class Depthwise final : public Operator {
     }
   }
 
-  // The interior is one run. Each pixel at the edges has its own list of taps.
+  // Neighbouring pixels that find the same taps inside the input are one run.
   void run_by_taps(const Row& row, DepthwiseRun& run, DepthwiseTaps* taps) const {
     const WindowAxis& x = window_.x;
     const Range rows = window_.y.taps(row.y), interior = x.interior();
-    run.input_stride = x.stride * input_.pixel_bytes();
-    run.output_stride = output_stride();
-    for (size_t cell = 0; cell < x.output; cell += run.pixels) {
+    for (size_t cell = row.cells.begin; cell < row.cells.end;) {
       const Range columns = x.taps(cell);
+      size_t end = cell >= interior.begin && cell < interior.end ? std::min(interior.end, row.cells.end) : cell + 1;
+      while (x.dilation > 1 && end < row.cells.end && x.taps(end) == columns) ++end;
+      // Whole vectors of pixels go first, and the rest in a run of their own.
+      const size_t together = std::min(pixels_together_, end - cell);
       run.row_count = 0;
       for (size_t ky = rows.begin; ky < rows.end; ++ky) {
         for (size_t kx = columns.begin; kx < columns.end; ++kx) {
           taps[run.row_count++] = taps_at(row, ky, kx, x.origin(cell) + kx * x.dilation);
         }
       }
-      run.pixels = run.columns = cell == interior.begin && !interior.empty() ? interior.size() : 1;
+      run.pixels = run.columns = (end - cell) / together;
+      run.input_stride = together * x.stride * input_.pixel_bytes();
+      run.output_stride = together * output_stride();
       run.output = row.output + cell * output_stride();
+      if (layout_.spreads) describe_groups(together, run);
       kernel_.run(run);
+      cell += run.pixels * together;
     }
+  }
+
+  // To the kernel, pixels that share a vector are one wide pixel.
+  void describe_groups(size_t together, DepthwiseRun& run) const {
+    run.channels = together * layout_.channels;
+    run.input_channels = ((together - 1) * window_.x.stride + 1) * input_.shape.channels();
+    run.group_outputs = together > 1 ? run.channels : layout_.groups_per_vector() * layout_.group_columns();
+    run.group_inputs = together > 1 ? run.input_channels : layout_.groups_per_vector() * layout_.group_depth;
   }
 
   const DepthwiseKernel& kernel_;
@@ -154,6 +203,9 @@ class Depthwise final : public Operator {
   TensorInfo input_;
   Epilogue epilogue_;
   DepthwiseRun common_;
+  size_t line_channels_, lines_, part_cells_;
+  size_t pixels_together_ = 1;
+  std::array<int32_t, kMostLanes> sources_{};
 };
 
 }  // namespace

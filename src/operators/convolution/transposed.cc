@@ -8,6 +8,9 @@
 namespace weft {
 namespace {
 
+// The inputs of a long row that pass through all phases together, while their outputs stay in the cache.
+constexpr size_t kInputsTogether = 288;
+
 size_t first_cell_of(const WindowAxis& axis, size_t phase) {
   return (phase + axis.stride - axis.pad_before % axis.stride) % axis.stride;
 }
@@ -23,7 +26,7 @@ WindowAxis phase_axis(const WindowAxis& axis, size_t phase) {
       .pad_before = (static_cast<ptrdiff_t>(reach - first) - axis.pad_before) / static_cast<ptrdiff_t>(axis.stride)};
 }
 
-// The grid is output pixels, in whole image rows, by the panels of all groups.
+// The grid is output pixels, in whole rows unless it is a signal, by the panels of all groups.
 class TransposedConvolution final : public Operator {
  public:
   TransposedConvolution(const Kernels& kernels, const Machine& machine, std::shared_ptr<const PackedPhases> weights,
@@ -46,7 +49,7 @@ class TransposedConvolution final : public Operator {
   Work work() const override {
     Work total{.rows = window_.output_pixels(),
                .columns = layout().groups * layout().group_panels(),
-               .row_granule = window_.x.output,
+               .row_granule = window_.is_signal() ? kSignalGranule * window_.x.stride : window_.x.output,
                .cycles = epilogue_.cycles(),
                .weight_bytes = weights_->layout.bytes()};
     for (const Phase& phase : phases_) {
@@ -79,25 +82,17 @@ class TransposedConvolution final : public Operator {
       return (row / y.output * y.input + std::min(y.input, divide_up(reach, y.stride))) * window_.x.input;
     };
     return Range{input_pixel(rows.begin / window_.x.output, 1 - static_cast<ptrdiff_t>(y.span())),
-                 input_pixel(rows.end / window_.x.output - 1, 1)};
+                 input_pixel((rows.end - 1) / window_.x.output, 1)};
   }
 
   Fault run(Region region, const Call& call) const noexcept override {
-    const WindowAxis &y = window_.y, &x = window_.x;
-    for (size_t pixel = region.rows.begin; pixel < region.rows.end; pixel += x.output) {
-      const size_t image = pixel / x.output / y.output, row = pixel / x.output % y.output;
-      for (size_t x_phase = 0; x_phase < x.stride; ++x_phase) {
-        const size_t index = (row + y.pad_before) % y.stride * x.stride + x_phase;
-        const auto& [own, driver] = phases_[index];
-        if (!driver) continue;
-        const size_t first = (image * own.y.output + row / y.stride) * own.x.output;
-        driver->run_groups({.input = call.input(kDataInput),
-                            .panels = packed_data(*weights_, call) + weights_->layout.phases[index].offset,
-                            .ranges = call.input<DynamicQuantization>(kRangesInput),
-                            .first_pixel = pixel + first_cell_of(x, x_phase) - first * x.stride},
-                           {first, first + own.x.output}, region.columns, call);
-      }
-      epilogue_.apply(call, {pixel, pixel + x.output}, layout().columns_of(region.columns));
+    const size_t width = window_.x.output;
+    for (size_t pixel = region.rows.begin; pixel < region.rows.end;) {
+      const size_t cell = pixel % width;
+      const size_t count = std::min({width - cell, region.rows.end - pixel, kInputsTogether * window_.x.stride});
+      run_cells(pixel / width, {cell, cell + count}, region.columns, call);
+      epilogue_.apply(call, {pixel, pixel + count}, layout().columns_of(region.columns));
+      pixel += count;
     }
     return {};
   }
@@ -107,6 +102,28 @@ class TransposedConvolution final : public Operator {
     Window window;
     std::optional<GemmDriver> driver;  // None if no output has this phase.
   };
+
+  // `row` is counted through all images.
+  void run_cells(size_t row, Range cells, Range panels, const Call& call) const {
+    const WindowAxis &y = window_.y, &x = window_.x;
+    const size_t image = row / y.output, image_row = row % y.output;
+    for (size_t x_phase = 0; x_phase < x.stride; ++x_phase) {
+      const size_t index = (image_row + y.pad_before) % y.stride * x.stride + x_phase;
+      const auto& [own, driver] = phases_[index];
+      const size_t first_cell = first_cell_of(x, x_phase);
+      const size_t first = (image * own.y.output + image_row / y.stride) * own.x.output;
+      const auto own_pixel = [&](size_t cell) {
+        return first + divide_up(std::max(cell, first_cell) - first_cell, x.stride);
+      };
+      const Range pixels{own_pixel(cells.begin), own_pixel(cells.end)};
+      if (!driver || pixels.empty()) continue;
+      driver->run_groups({.input = call.input(kDataInput),
+                          .panels = packed_data(*weights_, call) + weights_->layout.phases[index].offset,
+                          .ranges = call.input<DynamicQuantization>(kRangesInput),
+                          .first_pixel = row * x.output + first_cell - first * x.stride},
+                         pixels, panels, call);
+    }
+  }
 
   const PanelLayout& layout() const { return weights_->layout.panels(); }
 

@@ -1,4 +1,4 @@
-// A batched fp32 product whose right side changes with each invoke and meets too few rows to be worth packing.
+// Batched products whose right side changes with each invoke and meets too few rows to be worth packing.
 #pragma once
 
 #include <memory>
@@ -6,14 +6,14 @@
 #include "base/machine.h"
 #include "operators/gemm/epilogue.h"
 #include "ukernels/kernels.h"
+#include "weights/filter.h"
 
 namespace weft {
 
-constexpr size_t kMostDirectProductRows = 6;
+bool suits_direct_product(const TensorInfo& left, const Filter& right, const TensorInfo& result);
 
-// The right side is the input kPackedInput, dense and as it was given. With `by_column` its matrices are stored as
-// [columns][depth].
+// The right side is the input kPackedInput, dense and as it was given.
 std::unique_ptr<Operator> make_direct_product(const Kernels& kernels, const Machine& machine, const TensorInfo& left,
-                                              const Shape& right_batch, bool by_column, Epilogue epilogue);
+                                              const Filter& right, Epilogue epilogue);
 
 }  // namespace weft

@@ -37,7 +37,8 @@ GemmDriver::GemmDriver(const Kernels& kernels, const Machine& machine, const Pan
              .result = gemm_result_for(epilogue_.result().type),
              .requantization = epilogue_.requantization()};
   if (layout.is_integer()) {
-    integer_rows_.emplace(kernels, layout, input, options.pixels_per_range, options.fine_input).describe(common_);
+    integer_rows_.emplace(kernels, layout, patches_, input, options.pixels_per_range, options.fine_input)
+        .describe(common_);
   } else {
     common_.depth = patches_.segment_bytes() / kernel_.input_bytes;
     common_.segments = common_.depth ? layout.depth / common_.depth : 0;

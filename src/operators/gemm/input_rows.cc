@@ -14,9 +14,18 @@ const InputKernels& input_kernels_for(const IntegerGemmKernels& kernels, const G
   return is_unsigned ? kernels.to_unsigned_bytes : kernels.to_bytes;
 }
 
+bool takes_strips(const PanelLayout& layout, const Patches& patches, const TensorInfo& input) {
+  if (layout.run_depth != 0) return true;
+  if (input.type == WEFT_F32 || !layout.reads_past_runs() || patches.is_pointwise() || layout.depth == 0) return false;
+  const size_t segments = patches.strip_segments(), run = layout.depth / segments;
+  if (segments > 1 && (run < kLeastStripRun || run % layout.depth_step != 0)) return false;
+  const WindowAxis& x = patches.window().x;
+  return (x.output - 1) * x.stride + x.span() < x.output * x.size;
+}
+
 }  // namespace
 
-InputRows::InputRows(const Kernels& kernels, const PanelLayout& layout, const TensorInfo& input,
+InputRows::InputRows(const Kernels& kernels, const PanelLayout& layout, const Patches& patches, const TensorInfo& input,
                      size_t pixels_per_range, bool fine)
     : kernels_(kernels),
       layout_(layout),
@@ -25,6 +34,7 @@ InputRows::InputRows(const Kernels& kernels, const PanelLayout& layout, const Te
       input_bytes_(kernel_for(kernels, layout).input_bytes),
       input_block_(layout.segment_depth % kLongInputBlock == 0 ? kLongInputBlock : kShortInputBlock),
       planes_(fine && layout.has_blocks() ? 2 : 1),
+      strip_segments_(takes_strips(layout, patches, input) ? patches.strip_segments() : 0),
       input_kernels_(input_kernels_for(kernels.integer_gemm, kernel_for(kernels, layout))) {}
 
 size_t InputRows::row_bytes() const { return planes_ * plane_bytes(); }
@@ -36,6 +46,7 @@ size_t InputRows::plane_bytes() const {
 
 void InputRows::describe(GemmBlock& block) const {
   block.depth = layout_.segment_depth ? layout_.segment_depth : layout_.padded_depth();
+  if (strip_segments_ != 0) block.depth /= strip_segments_;
   block.segments = block.depth ? layout_.padded_depth() / block.depth : 0;
   block.input_block = input_block_;
   block.input_planes = planes_;
@@ -43,8 +54,9 @@ void InputRows::describe(GemmBlock& block) const {
   block.has_zero_points = layout_.has_zero_points;
 }
 
-// Only the deep kernels take a pointer for each segment.
+// The block kernels have segments too, but take no pointer for each.
 size_t InputRows::table_segments() const {
+  if (strip_segments_ != 0) return strip_segments_;
   return layout_.segment_depth && !layout_.has_blocks() ? layout_.padded_depth() / layout_.segment_depth : 1;
 }
 
@@ -52,8 +64,13 @@ void InputRows::reserve(ScratchLayout& scratch, const Patches& patches, size_t r
   scratch.add(table_, rows * planes_ * table_segments());
   scratch.add(output_rows_, rows * planes_);
   scratch.add(remainder_, planes_ > 1 ? layout_.padded_depth() : 0);
-  scratch.add(gathered_, patches.is_pointwise() ? 0 : rows * layout_.padded_depth() * element_size(input_.type));
-  scratch.add(prepared_, rows * row_bytes());
+  if (strip_segments_ != 0) {
+    scratch.add(gathered_, patches.strip_bytes(rows));
+    scratch.add(prepared_, (patches.strip_bytes(rows) + layout_.depth_step) * input_bytes_);
+  } else {
+    scratch.add(gathered_, patches.is_pointwise() ? 0 : rows * layout_.padded_depth() * element_size(input_.type));
+    scratch.add(prepared_, rows * row_bytes());
+  }
   scratch.add(scales_, rows);
   scratch.add(zero_points_, rows);
   scratch.add(sums_, rows);
@@ -90,7 +107,6 @@ void InputRows::quantize_blocks(const Source& source, std::byte* scratch, GemmBl
       row.x = row.remainder;
     }
   }
-  block.inputs = table_.in(scratch);
   block.output_rows = output_rows_.in(scratch);
   block.even_rows = front;
 }
@@ -114,20 +130,40 @@ void InputRows::quantize_in_ranges(const Source& source, const DynamicQuantizati
   }
 }
 
-void InputRows::convert_codes(const Source& source, std::byte* scratch) const {
-  const int32_t zero_point = signed_zero_point(input_);
+// Returns the bytes from one prepared row to the next.
+size_t InputRows::convert_codes(const Source& source, std::byte* scratch) const {
   const size_t padded = layout_.padded_depth();
-  const size_t together = source.stride == padded ? source.count : 1;
+  const bool is_one_run = source.stride == padded || (source.stride < padded && layout_.reads_past_runs());
+  const size_t together = is_one_run ? source.count : 1;
   for (size_t r = 0; r < source.count; r += together) {
-    input_kernels_.from_codes(source.first + r * source.stride, (together - 1) * padded + layout_.depth,
-                              sign_flip(input_.type), zero_point, prepared_.in(scratch) + r * padded * input_bytes_);
+    input_kernels_.from_codes(source.first + r * source.stride, (together - 1) * source.stride + layout_.depth,
+                              sign_flip(input_.type), signed_zero_point(input_),
+                              prepared_.in(scratch) + r * padded * input_bytes_);
   }
-  if (input_bytes_ == 1) std::fill_n(zero_points_.in(scratch), source.count, zero_point);
+  return (is_one_run ? source.stride : padded) * input_bytes_;
+}
+
+void InputRows::describe_codes(size_t rows, std::byte* scratch, GemmBlock& block) const {
+  if (input_bytes_ == 1) std::fill_n(zero_points_.in(scratch), rows, signed_zero_point(input_));
+  if (block.result == GemmResult::kFloats) std::fill_n(scales_.in(scratch), rows, input_.quantization.scale);
 }
 
 void InputRows::prepare(const Patches& patches, const std::byte* input, const DynamicQuantization* ranges, Range pixels,
                         std::byte* scratch, GemmBlock& block) const {
-  const size_t rows = pixels.size(), bytes = row_bytes();
+  const size_t rows = pixels.size();
+  const void** table = table_.in(scratch);
+  block.inputs = table;
+  block.row_scales = scales_.in(scratch);
+  block.row_zero_points = zero_points_.in(scratch);
+  block.input_sums = sums_.in(scratch);
+  if (input_.type != WEFT_F32) describe_codes(rows, scratch, block);
+  if (strip_segments_ != 0) {
+    const size_t count =
+        patches.gather_strips(input, pixels, gathered_.in(scratch), table, prepared_.in(scratch), input_bytes_);
+    return input_kernels_.from_codes(gathered_.in(scratch), count, sign_flip(input_.type), signed_zero_point(input_),
+                                     prepared_.in(scratch));
+  }
+
   Source source{gathered_.in(scratch), layout_.padded_depth() * element_size(input_.type), rows};
   if (patches.is_pointwise()) {
     source = {input + pixels.begin * input_.pixel_bytes(), input_.pixel_bytes(), rows};
@@ -136,9 +172,9 @@ void InputRows::prepare(const Patches& patches, const std::byte* input, const Dy
   }
 
   if (layout_.has_blocks()) return quantize_blocks(source, scratch, block);
+  size_t bytes = row_bytes();
   if (input_.type != WEFT_F32) {
-    convert_codes(source, scratch);
-    if (block.result == GemmResult::kFloats) std::fill_n(scales_.in(scratch), rows, input_.quantization.scale);
+    bytes = convert_codes(source, scratch);
   } else if (pixels_per_range_ == 0) {
     quantize_rows(source, scratch);
   } else {
@@ -146,7 +182,6 @@ void InputRows::prepare(const Patches& patches, const std::byte* input, const Dy
   }
 
   // Whatever lies in a row's padding meets weights of zero.
-  const void** table = table_.in(scratch);
   for (size_t s = 0, segments = table_segments(); s < segments; ++s) {
     const std::byte* segment = prepared_.in(scratch) + s * block.depth * input_bytes_;
     for (size_t r = 0; r < rows; ++r) table[s * rows + r] = segment + r * bytes;
@@ -157,10 +192,6 @@ void InputRows::prepare(const Patches& patches, const std::byte* input, const Dy
       sums_.in(scratch)[r] = static_cast<int32_t>(std::accumulate(codes, codes + bytes, int64_t{0}));
     }
   }
-  block.inputs = table;
-  block.row_scales = scales_.in(scratch);
-  block.row_zero_points = zero_points_.in(scratch);
-  block.input_sums = sums_.in(scratch);
 }
 
 }  // namespace weft

@@ -13,8 +13,8 @@ namespace weft {
 class InputRows {
  public:
   // A float input has one dynamic range for each `pixels_per_range` rows. With 0, each row is quantised on its own.
-  InputRows(const Kernels& kernels, const PanelLayout& layout, const TensorInfo& input, size_t pixels_per_range,
-            bool fine);
+  InputRows(const Kernels& kernels, const PanelLayout& layout, const Patches& patches, const TensorInfo& input,
+            size_t pixels_per_range, bool fine);
 
   size_t row_bytes() const;
   // Sets what the kernel must know about the rows' form.
@@ -41,13 +41,15 @@ class InputRows {
   void quantize_rows(const Source& source, std::byte* scratch) const;
   void quantize_in_ranges(const Source& source, const DynamicQuantization* ranges, size_t first,
                           std::byte* scratch) const;
-  void convert_codes(const Source& source, std::byte* scratch) const;
+  size_t convert_codes(const Source& source, std::byte* scratch) const;
+  void describe_codes(size_t rows, std::byte* scratch, GemmBlock& block) const;
 
   const Kernels& kernels_;
   PanelLayout layout_;
   TensorInfo input_;
   size_t pixels_per_range_;
   size_t input_bytes_, input_block_, planes_;
+  size_t strip_segments_;  // 0 unless patches are gathered as strips.
   const InputKernels& input_kernels_;
 
   ScratchPart<const void*> table_;

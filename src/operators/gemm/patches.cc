@@ -128,6 +128,45 @@ void Patches::gather_run(const std::byte* input, const Run& run, std::byte* to, 
   }
 }
 
+size_t Patches::strip_bytes(size_t pixels) const {
+  const size_t runs = std::min(pixels, pixels / window_.x.output + 2);
+  return window_.y.size * (pixels * window_.x.stride + runs * window_.x.span()) * tap_bytes_;
+}
+
+size_t Patches::gather_strips(const std::byte* input, Range pixels, std::byte* to, const void** table,
+                              const std::byte* moved, size_t width) const {
+  const WindowAxis& axis = window_.x;
+  const size_t row_segments = strip_segments() / window_.y.size;
+  const size_t step = axis.stride * tap_bytes_ * width;
+  size_t filled = 0;
+  for (size_t pixel = pixels.begin; pixel < pixels.end;) {
+    const Run run = run_at(pixel, pixels.end);
+    const size_t cells = (run.x.size() - 1) * axis.stride + axis.span();
+    const Range inside = axis.reads(run.x);
+    for (size_t ky = 0; ky < window_.y.size; ++ky, filled += cells * tap_bytes_) {
+      const std::byte* row = inside.empty() ? nullptr : input_row(input, run, ky);
+      const size_t before = row ? (inside.begin - axis.origin(run.x.begin)) * tap_bytes_ : 0;
+      const size_t copied = row ? inside.size() * tap_bytes_ : 0;
+      std::byte* strip = to + filled;
+      std::memset(strip, padding_byte_, before);
+      if (row && tap_bytes_ == pixel_bytes_) {
+        std::memcpy(strip + before, row + inside.begin * pixel_bytes_, copied);
+      } else if (row) {
+        copy_runs(strip + before, tap_bytes_, row + inside.begin * pixel_bytes_, pixel_bytes_, inside.size(),
+                  tap_bytes_);
+      }
+      std::memset(strip + before + copied, padding_byte_, cells * tap_bytes_ - before - copied);
+      for (size_t kx = 0; kx < row_segments; ++kx) {
+        const void** entries = table + (ky * row_segments + kx) * pixels.size() + (pixel - pixels.begin);
+        const std::byte* first = moved + (filled + kx * axis.dilation * tap_bytes_) * width;
+        for (size_t x = 0; x < run.x.size(); ++x) entries[x] = first + x * step;
+      }
+    }
+    pixel += run.x.size();
+  }
+  return filled;
+}
+
 void Patches::gather(const std::byte* input, Range pixels, std::byte* to, size_t stride) const {
   for (size_t pixel = pixels.begin; pixel < pixels.end;) {
     const Run run = run_at(pixel, pixels.end);

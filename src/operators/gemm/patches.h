@@ -26,6 +26,16 @@ class Patches {
   // Copies whole patches, `stride` bytes apart.
   void gather(const std::byte* input, Range pixels, std::byte* to, size_t stride) const;
 
+  // A strip is one input row under a part of an output row, with its padding written out. Where windows overlap,
+  // strips take far fewer bytes than patches. A patch is then a segment in each strip, or with dilation one a tap.
+  const Window& window() const { return window_; }
+  size_t strip_segments() const { return window_.y.size * (window_.x.dilation == 1 ? 1 : window_.x.size); }
+  size_t strip_bytes(size_t pixels) const;
+  // Copies the strips of bytes to `to`, and returns their size. `table`, as [segments][pixels], points to where they
+  // will be once they have been moved to `moved`, with `width` bytes for each.
+  size_t gather_strips(const std::byte* input, Range pixels, std::byte* to, const void** table, const std::byte* moved,
+                       size_t width) const;
+
  private:
   // A part of one output row.
   struct Run {

@@ -13,6 +13,9 @@ enum WeightedInput : size_t {
   kRangesInput,  // Only for Arithmetic::kDynamicImages.
 };
 
+// The pixels at which a signal may be cut: a whole number of tiles for every kernel.
+constexpr size_t kSignalGranule = 24;
+
 inline const std::byte* packed_data(const PackedWeights& weights, const Call& call) {
   return weights.data.data() ? weights.data.data() : call.input(kPackedInput);
 }

@@ -26,7 +26,8 @@ size_t convolution_groups(const NodeView& node) {
   if (!has_depthwise_layout(node)) return std::max(node.params.groups, 1U);
   if (const PackedWeights* packed = node.node.packed.get()) {
     if (const auto* panels = dynamic_cast<const PackedPanels*>(packed)) return panels->layout.groups;
-    return dynamic_cast<const PackedWinograd*>(packed) ? 1 : node.input(1).shape[3];
+    const auto* depthwise = dynamic_cast<const PackedDepthwise*>(packed);
+    return depthwise ? depthwise->layout.groups : 1;
   }
   if (node.params.groups) return node.params.groups;
   return node.input(0).shape.known() ? node.input(0).shape.channels() : node.input(1).shape[3];
@@ -73,6 +74,9 @@ Filter convolution_filter(const NodeView& node) {
   const Shape& shape = node.input(1).shape;
   const bool rows_of_taps = convolution_groups(node) == 1 && node.params.window.dilation[1] <= 1;
   filter.input_run = filter.depth / (rows_of_taps ? shape[1] : shape.product(1, 3));
+  const weft_window& window = node.params.window;
+  if (window.dilation[1] <= 1 && std::max(window.stride[1], 1U) < shape[2])
+    filter.overlapping_run = filter.depth / shape[1];
   // So few weights are better expanded than met by quantised inputs.
   if (filter.arithmetic == Arithmetic::kDynamicImages && has_one_channel_groups(node, filter)) {
     filter.arithmetic = Arithmetic::kFloat;
@@ -80,8 +84,11 @@ Filter convolution_filter(const NodeView& node) {
   return filter;
 }
 
-bool takes_depthwise_kernels(const NodeView& node, const Filter& filter) {
-  return has_one_channel_groups(node, filter) && suits_depthwise(filter);
+std::optional<DepthwiseLayout> depthwise_layout(const NodeView& node, const Target& target, const Filter& filter) {
+  const Grouping grouping{.groups = convolution_groups(node),
+                          .group_depth = filter.depth / node.input(1).shape.product(1, 3),
+                          .stride = std::max(node.params.window.stride[1], 1U)};
+  return choose_depthwise_layout(*target.kernels, target.machine, filter, grouping);
 }
 
 // The real window, unless the choice is final and the shape is not to be trusted.
@@ -116,8 +123,8 @@ Packing pack_convolution(const NodeView& node, Packer& packer) {
   const Machine& machine = packer.target.machine;
   Filter filter = convolution_filter(node);
   filter.allows_fp16 = may_pack_as_fp16(node, packer);
-  if (takes_depthwise_kernels(node, filter)) {
-    return {pack_filter(node, packer, filter, choose_depthwise_layout(kernels, machine, filter)), kFilterAndBias};
+  if (const std::optional<DepthwiseLayout> layout = depthwise_layout(node, packer.target, filter)) {
+    return {pack_filter(node, packer, filter, *layout), kFilterAndBias};
   }
 
   const size_t groups = convolution_groups(node);
@@ -135,8 +142,8 @@ Packing pack_convolution(const NodeView& node, Packer& packer) {
 std::shared_ptr<const PackedWeights> pack_computed_filter(const NodeView& node, const Lowering& lowering,
                                                           WeightedStep& step) {
   const Filter filter = convolution_filter(node);
-  if (takes_depthwise_kernels(node, filter)) {
-    return step.pack_in_each_invoke(filter, choose_depthwise_layout(lowering.kernels(), lowering.machine(), filter));
+  if (const std::optional<DepthwiseLayout> layout = depthwise_layout(node, lowering.target(), filter)) {
+    return step.pack_in_each_invoke(filter, *layout);
   }
   return step.pack_in_each_invoke(
       filter, choose_panel_layout(lowering.kernels(), lowering.machine(), filter, convolution_groups(node)));
@@ -144,7 +151,7 @@ std::shared_ptr<const PackedWeights> pack_computed_filter(const NodeView& node, 
 
 void lower_convolution(const NodeView& node, Lowering& lowering) {
   const Kernels& kernels = lowering.kernels();
-  const Window window = *convolution_window(node);
+  const Window window = convolution_window(node)->along_width();
   WeightedStep step(node, lowering, node.input_id(0));
   const auto weights = node.node.packed ? node.node.packed : pack_computed_filter(node, lowering, step);
   if (const auto panels = std::dynamic_pointer_cast<const PackedPanels>(weights)) {

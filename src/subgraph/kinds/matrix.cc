@@ -71,23 +71,17 @@ ValueId swap_last_axes(ValueId id, Lowering& lowering) {
   return result;
 }
 
-bool is_direct(const NodeView& node) {
-  const bool has_few_rows = node.output().shape.from_end(1) <= kMostDirectProductRows;
-  return !is_fully_connected(node) && !node.node.packed && has_few_rows && node.is_all_f32() &&
-         node.input(1).shape.elements() != 0;
-}
-
 void lower_matrix(const NodeView& node, Lowering& lowering) {
   const ValueId left = transposes_left(node) ? swap_last_axes(node.input_id(0), lowering) : node.input_id(0);
   WeightedStep step(node, lowering, left);
-  if (is_direct(node)) {
-    step.take_filter_unpacked();
-    return step.add(make_direct_product(lowering.kernels(), lowering.machine(), lowering.value(left),
-                                        batch_of(node.input(1).shape), node.params.transpose_b, step.epilogue()));
-  }
   auto weights = node.node.packed;
   if (!weights) {
     const Filter filter = filter_of(node, right_matrix_shape(node));
+    if (!is_fully_connected(node) && suits_direct_product(lowering.value(left), filter, step.epilogue().result())) {
+      step.take_filter_unpacked();
+      return step.add(
+          make_direct_product(lowering.kernels(), lowering.machine(), lowering.value(left), filter, step.epilogue()));
+    }
     weights = step.pack_in_each_invoke(filter, choose_panel_layout(lowering.kernels(), lowering.machine(), filter, 1));
   }
   step.add(make_matrix_product(lowering.kernels(), lowering.machine(),

@@ -92,8 +92,11 @@ void lower_transposed_convolution(const NodeView& node, Lowering& lowering) {
   if (!packed) packed = step.pack_in_each_invoke(transposed_filter(node), phases_layout(node, lowering.target()));
   const auto weights = std::static_pointer_cast<const PackedPhases>(packed);
   step.find_ranges_for(weights->layout.panels());
-  step.add(make_transposed_convolution(lowering.kernels(), lowering.machine(), weights, *transposed_window(node),
-                                       node.input(0), step.epilogue()));
+  const Window given = *transposed_window(node);
+  // With a stride across it, a column would have other phases than a row.
+  const Window window = given.x.stride == 1 ? given.along_width() : given;
+  step.add(make_transposed_convolution(lowering.kernels(), lowering.machine(), weights, window, node.input(0),
+                                       step.epilogue()));
 }
 
 }  // namespace

@@ -50,6 +50,11 @@ struct Depthwise {
       output += channels * Pixels::kElementBytes;
     }
 
+    WEFT_INLINE void step_back(size_t channels) {
+      input_offset -= channels * Pixels::kElementBytes;
+      output -= channels * Pixels::kElementBytes;
+    }
+
     ptrdiff_t begin, end;  // The tile's columns that lie inside the input.
     uintptr_t input_offset;
     const float* group;
@@ -105,40 +110,45 @@ struct Depthwise {
     Pixels::finish(run, at.output, groups, sums, (kVectors - 1) * kChannels + count);
   }
 
-  // Covers the channels that fill whole vectors. The last tile may overlap the one before it.
+  // The last tile of pixels may overlap the one before it, and so may the last vector of channels.
   template <size_t kPixels>
   [[gnu::noinline]] static void tiles(const DepthwiseRun& given) {
     const DepthwiseRun run = given;  // A copy, which stores cannot alias.
     const Pixels pixels(run);
     for (size_t x = 0; x < run.pixels; x += kPixels) {
       Cursor at(run, smaller(x, run.pixels - kPixels));
-      for (size_t left = run.channels / (kMaxVectors * kChannels); left > 0;
-           --left, at.skip(run, kMaxVectors * kChannels)) {
+      size_t left = run.channels;
+      for (; kMaxVectors > 1 && left >= kMaxVectors * kChannels; left -= kMaxVectors * kChannels) {
         tile<kPixels, kMaxVectors>(run, pixels, at, kChannels);
+        at.skip(run, kMaxVectors * kChannels);
       }
-      if (run.channels / kChannels % kMaxVectors != 0) tile<kPixels, 1>(run, pixels, at, kChannels);
+      for (; left > 0; left = in_register(left - kChannels)) {
+        if (left < kChannels) [[unlikely]] {
+          at.step_back(kChannels - left);
+          left = kChannels;
+        }
+        tile<kPixels, 1>(run, pixels, at, kChannels);
+        at.skip(run, kChannels);
+      }
     }
   }
 
-  [[gnu::noinline]] static void last_channels(const DepthwiseRun& run, size_t count) {
+  [[gnu::noinline]] static void few_channels(const DepthwiseRun& run) {
     const Pixels pixels(run);
-    for (size_t x = 0; x < run.pixels; ++x) {
-      Cursor at(run, x);
-      at.skip(run, run.channels - count);
-      tile<1, 1>(run, pixels, at, count);
-    }
+    for (size_t x = 0; x < run.pixels; ++x) tile<1, 1>(run, pixels, Cursor(run, x), run.channels % kChannels);
   }
 
   static void run(const DepthwiseRun& run) {
     const auto cost = [&](size_t width) { return (run.pixels + width - 1) / width * (width + 1); };
-    if (run.pixels >= kMaxPixels && cost(kMaxPixels) <= cost(kMaxPixels - 1)) {
+    if (run.channels < kChannels) {
+      few_channels(run);
+    } else if (run.pixels >= kMaxPixels && cost(kMaxPixels) <= cost(kMaxPixels - 1)) {
       tiles<kMaxPixels>(run);
     } else if (run.pixels >= kMaxPixels - 1) {
       tiles<kMaxPixels - 1>(run);
     } else {
       tiles<1>(run);
     }
-    if (run.channels % kChannels != 0) last_channels(run, run.channels % kChannels);
   }
 
   static constexpr DepthwiseKernel kKernel = {run, kWidth, kStride};

@@ -70,8 +70,9 @@ struct Gemm {
   static constexpr bool is_hot(size_t rows) { return kForManyRows && 4 * rows >= 3 * kMaxRows; }
 
   // One vector of each of a tile's rows, which may be partial.
-  [[gnu::noinline]] static void finish_vector(const GemmBlock& block, size_t row, size_t rows, size_t column,
+  [[gnu::noinline]] static void finish_vector(const GemmBlock& given, size_t row, size_t rows, size_t column,
                                               const char* header, const Total* totals) {
+    const GemmBlock block = given;  // A copy, which stores cannot alias.
     const ColumnHeader headers[] = {{header, kArrayBytes}};
     const size_t count = block.columns - column;
     for (size_t r = 0; r < rows; ++r) {
@@ -232,9 +233,9 @@ struct Gemm {
   }
 
   static void widen(const void* narrow, size_t count, void* wide) {
-    constexpr size_t kCount = kVectorBytes / Step::kInputBytes;
+    const size_t vectors = count / (kVectorBytes / Step::kInputBytes);
 #pragma GCC unroll 4
-    for (size_t v = 0; v < count / kCount; ++v) {
+    for (size_t v = 0; v < vectors; ++v) {
       store(advance<char>(wide, v * kVectorBytes), Step::load_weights(advance<char>(narrow, v * Step::kWeightBytes)));
     }
   }

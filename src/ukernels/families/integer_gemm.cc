@@ -265,6 +265,65 @@ void find_range(const float* x, size_t count, float* min, float* max) {
   *max = fold_lanes(higher(highs[0], highs[1]), higher);
 }
 
+// Both factors fit the low half of a lane, and the high half of the code's is 0.
+WEFT_INLINE Ints add_code_products(Ints sums, Ints factors, const uint8_t* codes, size_t count, uint8_t flip) {
+  return add_pair_products(sums, bits_as<Shorts>(factors), bits_as<Shorts>(load_widened(codes, count) ^ flip));
+}
+
+// The first lanes are the sums of up to kFoldedTogether columns.
+WEFT_INLINE Ints sums_by_column(const CodeProduct& product, size_t column, size_t count) {
+  Ints sums[kFoldedTogether] = {};
+  for_each_vector(product.depth, [&](size_t k, size_t lanes) WEFT_INLINE_LAMBDA {
+    WEFT_UNROLL
+    for (size_t c = 0; c < kFoldedTogether; ++c) {
+      const uint8_t* codes = product.matrix + (column + smaller(c, count - 1)) * product.matrix_stride + k;
+      sums[c] = add_code_products(sums[c], load(product.row + k), codes, lanes, product.flip);
+    }
+  });
+  return fold_each(sums, wrapping_add);
+}
+
+template <size_t kVectors>
+WEFT_INLINE void sums_by_depth(const CodeProduct& product, size_t column, size_t count, Ints (&sums)[kVectors]) {
+  const uint8_t* line = product.matrix + column;
+#pragma GCC unroll 1
+  for (size_t k = 0; k < product.depth; ++k, line += product.matrix_stride) {
+    WEFT_UNROLL
+    for (size_t v = 0; v < kVectors; ++v) {
+      sums[v] = in_register(add_code_products(sums[v], splat(product.row[k]), line + v * kLanes, count, product.flip));
+    }
+  }
+}
+
+void multiply_codes(const CodeProduct& given) {
+  constexpr size_t kVectors = 4;
+  const CodeProduct product = given;  // A copy, which stores cannot alias.
+  const Requantizer requantizer(product.requantization);
+  for (size_t column = 0; column < product.columns;) {
+    const size_t left = product.columns - column;
+    Ints sums[kVectors] = {};
+    size_t count = kVectors * kLanes;
+    if (product.by_column) {
+      count = smaller(left, kFoldedTogether);
+      sums[0] = sums_by_column(product, column, count);
+    } else if (left >= count) {
+      sums_by_depth(product, column, kLanes, sums);
+    } else {
+      count = smaller(left, kLanes);
+      Ints few[1] = {};
+      sums_by_depth(product, column, count, few);
+      sums[0] = few[0];
+    }
+    WEFT_UNROLL
+    for (size_t v = 0; v < kVectors; ++v) {
+      if (v * kLanes >= count) break;
+      const Floats steps[1][1] = {{to_floats(wrapping_add(sums[v], splat(product.start))) * product.scale}};
+      requantizer.store(advance<char>(product.output, column + v * kLanes), 0, steps, v == 0 ? count : kLanes);
+    }
+    column += count;
+  }
+}
+
 template <uint8_t kSignFlip>
 constexpr InputKernels kToBytes = {codes_to_bytes<kSignFlip>, floats_to_inputs<int8_t, kSignFlip>};
 
@@ -285,6 +344,7 @@ extern const IntegerGemmKernels WEFT_EXPORTED(integer_gemm) = {
     .to_shorts = {codes_to_shorts, floats_to_inputs<int16_t>},
     .to_unsigned_bytes = kUnsignedQuads ? kToBytes<0x80> : InputKernels{},
     .to_fine_shorts = to_fine_shorts,
-    .find_range = find_range};
+    .find_range = find_range,
+    .multiply_codes = multiply_codes};
 
 }  // namespace weft

@@ -27,6 +27,7 @@ struct Requantizer {
         if (first + i >= kTotal) break;
         const size_t column = (first + i) % kVectors * kLanes;
         if (column == 0 && first + i != 0) to = in_register(to + stride);
+        if (kTotal == 1 && count < kLanes) return store_bytes(to, bytes, count);
         const char* run = advance<char>(&bytes, i * kLanes);
         count >= column + kRun* kLanes ? void(__builtin_memcpy(to + column, run, kRun * kLanes))
                                        : copy_few_bytes<kRun * kLanes / 2>(to + column, run, count - column);

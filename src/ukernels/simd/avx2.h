@@ -59,6 +59,9 @@ WEFT_INLINE Bytes look_up(const uint8_t* table, Bytes x) {
   return bits_as<Bytes>(found[0]);
 }
 
+#define WEFT_SIMD_PERMUTE
+WEFT_INLINE Floats permute(Floats x, Ints sources) { return _mm256_permutevar8x32_ps(x, raw(sources)); }
+
 #define WEFT_SIMD_HALVES
 WEFT_INLINE Floats load_f16(const uint16_t* from) { return _mm256_cvtph_ps(load_as<__m128i>(from)); }
 WEFT_INLINE void store_f16(uint16_t* to, Floats x) { store(to, _mm256_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT)); }

@@ -89,6 +89,9 @@ WEFT_INLINE Bytes look_up(const uint8_t* table, Bytes x) {
   return bits_as<Bytes>(find(bits_as<Ushorts>(x) & 0xFF) | find(bits_as<Ushorts>(x) >> 8) << 8);
 }
 
+#define WEFT_SIMD_PERMUTE
+WEFT_INLINE Floats permute(Floats x, Ints sources) { return _mm512_permutexvar_ps(raw(sources), x); }
+
 #define WEFT_SIMD_HALVES
 WEFT_INLINE Floats load_f16(const uint16_t* from) { return _mm512_cvtph_ps(load_as<__m256i>(from)); }
 WEFT_INLINE void store_f16(uint16_t* to, Floats x) { store(to, _mm512_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT)); }
