@@ -2,7 +2,6 @@
 
 #define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
 #include <numpy/arrayobject.h>
-#include <sys/mman.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -72,8 +71,9 @@ Block converted(const void* data, const weft_shape& shape, Element from, Element
 }
 
 nb::capsule owner_of(Block& block) {
-  nb::capsule owner(block.get(), [](void* data) noexcept { std::free(data); });
-  std::ignore = block.release();
+  auto held = std::make_unique<Block>(std::move(block));
+  nb::capsule owner(held.get(), [](void* pointer) noexcept { delete static_cast<Block*>(pointer); });
+  std::ignore = held.release();
   return owner;
 }
 
@@ -115,17 +115,6 @@ DenseArray output_array(nb::handle value, const Port& port) {
   }
   // Files need not declare an output's shape, so the run checks it.
   return view_of(nb::borrow(value), port, "output", WEFT_UNKNOWN_RANK);
-}
-
-Block allocate_block(size_t bytes) {
-  // A large block is new memory in each run, and faulting it in by small pages can take longer than computing it.
-  constexpr size_t kHugePageBytes = size_t{2} << 20;
-  const bool is_large = bytes >= 2 * kHugePageBytes;
-  const size_t alignment = is_large ? kHugePageBytes : WEFT_ALIGNMENT;
-  const size_t padded = (bytes / alignment + 1) * alignment;  // Never 0.
-  Block block{std::aligned_alloc(alignment, padded), std::free};
-  if (block && is_large) madvise(block.get(), padded, MADV_HUGEPAGE);
-  return block;
 }
 
 nb::object adopt_block(Block block, const weft_shape& shape, Element element) {

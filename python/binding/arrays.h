@@ -1,10 +1,9 @@
-// NumPy arrays as a run's inputs and outputs. All but `Block` need the GIL.
+// NumPy arrays as a run's inputs and outputs. All of this needs the GIL.
 #pragma once
 
 #include <nanobind/nanobind.h>
 
-#include <memory>
-
+#include "binding/blocks.h"
 #include "client/port.h"
 
 namespace weft::python {
@@ -28,10 +27,6 @@ struct DenseArray {
 DenseArray input_array(nb::handle value, const client::Port& port);
 // Never a copy, since a run writes to it.
 DenseArray output_array(nb::handle value, const client::Port& port);
-
-// Memory for a result, which is allocated while the GIL is released.
-using Block = std::unique_ptr<void, void (*)(void*)>;
-Block allocate_block(size_t bytes);  // Null if there is none left.
 
 // A new array that owns the block.
 nb::object adopt_block(Block block, const weft_shape& shape, client::Element element);

@@ -139,7 +139,7 @@ weft_status Call::provide(void* context, size_t output, const weft_shape* shape,
   Call& call = *static_cast<Call*>(context);
   Output& result = call.outputs_[output];
   if (!result.target.owner.is_valid()) {
-    result.block = allocate_block(bytes);
+    result.block = call.spares_->take(bytes);
     *data = result.block.get();
     return result.block ? WEFT_OK : WEFT_OUT_OF_MEMORY;
   }
@@ -153,7 +153,9 @@ weft_status Call::provide(void* context, size_t output, const weft_shape* shape,
   return WEFT_OK;
 }
 
-void Call::run(client::Model& model) {
+void Call::run(client::Model& model, SpareBlocks& spares) {
+  spares_ = &spares;
+  spares.begin_run();
   try {
     model.run(named_.signature, {.signature = named_.signature.index,
                                  .input_count = input_views_.size(),

@@ -28,14 +28,14 @@ class Call {
   bool writes_into_callers_arrays() const { return has_targets_; }
 
   // Needs no GIL.
-  void run(client::Model& model);
+  void run(client::Model& model, SpareBlocks& spares);
   // Once, after a run.
   nb::dict take_results();
 
  private:
   struct Output {
     DenseArray target;  // From `into`, if it has an owner.
-    Block block{nullptr, nullptr};
+    Block block;
   };
 
   void add_input(nb::handle value);
@@ -50,6 +50,7 @@ class Call {
   std::vector<weft_model_input> input_views_;
   std::vector<Output> outputs_;
   std::vector<weft_model_output> output_views_;
+  SpareBlocks* spares_ = nullptr;
   bool has_targets_ = false;
   std::exception_ptr refusal_;  // From `provide`.
 };

@@ -97,7 +97,7 @@ class Model {
         in_turn(interruptible, [&](const InterruptWatch& watch) {
           if (check_sizes_) model_.check_sizes(named.signature, call.inputs(), "open it with check_sizes=False");
           watch.check();
-          call.run(model_);
+          call.run(model_, *spares_);
         });
         break;
       } catch (const client::Error& error) {
@@ -156,6 +156,7 @@ class Model {
   client::Model model_;
   bool check_sizes_;
   std::vector<NamedSignature> signatures_;
+  std::shared_ptr<SpareBlocks> spares_ = std::make_shared<SpareBlocks>();
   Turns turns_;
   // The GIL guards these. Of the inputs, only the shapes are still valid.
   std::optional<size_t> latest_signature_;

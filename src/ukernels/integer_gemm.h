@@ -36,7 +36,7 @@ struct CodeProduct {
 };
 
 struct IntegerGemmKernels {
-  GemmKernel i16[2], i8, i4, i2, deep_i16, deep_i8;
+  GemmKernel i16[2], i8, narrow_i8, i4, i2, deep_i16, deep_i8;
   InputKernels to_bytes, to_shorts;
   InputKernels to_unsigned_bytes;  // Null, except where `i8` takes each code plus 128, as uint8_t.
   // Quantises a row to int16_t codes with no zero point, and returns their scale, which is NaN if the row is not

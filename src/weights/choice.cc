@@ -67,7 +67,8 @@ const GemmKernel& choose_integer_kernel(const IntegerGemmKernels& kernels, const
   if (codes_fit(filter, 2)) return kernels.i2;
   if (codes_fit(filter, 4)) return kernels.i4;
   const bool wide = kernels.i8.widen && is_stored_wide(machine, filter, columns, sizeof(int16_t));
-  return codes_fit(filter, 8) && !wide ? kernels.i8 : best_tile(kernels.i16, machine, columns, filter.depth);
+  if (!codes_fit(filter, 8) || wide) return best_tile(kernels.i16, machine, columns, filter.depth);
+  return columns <= kernels.narrow_i8.columns ? kernels.narrow_i8 : kernels.i8;
 }
 
 // Where 8-bit weights are multiplied as 16 bits anyway, inputs of 16 bits are both faster and finer than blocks.
@@ -133,8 +134,8 @@ const GemmKernel& kernel_for(const Kernels& kernels, const PanelLayout& layout) 
     const BlockGemmKernels& blocks = level->block_gemm;
     for (const GemmKernel* kernel :
          {floats.f32, floats.f32 + 1, floats.f32 + 2, &floats.f16, &floats.bf16, &level->fp16.gemm, integers.i16,
-          integers.i16 + 1, &integers.i8, &integers.i4, &integers.i2, &integers.deep_i16, &integers.deep_i8,
-          &blocks.blocks8, &blocks.blocks4, &blocks.blocks2}) {
+          integers.i16 + 1, &integers.i8, &integers.narrow_i8, &integers.i4, &integers.i2, &integers.deep_i16,
+          &integers.deep_i8, &blocks.blocks8, &blocks.blocks4, &blocks.blocks2}) {
       const bool same_panels = kernel->columns == layout.width && kernel->depth_step == layout.depth_step;
       if (kernel->format == layout.format && same_panels) return *kernel;
     }

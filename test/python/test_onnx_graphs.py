@@ -119,6 +119,18 @@ def test_a_zero_in_a_later_shape_keeps_the_size():
     assert_like_onnxruntime(model, [floats(2, 3), [3, 2]], [floats(2, 0), [0, 0]], [floats(2, 3), [0, -1]])
 
 
+def test_a_large_result_is_reused_only_once_it_is_gone():
+    model = opened(parse("g (float[n] x) => (y) { y = Neg(x) }"))
+    ones = np.ones(1 << 21, F)
+    view = model.run(ones)["y"][5:]
+    address = model.run(2 * ones)["y"].ctypes.data
+    third = model.run(3 * ones)["y"]
+    assert third.ctypes.data == address
+    del model
+    assert (view == -1).all()
+    assert (third == -3).all()
+
+
 def test_functions_take_attributes_defaults_and_optional_inputs():
     text = """g (float[n] x) => (float[n] a, float[n] b) { a = local.outer <slope = 0.25> (x, top)  b = local.outer(x) }
         <domain: "local", opset_import: ["" : 21, "local" : 1]>

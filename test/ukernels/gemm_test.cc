@@ -241,6 +241,7 @@ TEST_P(IntegerGemmKernel, I16) {
 }
 
 TEST_P(IntegerGemmKernel, I8) { sweep(kernels().integer_gemm.i8); }
+TEST_P(IntegerGemmKernel, NarrowI8) { sweep(kernels().integer_gemm.narrow_i8); }
 TEST_P(IntegerGemmKernel, I4) { sweep(kernels().integer_gemm.i4); }
 TEST_P(IntegerGemmKernel, I2) { sweep(kernels().integer_gemm.i2); }
 

@@ -18,7 +18,9 @@ bool takes_strips(const PanelLayout& layout, const Patches& patches, const Tenso
   if (layout.run_depth != 0) return true;
   if (input.type == WEFT_F32 || !layout.reads_past_runs() || patches.is_pointwise() || layout.depth == 0) return false;
   const size_t segments = patches.strip_segments(), run = layout.depth / segments;
-  if (segments > 1 && (run < kLeastStripRun || run % layout.depth_step != 0)) return false;
+  // Dilated taps would be copied one by one, so even short runs gain.
+  const size_t least_run = patches.window().x.dilation == 1 ? kLeastStripRun : kLeastStripRun / 2;
+  if (segments > 1 && (run < least_run || run % layout.depth_step != 0)) return false;
   const WindowAxis& x = patches.window().x;
   return (x.output - 1) * x.stride + x.span() < x.output * x.size;
 }

@@ -15,12 +15,14 @@ Range overlap_of(Range a, Range b) {
 
 // Copies `count` runs of `bytes`. Short ones take two overlapping moves rather than a call.
 void copy_runs(std::byte* to, size_t to_stride, const std::byte* from, size_t from_stride, size_t count, size_t bytes) {
-  const auto in_two_moves = [&]<size_t kMove>() {
+  const auto in_two_moves = [=]<size_t kMove>() {
     for (size_t i = 0; i < count; ++i) {
       std::memcpy(to + i * to_stride, from + i * from_stride, kMove);
       std::memcpy(to + i * to_stride + bytes - kMove, from + i * from_stride + bytes - kMove, kMove);
     }
   };
+  if (bytes >= 1 && bytes < 3) return in_two_moves.operator()<1>();
+  if (bytes == 3) return in_two_moves.operator()<2>();
   if (bytes >= 4 && bytes < 8) return in_two_moves.operator()<4>();
   if (bytes >= 8 && bytes < 16) return in_two_moves.operator()<8>();
   if (bytes >= 16 && bytes <= 32) return in_two_moves.operator()<16>();

@@ -50,13 +50,13 @@ bool follows_channels(const Rewriter& rewriter, ValueId id, ValueId result, size
          (rewriter.has_fixed_rank(result) && operand.shape.rank <= rewriter.shape(result).rank);
 }
 
-// Other scales could make weights overflow or vanish where the products do not.
+// A larger factor could make weights overflow where the products do not. A tiny one, as the dead channels of trained
+// networks have, loses only what lies below the smallest float.
 bool are_moderate_scales(Rewriter& rewriter, ValueId id, bool divides) {
   constexpr float kLargest = 0x1p40F;
   const auto* scales = static_cast<const float*>(rewriter.contents(id));
-  return scales && std::all_of(scales, scales + rewriter.shape(id).elements(), [&](float scale) {
-           return (scale == 0 && !divides) || (std::abs(scale) >= 1 / kLargest && std::abs(scale) <= kLargest);
-         });
+  return scales && std::all_of(scales, scales + rewriter.shape(id).elements(),
+                               [&](float scale) { return std::abs(divides ? 1 / scale : scale) <= kLargest; });
 }
 
 bool fold_operand(Rewriter& rewriter, const Node& last, ValueId result, ValueId operand) {

@@ -175,6 +175,9 @@ struct Gemm {
     if (is_hot(kRows) && column + kVectors * kLanes <= block.columns) [[likely]] {
       return Step::finish(block, row, column, headers, totals, kVectors * kLanes);
     }
+    if constexpr (is_hot(kRows) && kPanelVectors == 1) {
+      return Step::finish(block, row, column, headers, totals, block.columns - column);
+    }
     Total spilled[kVectors][kRows];
     for_tile<kRows, kVectors>([&](size_t r, size_t v) WEFT_INLINE_LAMBDA { spilled[v][r] = totals[r][v]; });
     WEFT_UNROLL

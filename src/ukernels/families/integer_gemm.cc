@@ -115,6 +115,17 @@ using ByteGemm = WordGemm<ByteStep, 6, kFullVectors>;
 using ByteGemm = WordGemm<ByteStep, 6, kUsualVectors, false>;
 #endif
 
+// For columns that fit one vector. Their panel is dense, and its short steps are unrolled.
+#if defined(WEFT_SIMD_QUADS) && WEFT_VECTOR_BYTES == 64
+struct NarrowByteStep : ByteStep {
+  static constexpr bool kUnrolled = true;
+  static constexpr size_t kRowVectors = 1;
+};
+using NarrowByteGemm = Gemm<NarrowByteStep, kTallestTile, 1>;
+#else
+using NarrowByteGemm = ByteGemm;
+#endif
+
 struct NibbleStep : IntegerStep {
   static constexpr WeightFormat kFormat = WeightFormat::kI4;
   static constexpr size_t kInputBytes = 1, kDepthStep = 8, kWeightBytes = kVectorBytes;
@@ -336,6 +347,7 @@ using OtherShortGemm = std::conditional_t<kOtherWidths && kRegisters == 16, Word
 extern const IntegerGemmKernels WEFT_EXPORTED(integer_gemm) = {
     .i16 = {ShortGemm::kernel(), OtherShortGemm::kernel(0.95)},
     .i8 = ByteGemm::kernel(),
+    .narrow_i8 = NarrowByteGemm::kernel(),
     .i4 = Gemm<NibbleStep, kRegisters / 16 + 2, 2, false>::kernel(),
     .i2 = Gemm<CrumbStep, 2, 2, false>::kernel(),
     .deep_i16 = Gemm<DeepStep<WeightFormat::kI16>, 2, 2, false>::kernel(),

@@ -27,12 +27,20 @@ struct Requantizer {
         if (first + i >= kTotal) break;
         const size_t column = (first + i) % kVectors * kLanes;
         if (column == 0 && first + i != 0) to = in_register(to + stride);
-        if (kTotal == 1 && count < kLanes) return store_bytes(to, bytes, count);
         const char* run = advance<char>(&bytes, i * kLanes);
-        count >= column + kRun* kLanes ? void(__builtin_memcpy(to + column, run, kRun * kLanes))
-                                       : copy_few_bytes<kRun * kLanes / 2>(to + column, run, count - column);
+        store_run<kRun * kLanes>(to + column, run, count - column);
       }
     }
+  }
+
+  template <size_t kBytes>
+  WEFT_INLINE static void store_run(char* to, const char* run, size_t count) {
+    if (count >= kBytes) return void(__builtin_memcpy(to, run, kBytes));
+#ifdef WEFT_SIMD_MASKS
+    // A masked store of a whole vector nearly always spans two cache lines.
+    if constexpr (kBytes == 16) return copy_masked_short(to, run, count);
+#endif
+    copy_few_bytes<kBytes / 2>(to, run, count);
   }
 
   Floats min, max;
