@@ -94,7 +94,8 @@ class DirectAttention final : public Operator {
     }
     std::fill_n(group.softmaxes, rows_, kEmptySoftmax);
     std::fill_n(mixtures_.in(call.scratch), rows_ * width_, 0.0F);
-    const Range own = piece_of(seen.size(), kPartGranule, part, parts_);
+    const size_t busy_parts = std::clamp<size_t>(2 * seen.size() / kLeastPartKeys, 1, parts_);
+    const Range own = part < busy_parts ? piece_of(seen.size(), kPartGranule, part, busy_parts) : Range{};
     for (size_t first = own.begin; first < own.end && !call.stopped(); first += kDirectBlockKeys) {
       const Range keys{seen.begin + first, seen.begin + std::min(own.end, first + kDirectBlockKeys)};
       run_block(group, keys, first == own.begin, std::min(keys.size(), seen.end - keys.end), call.scratch);

@@ -128,19 +128,31 @@ void rotate_neighbours(const Rotation& given) {
 // Fetches the matrix of a direct product, and at the same pace the one that comes next.
 class MatrixPrefetcher {
  public:
-  // The matrix is `lines` runs of `length`. One with gaps is left to the hardware.
+  // The matrix is `lines` runs of `length`.
   WEFT_INLINE MatrixPrefetcher(const DirectProduct& product, size_t lines, size_t length)
-      : first_(product.matrix),
-        own_(first_, product.matrix_stride == length && !product.is_fetched ? lines * length * sizeof(float) : 0),
+      : first_(advance<char>(product.matrix, 0)),
+        line_bytes_(length * sizeof(float)),
+        stride_(product.matrix_stride * sizeof(float)),
+        gapped_bytes_(stride_ > line_bytes_ && !product.is_fetched ? lines * stride_ : 0),
+        own_(first_, stride_ == line_bytes_ && !product.is_fetched ? lines * line_bytes_ : 0),
         next_(product.upcoming, product.upcoming_count * sizeof(float)) {}
 
   WEFT_INLINE void reach(const float* position) {
-    own_.keep_ahead_of(advance<char>(position, 0));
-    next_.fetch(static_cast<size_t>(position - first_) * sizeof(float));
+    const auto done = static_cast<size_t>(advance<char>(position, 0) - first_);
+    own_.keep_ahead_of(first_ + done);
+    next_.fetch(done);
+    for (; next_line_ < smaller(gapped_bytes_, done + kLinesAhead * stride_); next_line_ += stride_) {
+      for (size_t i = 0; i < smaller(line_bytes_, kMostLineBytes); i += kLineBytes)
+        prefetch_ahead(first_, next_line_ + i);
+    }
   }
 
  private:
-  const float* first_;
+  // For a matrix with gaps. The hardware picks up a longer line by itself.
+  static constexpr size_t kLinesAhead = 12, kMostLineBytes = 512;
+
+  const char* first_;
+  size_t line_bytes_, stride_, gapped_bytes_, next_line_ = 0;
   PagePrefetcher own_, next_;
 };
 
