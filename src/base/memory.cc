@@ -80,6 +80,24 @@ Buffer Allocator::allocate(size_t bytes) const {
   return buffer;
 }
 
+Buffer SlabAllocator::allocate(const Allocator& source, size_t bytes) {
+  constexpr size_t kSlabBytes = 4 * kHugePage, kBytesBeforeSlabs = 8 * kHugePage;
+  if (source.is_the_hosts() || is_mapped(bytes) || !is_mapped(kSlabBytes)) return source.allocate(bytes);
+  const std::lock_guard lock(mutex_);
+  if (small_bytes_ < kBytesBeforeSlabs) {
+    small_bytes_ += bytes;
+    return source.allocate(bytes);
+  }
+  if (!slab_.data() || used_ + bytes > kSlabBytes) {
+    slab_ = source.allocate(kSlabBytes);
+    used_ = 0;
+  }
+  // An owner of its own lets the part tell whether it is shared.
+  Buffer part = Buffer::borrowed(std::make_shared<Buffer>(slab_), slab_.data() + used_, bytes);
+  used_ += round_up(bytes, kAlignment);
+  return part;
+}
+
 Allocator Allocator::counting() const {
   Allocator copy = *this;
   copy.held_ = std::make_shared<std::atomic<size_t>>(0);

@@ -179,6 +179,8 @@ class Builder {
     // For each output: the input that it is an update of and may share a buffer with, or WEFT_NO_ID.
     std::vector<weft_id> updated;
   };
+  // Frees the draft, which for a large model is tens of megabytes. After this, nothing may be defined or looked at.
+  void close() { draft_.reset(); }
   // kApart promises that an output's buffer overlaps no other, except that of the input which it is an update of.
   enum class Buffers { kMayOverlap, kApart };
   Finished finish(const Values& outputs, Buffers buffers = Buffers::kMayOverlap) const;

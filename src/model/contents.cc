@@ -116,7 +116,10 @@ const void* Builder::contents(Value x) {
   const void* data = nullptr;
   if (entries_[id].known) require(weft_pin_values(draft_.get(), id, &data, nullptr));
   if (data && !entries_[id].constant) pins_.push_back({id, 0, true});
-  if (!data) {
+  if (data) {
+    const size_t bytes = byte_size(tensor.type, tensor.shape);
+    data = std::memcpy(allocate(bytes), data, bytes);  // It must outlast the draft.
+  } else {
     entries_[id].known = false;
     data = evaluate(x);
   }

@@ -111,6 +111,7 @@ std::shared_ptr<Segment> Segment::convert(Structure& structure, TensorIndex tens
 }
 
 void Segment::create(Builder& builder, const Values& results, const Slots& slots, const Options& options) {
+  builder.close();
   Builder::Finished done = builder.finish(results, Builder::Buffers::kApart);
   const auto input_with = [&](weft_id id) -> Input& { return *std::ranges::lower_bound(inputs_, id, {}, &Input::id); };
   for (const weft_id id : done.looked_at) {

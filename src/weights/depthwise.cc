@@ -29,8 +29,10 @@ bool beats_products(const DepthwiseLayout& spreading, const Filter& filter, size
   constexpr double kCyclesToStartRun = 1.5;
   const auto depth = static_cast<double>(spreading.group_depth);
   const double loading = spreading.quantized ? 2 : 0.5;
-  const double own = static_cast<double>(spreading.pieces()) * (depth + loading) / static_cast<double>(pixels);
-  const double product = depth / (spreading.quantized ? 4 : 2) + kCyclesToStartRun;
+  const double storing = (spreading.quantized ? 8 : 2) * depth / static_cast<double>(spreading.weights);
+  const double own =
+      static_cast<double>(spreading.pieces()) * (depth + loading + storing) / static_cast<double>(pixels);
+  const double product = depth / (spreading.quantized ? 4 : 2) + kCyclesToStartRun + storing;
   return own < static_cast<double>(spreading.groups) * product;
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <utility>
+#include <vector>
 
 namespace weft {
 namespace {
@@ -19,6 +20,24 @@ TEST(Allocator, GivesAlignedBlocksOfAnySizeAndCountsThem) {
   }
   EXPECT_EQ(allocator.held_bytes(), 0U);
   EXPECT_NE(allocator.allocate(0).data(), nullptr);
+}
+
+TEST(SlabAllocator, GivesBlocksThatLastAsLongAsTheyAreHeld) {
+  constexpr size_t kBytes = 700'001;
+  const Allocator allocator = Allocator().counting();
+  std::vector<Buffer> blocks;
+  {
+    SlabAllocator slabs;
+    for (char i = 0; i < 60; ++i) {
+      const Buffer& block = blocks.emplace_back(slabs.allocate(allocator, kBytes));
+      EXPECT_EQ(reinterpret_cast<uintptr_t>(block.data()) % kAlignment, 0U);
+      EXPECT_FALSE(block.is_shared());
+      std::fill_n(block.as<char>(), kBytes, i);
+    }
+  }
+  for (char i = 0; i < 60; ++i) EXPECT_TRUE(blocks[i].as<char>()[0] == i && blocks[i].as<char>()[kBytes - 1] == i);
+  blocks.clear();
+  EXPECT_EQ(allocator.held_bytes(), 0U);
 }
 
 TEST(Allocator, ReturnsAHostsMisalignedBlockAndFails) {

@@ -110,6 +110,21 @@ TEST(MatrixMultiply, BroadcastsAndTransposes) {
   });
 }
 
+TEST(MatrixMultiply, TakesFewRowsWithoutPacking) {
+  for_each_seed(120, [](Random& random) {
+    const weft_type type = random.pick({WEFT_F32, WEFT_QI8, WEFT_QU8});
+    const weft_node node{.op = WEFT_OP_MATRIX_MULTIPLY, .bounds = random.bounds(), .transpose_b = random.one_in(2)};
+    const uint32_t most = random.pick({4U, 150U});
+    const size_t m = random.between(1, 6), k = random.between(1, most), n = random.between(1, most);
+    TestGraph graph;
+    const weft_id a = graph.input(random.tensor({3, m, k}, type));
+    const weft_id b = graph.input(random.tensor(node.transpose_b ? Dims{3, n, k} : Dims{3, k, n}, type, 0.3));
+    graph.output(graph.add(node, {a, b}, random.encoding(type, 4)));
+    EXPECT_NE(describe_plan(create_runtime(graph).get()).find("_direct"), std::string::npos);
+    expect_matches_reference(graph, kProductTolerance);
+  });
+}
+
 TEST(MatrixMultiply, GrowsFromAnEmptyBatch) {
   Random random(2);
   TestGraph graph;

@@ -36,6 +36,12 @@ static inline simde__m512i maskz_loadu_epi8(uint64_t mask, const void* from) {
   return x;
 }
 static inline void mask_storeu_epi8(void* to, uint64_t mask, simde__m512i x) { copy_masked(to, mask, &x); }
+static inline __m128i few_maskz_loadu_epi8(uint16_t mask, const void* from) {
+  __m128i x{};
+  copy_masked(&x, mask, from);
+  return x;
+}
+static inline void few_mask_storeu_epi8(void* to, uint16_t mask, __m128i x) { copy_masked(to, mask, &x); }
 static inline simde__m512i cvtepi8_epi32(__m128i x) { return widen<int8_t, int32_t>(&x); }
 static inline simde__m512i cvtepu8_epi32(__m128i x) { return widen<uint8_t, int32_t>(&x); }
 static inline simde__m512i cvtepu8_epi16(__m256i x) { return widen<uint8_t, int16_t>(&x); }
@@ -53,6 +59,8 @@ static inline __m256i cvtps_ph(simde__m512 x) {
 #define _mm512_cvtps_ph(x, rounding) weft::emulated::cvtps_ph<rounding>(x)
 #define _mm512_maskz_loadu_epi8 weft::emulated::maskz_loadu_epi8
 #define _mm512_mask_storeu_epi8 weft::emulated::mask_storeu_epi8
+#define _mm_maskz_loadu_epi8 weft::emulated::few_maskz_loadu_epi8
+#define _mm_mask_storeu_epi8 weft::emulated::few_mask_storeu_epi8
 #define _mm512_cvtepi8_epi32 weft::emulated::cvtepi8_epi32
 #define _mm512_cvtepu8_epi32 weft::emulated::cvtepu8_epi32
 #define _mm512_cvtepu8_epi16 weft::emulated::cvtepu8_epi16

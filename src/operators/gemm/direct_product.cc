@@ -12,6 +12,8 @@ namespace {
 
 constexpr size_t kMostDirectRows = 6;
 constexpr size_t kMostExactDepth = INT32_MAX / (255 * 255);
+// So few products take less time than calling a kernel.
+constexpr size_t kMostScalarWeights = 16;
 constexpr size_t kRowPadding = kAlignment / sizeof(int32_t);
 
 // The grid is the products by their columns.
@@ -67,7 +69,13 @@ class DirectMatrixProduct final : public Operator {
                             left_stride,
                             output_stride,
                             region.columns.size()};
-      left_.type == WEFT_F32 ? multiply_floats(product) : multiply_codes(product, call.scratch);
+      if (left_.type == WEFT_F32) {
+        multiply_floats(product);
+      } else if (columns_ * depth_ <= kMostScalarWeights) {
+        multiply_few_codes(product);
+      } else {
+        multiply_codes(product, call.scratch);
+      }
     }
     epilogue_.apply(call, {region.rows.begin * rows_, region.rows.end * rows_}, region.columns);
     return {};
@@ -99,6 +107,30 @@ class DirectMatrixProduct final : public Operator {
          .sums_stride = product.output_stride / sizeof(float)});
     for (size_t r = 0; r < rows_ && epilogue_.clamps(); ++r) {
       for (float& sum : row(r)) sum = std::clamp(sum, epilogue_.bounds().min, epilogue_.bounds().max);
+    }
+  }
+
+  void multiply_few_codes(const Product& product) const {
+    constexpr float kRounder = 0x1.8p23F;  // Adding it rounds to a whole number.
+    const CodeProduct codes = codes_;      // Copies, which stores cannot alias.
+    const size_t depth = depth_;
+    const uint8_t flip = sign_flip(left_.type);
+    const int32_t left_zero_point = signed_zero_point(left_), right_zero_point = right_zero_point_;
+    const size_t column_step = by_column_ ? depth : 1, depth_step = by_column_ ? 1 : columns_;
+    for (size_t r = 0; r < rows_; ++r) {
+      const auto* left = reinterpret_cast<const uint8_t*>(product.left + r * product.left_stride);
+      for (size_t c = 0; c < product.columns; ++c) {
+        const auto* right = reinterpret_cast<const uint8_t*>(product.right) + c * column_step;
+        int32_t sum = 0;
+        for (size_t k = 0; k < depth; ++k) {
+          sum += (static_cast<int8_t>(left[k] ^ flip) - left_zero_point) *
+                 ((right[k * depth_step] ^ codes.flip) - right_zero_point);
+        }
+        const Requantization& to = codes.requantization;
+        const float steps = std::min(std::max(static_cast<float>(sum) * codes.scale, to.min), to.max);
+        const int32_t code = static_cast<int32_t>(steps + kRounder - kRounder) + to.zero_point;
+        product.output[r * product.output_stride + c] = static_cast<std::byte>(code ^ to.flip);
+      }
     }
   }
 

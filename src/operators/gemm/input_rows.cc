@@ -62,6 +62,12 @@ size_t InputRows::table_segments() const {
   return layout_.segment_depth && !layout_.has_blocks() ? layout_.padded_depth() / layout_.segment_depth : 1;
 }
 
+// Short rows with gaps, such as those of one group, are gathered so that one call converts them all.
+bool InputRows::reads_in_place(const Patches& patches) const {
+  const bool has_gaps = input_.pixel_bytes() != patches.patch_bytes();
+  return patches.is_pointwise() && !(has_gaps && patches.patch_bytes() < kAlignment);
+}
+
 void InputRows::reserve(ScratchLayout& scratch, const Patches& patches, size_t rows) {
   scratch.add(table_, rows * planes_ * table_segments());
   scratch.add(output_rows_, rows * planes_);
@@ -70,7 +76,7 @@ void InputRows::reserve(ScratchLayout& scratch, const Patches& patches, size_t r
     scratch.add(gathered_, patches.strip_bytes(rows));
     scratch.add(prepared_, (patches.strip_bytes(rows) + layout_.depth_step) * input_bytes_);
   } else {
-    scratch.add(gathered_, patches.is_pointwise() ? 0 : rows * layout_.padded_depth() * element_size(input_.type));
+    scratch.add(gathered_, reads_in_place(patches) ? 0 : rows * layout_.padded_depth() * element_size(input_.type));
     scratch.add(prepared_, rows * row_bytes());
   }
   scratch.add(scales_, rows);
@@ -167,7 +173,7 @@ void InputRows::prepare(const Patches& patches, const std::byte* input, const Dy
   }
 
   Source source{gathered_.in(scratch), layout_.padded_depth() * element_size(input_.type), rows};
-  if (patches.is_pointwise()) {
+  if (reads_in_place(patches)) {
     source = {input + pixels.begin * input_.pixel_bytes(), input_.pixel_bytes(), rows};
   } else {
     patches.gather(input, pixels, gathered_.in(scratch), source.stride);

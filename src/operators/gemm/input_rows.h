@@ -35,6 +35,7 @@ class InputRows {
   };
 
   size_t table_segments() const;
+  bool reads_in_place(const Patches& patches) const;
   size_t plane_bytes() const;
   bool takes_even_rows() const;
   void quantize_blocks(const Source& source, std::byte* scratch, GemmBlock& block) const;

@@ -57,7 +57,7 @@ Buffer NodePacker::pack(unsigned inputs, const Digest& recipe, size_t bytes,
                         const std::function<void(std::byte*)>& fill) {
   return held_.block(identity_of(inputs, recipe), bytes, [&] {
     supply(inputs);
-    Buffer packed = held_.allocator().allocate(bytes);
+    Buffer packed = held_.allocate(bytes);
     fill(packed.data());
     return packed;
   });

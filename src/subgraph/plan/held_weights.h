@@ -17,6 +17,7 @@ class HeldWeights {
   // `shared` may be null. If not, its allocator is used in place of the given one.
   HeldWeights(const Allocator& allocator, std::shared_ptr<WeightStore> shared);
 
+  Buffer allocate(size_t bytes) { return slabs_.allocate(allocator(), bytes); }
   const Allocator& allocator() const { return blocks_.allocator(); }
   size_t bytes() const { return bytes_; }
 
@@ -28,6 +29,7 @@ class HeldWeights {
 
   const std::shared_ptr<WeightStore> shared_;
   std::mutex mutex_;  // Makes finding, inserting and counting one step.
+  SlabAllocator slabs_;
   WeightStore blocks_, numbers_;
   std::atomic<size_t> bytes_{0};
 };

@@ -37,8 +37,7 @@ struct Requantizer {
   WEFT_INLINE static void store_run(char* to, const char* run, size_t count) {
     if (count >= kBytes) return void(__builtin_memcpy(to, run, kBytes));
 #ifdef WEFT_SIMD_MASKS
-    // A masked store of a whole vector nearly always spans two cache lines.
-    if constexpr (kBytes == 16) return copy_masked_short(to, run, count);
+    if constexpr (kBytes == sizeof(FewBytes)) return store_masked(to, load_as<FewBytes>(run), count);
 #endif
     copy_few_bytes<kBytes / 2>(to, run, count);
   }

@@ -43,9 +43,11 @@ WEFT_INLINE void store_masked(void* to, Bytes x, size_t bytes) {
   _mm512_mask_storeu_epi8(to, (uint64_t{1} << bytes) - 1, raw(x));
 }
 
-WEFT_INLINE void copy_masked_short(void* to, const void* from, size_t bytes) {
-  const auto mask = static_cast<__mmask16>((1U << bytes) - 1);
-  _mm_mask_storeu_epi8(to, mask, load_as<__m128i>(from));
+WEFT_INLINE FewBytes load_few_masked(const void* from, size_t bytes) {
+  return bits_as<FewBytes>(_mm_maskz_loadu_epi8(static_cast<__mmask16>((1U << bytes) - 1), from));
+}
+WEFT_INLINE void store_masked(void* to, FewBytes x, size_t bytes) {
+  _mm_mask_storeu_epi8(to, static_cast<__mmask16>((1U << bytes) - 1), bits_as<__m128i>(x));
 }
 
 WEFT_INLINE Floats load_first(const void* from, size_t count) { return load_bytes<Floats>(from, 4 * count); }

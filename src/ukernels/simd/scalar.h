@@ -104,8 +104,8 @@ WEFT_INLINE Bytes look_up(const uint8_t* table, Bytes x) {
 
 // A wrapper may also define:
 // - WEFT_SIMD_HALVES, with load_f16 and store_f16; otherwise simd.h converts with integer arithmetic.
-// - WEFT_SIMD_MASKS, with load_masked and store_masked of fewer bytes than a vector, and copy_masked_short,
-//   which stores fewer than 16 of the 16 bytes that it reads. Otherwise tails go in pieces.
+// - WEFT_SIMD_MASKS, with load_masked and store_masked of fewer bytes than a vector, and the like for FewBytes;
+//   otherwise tails go in pieces.
 // - WEFT_SIMD_PERMUTE, with permute(x, sources), whose lane i is x[sources[i]].
 // - WEFT_SIMD_PAIRS, with add_pair_products(sums, a, b), which is sums + dot_pairs(a, b).
 // - WEFT_SIMD_BYTE_PAIRS, with dot_byte_pairs(a, b): as dot_pairs, on unsigned and signed bytes. It may saturate.

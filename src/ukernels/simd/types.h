@@ -52,14 +52,20 @@ WEFT_INLINE void store(void* to, Vector vector) {
 #ifdef WEFT_SIMD_MASKS
 WEFT_INLINE Bytes load_masked(const void* from, size_t bytes);
 WEFT_INLINE void store_masked(void* to, Bytes x, size_t bytes);
+// A masked access to a whole vector is slow if that would span two cache lines, as it nearly always does.
+using FewBytes = uint8_t __attribute__((vector_size(16)));
+WEFT_INLINE FewBytes load_few_masked(const void* from, size_t bytes);
+WEFT_INLINE void store_masked(void* to, FewBytes x, size_t bytes);
 
 template <size_t kLargest>
 WEFT_INLINE void copy_few_bytes(void* to, const void* from, size_t count) {
+  if constexpr (2 * kLargest <= sizeof(FewBytes)) return store_masked(to, load_few_masked(from, count), count);
   store_masked(to, load_masked(from, count), count);
 }
 
 template <class Vector>
 WEFT_INLINE Vector load_bytes(const void* from, size_t bytes) {
+  if constexpr (sizeof(Vector) == sizeof(FewBytes)) return bits_as<Vector>(load_few_masked(from, bytes));
   const Bytes loaded = load_masked(from, bytes);
   return load_as<Vector>(&loaded);
 }
