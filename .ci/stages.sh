@@ -252,8 +252,10 @@ stage_timing() {
 # This stage and the next download models.
 stage_onnx_models() {
   use_package
-  run_checks bench/check_onnx.py --package models
-  run_checks bench/check_onnx.py --provider build/libweft_ort.so models
+  # docs/testing.md gives the reason for each.
+  local limits=(--limit magika 2e-3 --limit minilm_int8 0.2 --limit smollm2_q4 0.7)
+  run_checks bench/check_onnx.py "${limits[@]}" --package models
+  run_checks bench/check_onnx.py "${limits[@]}" --provider build/libweft_ort.so models
 }
 
 stage_chat() {

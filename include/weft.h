@@ -524,6 +524,7 @@ typedef struct weft_node {
    * filter is expanded to floats at create instead, which is more precise, larger and slower. */
   bool dequantize_filter;
   bool fine_input; /* A matrix product quantises such an x to 15 bits or more instead of 8, for up to twice the work. */
+  bool one_input_range; /* All of such an x gets one scale and zero point, unless the filter has blocks. */
   int32_t axis;
   weft_list axes;
   bool keep_dims;

@@ -10,15 +10,15 @@ class ProductMatcher {
   explicit ProductMatcher(const LinkedModel& linked) : linked_(linked) {}
 
   std::optional<DynamicProduct> match(TensorIndex sums, TensorIndex scales) const {
-    const Origin *cast = written_by(sums, "Cast", 1), *both_scales = written_by(scales, "Mul", 2);
+    const Origin *cast = linked_.written_by(sums, "Cast", 1), *both_scales = linked_.written_by(scales, "Mul", 2);
     if (!cast || !both_scales || !casts_to_float(*cast->writer)) return std::nullopt;
-    const Origin* convolution = written_by(cast->inputs[0], "ConvInteger", 3);
-    const Origin* product = convolution ? convolution : written_by(cast->inputs[0], "MatMulInteger", 3);
+    const Origin* convolution = linked_.written_by(cast->inputs[0], "ConvInteger", 3);
+    const Origin* product = convolution ? convolution : linked_.written_by(cast->inputs[0], "MatMulInteger", 3);
     if (!product) return std::nullopt;
 
-    const Origin* codes = written_by(product->inputs[0], "DynamicQuantizeLinear", 1);
+    const Origin* codes = linked_.written_by(product->inputs[0], "DynamicQuantizeLinear", 1);
     const auto comes_with_codes = [&](TensorIndex tensor, size_t output) {
-      const Origin* origin = written_by(tensor, "DynamicQuantizeLinear", 1);
+      const Origin* origin = linked_.written_by(tensor, "DynamicQuantizeLinear", 1);
       return origin && origin->output == output && origin->inputs == codes->inputs;
     };
     if (!codes || codes->output != 0 || !comes_with_codes(product->inputs[2], 2)) return std::nullopt;
@@ -27,24 +27,15 @@ class ProductMatcher {
 
     const TensorIndex filter = product->inputs[1], scale = both_scales->inputs[1 - own];
     const TensorIndex zero_point = product->inputs.size() > 3 ? product->inputs[3] : kNoTensor;
-    if (!constant(filter) || !constant(scale) || (zero_point != kNoTensor && !constant(zero_point)))
+    if (!linked_.constant_at(filter) || !linked_.constant_at(scale) ||
+        (zero_point != kNoTensor && !linked_.constant_at(zero_point)))
       return std::nullopt;
-    if (!scales_channels(constant(scale)->dims, constant(filter)->dims, convolution)) return std::nullopt;
+    if (!scales_channels(linked_.constant_at(scale)->dims, linked_.constant_at(filter)->dims, convolution))
+      return std::nullopt;
     return DynamicProduct{product->writer, {codes->inputs[0], filter, scale, zero_point}};
   }
 
  private:
-  const Origin* written_by(TensorIndex tensor, std::string_view op_type, size_t least_inputs) const {
-    if (tensor == kNoTensor) return nullptr;
-    const Origin& origin = linked_.origins[tensor];
-    return origin.writer && origin.writer->op_type == op_type && origin.inputs.size() >= least_inputs ? &origin
-                                                                                                      : nullptr;
-  }
-
-  const Tensor* constant(TensorIndex tensor) const {
-    return tensor == kNoTensor ? nullptr : linked_.origins[tensor].constant;
-  }
-
   // Whether a scale of this shape broadcasts over the result as one number, or as one for each output channel.
   static bool scales_channels(const Integers& scale, const Integers& filter, bool convolution) {
     if (filter.size() < 2 || (!convolution && filter.size() != 2)) return false;

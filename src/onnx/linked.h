@@ -29,6 +29,17 @@ class LinkedModel final : public model::Network {
     size_t output = 0;                     // Which of the writer's outputs it is.
   };
 
+  // For patterns. Both give null for anything else, kNoTensor included.
+  const Origin* written_by(TensorIndex tensor, std::string_view op_type, size_t least_inputs) const {
+    if (tensor == kNoTensor) return nullptr;
+    const Origin& origin = origins[tensor];
+    const bool matches = origin.writer && origin.writer->op_type == op_type && origin.inputs.size() >= least_inputs;
+    return matches ? &origin : nullptr;
+  }
+  const Tensor* constant_at(TensorIndex tensor) const {
+    return tensor == kNoTensor ? nullptr : origins[tensor].constant;
+  }
+
   const Model source;
   std::vector<std::vector<Meaning>> meanings;  // By graph and operator.
   std::vector<Origin> origins;                 // By tensor.

@@ -6,6 +6,7 @@
 #include "onnx/dynamic_products.h"
 #include "onnx/rules/layers.h"
 #include "onnx/scan.h"
+#include "onnx/spectra.h"
 #include "onnx/tensors.h"
 
 namespace weft::onnx {
@@ -301,21 +302,30 @@ class Linker {
     if (!is_standard(node.domain)) return;
 
     // Patterns look no further than this.
-    constexpr size_t kMostInputsNoted = 4;
+    constexpr size_t kMostInputsNoted = 5;
     for (size_t i = 0; i < op.outputs.size() && op.inputs.size() <= kMostInputsNoted; ++i) {
       if (op.outputs[i] == kNoTensor) continue;
       LinkedModel::Origin& origin = linked_.origins[op.outputs[i]];
       origin = {.type = origin.type, .writer = &node, .inputs = op.inputs, .output = i};
     }
-    if (node.op_type != "Mul") return;
-    if (const std::optional<DynamicProduct> found = find_dynamic_product(linked_, op.inputs)) {
-      op.inputs = found->inputs;
-      Node& fused = linked_.made_nodes.emplace_back(*found->product);
-      fused.inputs.clear();
-      for (const TensorIndex tensor : op.inputs) fused.inputs.emplace_back(tensor == kNoTensor ? "" : "operand");
-      meaning.node = &fused;
-      meaning.translate = dynamic_product;
+    if (node.op_type == "Mul") {
+      const std::optional<DynamicProduct> found = find_dynamic_product(linked_, op.inputs);
+      if (found) stand_for_pattern(*found->product, found->inputs, dynamic_product, op, meaning);
+    } else if (node.op_type == "Where") {
+      const std::optional<std::vector<TensorIndex>> parts = find_phase(linked_, op.inputs);
+      if (parts) stand_for_pattern(node, *parts, phase_of_spectrum, op, meaning);
     }
+  }
+
+  // The last operator of a pattern reads the pattern's inputs instead, with the attributes of `node`.
+  void stand_for_pattern(const Node& node, const std::vector<TensorIndex>& inputs, void (*translate)(const Operation&),
+                         Operator& op, Meaning& meaning) {
+    op.inputs = inputs;
+    Node& fused = linked_.made_nodes.emplace_back(node);
+    fused.inputs.clear();
+    for (const TensorIndex tensor : inputs) fused.inputs.emplace_back(tensor == kNoTensor ? "" : "operand");
+    meaning.node = &fused;
+    meaning.translate = translate;
   }
 
   // The two halves of the rule become a graph of two operators, which the interpreter can cut between.

@@ -5,9 +5,9 @@
 
 namespace weft {
 
-// A float x has the int8_t code round(x * inverse_scale) + zero_point, saturated.
+// A float x has the int8_t code round(x / scale) + zero_point, saturated.
 struct DynamicQuantization {
-  float scale, inverse_scale;
+  float scale;
   int32_t zero_point;
 };
 

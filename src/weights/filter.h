@@ -14,7 +14,7 @@ enum class Arithmetic {
   kFloat,
   kStatic,  // 8-bit inputs, and exact sums.
   // Float inputs that are quantised at run time, and float outputs.
-  kDynamicImages,  // With one range for each image.
+  kDynamicImages,  // With one range for each image, or for the whole input.
   kDynamicRows,    // In blocks, or to 16 bits.
 };
 
@@ -51,7 +51,7 @@ struct Filter {
   Filter matrix(size_t index) const;
   // Of how the weights are read from the tensor, and of what else goes into the headers.
   Digest weights_digest() const { return digest_of(columns, depth, transposed, matrices); }
-  Digest headers_digest() const { return digest_of(result, input_scale, output_scale); }
+  Digest headers_digest() const { return digest_of(arithmetic, result, input_scale, output_scale); }
 
   // A column's real values. They are put in `buffer`, unless the filter already holds them as they are.
   const float* floats(size_t column, float* buffer) const;

@@ -44,7 +44,8 @@ TEST(Convolution, MatchesTheReference) {
                          .bounds = random.bounds(),
                          .window = random_sliding_window(random, size, input),
                          .groups = groups,
-                         .dequantize_filter = random.one_in(3)};
+                         .dequantize_filter = random.one_in(3),
+                         .one_input_range = random.one_in(3)};
     const Dims filter{size_t{groups} * random.between(1, 50 / groups), size[0], size[1], channels};
     expect_matches_reference(one_layer(random, node, input, filter, random_weighted_types(random)), kSumTolerance,
                              kNoWinograd);

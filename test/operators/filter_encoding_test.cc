@@ -72,7 +72,8 @@ TEST(EncodedFilter, ServesFullyConnectedNodes) {
     const weft_node node{.op = WEFT_OP_FULLY_CONNECTED,
                          .transpose_b = random.one_in(3),
                          .dequantize_filter = random.one_in(8),
-                         .fine_input = random.one_in(4)};
+                         .fine_input = random.one_in(4),
+                         .one_input_range = random.one_in(4)};
     const Dims dims = node.transpose_b ? Dims{depth, outputs} : Dims{outputs, depth};
     TestGraph graph;
     add_any_product(graph, random, node, {rows, depth},

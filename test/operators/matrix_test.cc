@@ -18,7 +18,8 @@ TEST(FullyConnected, MatchesTheReference) {
     const weft_node node{.op = WEFT_OP_FULLY_CONNECTED,
                          .bounds = random.bounds(),
                          .transpose_b = random.one_in(3),
-                         .dequantize_filter = random.one_in(4)};
+                         .dequantize_filter = random.one_in(4),
+                         .one_input_range = random.one_in(4)};
     TestGraph graph;
     const weft_id x = graph.input(random.tensor(input, types.input));
     graph.output(add_weighted(graph, random, node, x, node.transpose_b ? Dims{depth, outputs} : Dims{outputs, depth},

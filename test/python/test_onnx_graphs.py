@@ -7,7 +7,7 @@ them as constants, in older spellings, and on sizes that change between runs.
 import numpy as np
 import pytest
 from models import codes, floats
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 from onnx_graphs import assert_like_onnxruntime, opened, parse
 
@@ -255,3 +255,25 @@ def test_each_spelling_of_quantisation_reaches_integer_kernels(body):
     kernels = kernels_of(model, x)
     assert kernels
     assert "gemm_f32" not in kernels
+
+
+@pytest.mark.parametrize("product", ["MatMulInteger(q, matrix, z)", "ConvInteger(q, filter, z)"])
+def test_a_dynamic_layer_rounds_its_whole_input_with_one_scale(product):
+    text = f"""g (float[2, 4, 5, 32] x) => (y) {{ q, s, z = DynamicQuantizeLinear(x)  sums = {product}
+        f = Cast <to = 1> (sums)  both = Mul(s, scale)  y = Mul(f, both) }}"""
+    x = floats(2, 4, 5, 32)
+    x[1, 0, 0, 0] = 40  # It coarsens every other row and image.
+    assert_like_onnxruntime(parse(text, **QUANTIZED), [x])
+
+
+def test_the_phase_of_a_spectrum_is_that_of_atan2():
+    text = """g (float[3, 20, 1] x) => (phase) {
+        bins = DFT <onesided = 1> (x)  re = Gather <axis = 2> (bins, first)  im = Gather <axis = 2> (bins, second)
+        ratio = Div(im, re)  t = Atan(ratio)  above = Greater(im, zero)  left = Less(re, zero)
+        up = Add(t, pi)  down = Sub(t, pi)  turned = Where(above, up, down)  phase = Where(left, turned, t) }"""
+    model = parse(text, first=0, second=1, zero=F(0), pi=F(np.pi))
+    x = floats(3, 20, 1)
+    x[0] = 0
+    x[1, ::2] -= 3  # The first and last bins are real and negative.
+    (phase,) = opened(model).run([x]).values()
+    assert_allclose(phase, np.angle(np.fft.rfft(x[..., 0].astype(float)) + 0.0j), atol=1e-4)

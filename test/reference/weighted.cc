@@ -18,9 +18,9 @@ void quantize_dynamically(std::vector<double>& values, const std::function<size_
   }
   for (size_t i = 0; i < values.size(); ++i) {
     const size_t run = run_of(i);
-    const float scale = low[run] == high[run] ? 1 : static_cast<float>((high[run] - low[run]) / 255);
-    const float zero = std::nearbyint(-128 - static_cast<float>(low[run]) / scale);
-    const float code = std::clamp(std::nearbyint(static_cast<float>(values[i]) * (1 / scale)) + zero, -128.0F, 127.0F);
+    const float scale = low[run] == high[run] ? 1 : static_cast<float>(high[run] - low[run]) / 255;
+    const float zero = std::nearbyint(static_cast<float>(-low[run]) / scale) - 128;
+    const float code = std::clamp(std::nearbyint(static_cast<float>(values[i]) / scale) + zero, -128.0F, 127.0F);
     values[i] = double{code - zero} * scale;
   }
 }
@@ -130,7 +130,7 @@ void convolve(const Evaluation& e, size_t height, size_t width,
   const bool depthwise =
       e.node.op != WEFT_OP_TRANSPOSED_CONVOLUTION_2D && group_inputs == 1 && groups == outputs && groups > 1;
   Products products(e);
-  const auto image_of = [&](size_t i) { return i / (in[1] * in[2] * in[3]); };
+  const auto image_of = [&](size_t i) { return e.node.one_input_range ? 0 : i / (in[1] * in[2] * in[3]); };
   if (products.is_dynamic() && !depthwise) quantize_dynamically(products.x, image_of, in[0]);
   e.output().resize({in[0], height, width, outputs});
   std::vector<double> sums(outputs);
@@ -190,7 +190,12 @@ void matrix_reference(const Evaluation& e) {
   const auto position = [&](size_t row, size_t k) {
     return flip_a ? (row / m * depth + k) * m + row % m : row * depth + k;
   };
-  if (products.is_dynamic()) quantize_rows(e, products.x, left.size() * m, depth, position);
+  if (products.is_dynamic() && e.node.one_input_range && e.input(1).block_size == 0) {
+    quantize_dynamically(
+        products.x, [](size_t) { return size_t{0}; }, 1);
+  } else if (products.is_dynamic()) {
+    quantize_rows(e, products.x, left.size() * m, depth, position);
+  }
   Dims dims = dense ? Dims(e.input(0).dims.begin(), e.input(0).dims.end() - 1) : batch.dims;
   if (!dense) dims.push_back(m);
   dims.push_back(n);

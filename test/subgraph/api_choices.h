@@ -84,7 +84,8 @@ class ApiChoices {
         break;
       case 10:
         *pick({&window.ceil_mode, &node.transpose_a, &node.transpose_b, &node.dequantize_filter, &node.keep_dims,
-               &node.fine_input, &node.zero_keeps_size, &node.attention.causal, &node.proposals.nchw}) ^= true;
+               &node.fine_input, &node.one_input_range, &node.zero_keeps_size, &node.attention.causal,
+               &node.proposals.nchw}) ^= true;
         break;
       default:
         window.padding = static_cast<weft_padding>(enumerator(2));

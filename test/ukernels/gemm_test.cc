@@ -273,7 +273,7 @@ TEST_P(IntegerGemmKernel, Inputs) {
         expect(of_floats, i, std::clamp(steps + zero_point, -128, 127));
       }
       prepare->from_codes(guarded(codes).data(), count, flip, zero_point, of_codes.data());
-      prepare->from_floats(guarded(floats).data<float>(), count, {2, 0.5F, zero_point}, of_floats.data());
+      prepare->from_floats(guarded(floats).data<float>(), count, {2, zero_point}, of_floats.data());
       ASSERT_TRUE(of_codes.matches()) << count << " codes";
       ASSERT_TRUE(of_floats.matches()) << count << " floats";
     }

@@ -106,8 +106,10 @@ Value planar_node(weft_node node, const SlidingAxes& window, Values inputs, cons
 }
 
 Value weighted_node(weft_op op, Value x, const Weights& weights, const SlidingAxes& window, const Encoding& result) {
-  const weft_node node{
-      .op = op, .groups = positive(weights.groups, "number of groups"), .dequantize_filter = weights.dequantize_filter};
+  const weft_node node{.op = op,
+                       .groups = positive(weights.groups, "number of groups"),
+                       .dequantize_filter = weights.dequantize_filter,
+                       .one_input_range = weights.one_input_range};
   return planar_node(node, window, {x, weights.filter, weights.bias}, result);
 }
 
@@ -178,7 +180,11 @@ Value spread(Value x, const Weights& weights, const SlidingAxes& window, const E
   if (first.size > kMaxSpeltTaps) refuse("a window has more than ", kMaxSpeltTaps, " taps along one axis");
   const int64_t last = window.count() + 1;
   const Value by_group = reshape_axes(weights.filter, 0, 1, {weights.groups, -1});
-  const Weights inner{merge_axes(move_axis(by_group, 2, 1), 0, 3), {}, weights.groups, weights.dequantize_filter};
+  const Weights inner{merge_axes(move_axis(by_group, 2, 1), 0, 3),
+                      {},
+                      weights.groups,
+                      weights.dequantize_filter,
+                      weights.one_input_range};
   const Value all = split_batch(spread(merge_axes(x, 0, 2), inner, window.without_first(), WEFT_F32), x);
   Values taps =
       split(reshape_axes(all, last, last + 1, {weights.groups, first.size * by_group.size(1)}), -1, first.size);

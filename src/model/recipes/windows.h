@@ -26,7 +26,7 @@ struct Sliding {
 struct Weights {
   Value filter, bias;  // The bias may be none.
   int64_t groups = 1;
-  bool dequantize_filter = false;
+  bool dequantize_filter = false, one_input_range = false;
 };
 
 Value convolution(Value x, const Weights& weights, const Sliding& sliding, const Encoding& result = WEFT_F32);

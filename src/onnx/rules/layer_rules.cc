@@ -26,21 +26,26 @@ Sliding sliding_of(const Operation& op) {
   return sliding;
 }
 
-Value convolve(const Operation& op, Value x, Value filter, Value bias, const Encoding& result) {
-  const Weights weights{channels_last(filter), bias, op.integer("group", 1)};
+Value convolve(const Operation& op, Value x, Value filter, Value bias, const Encoding& result, bool one_input_range) {
+  const Weights weights{.filter = channels_last(filter),
+                        .bias = bias,
+                        .groups = op.integer("group", 1),
+                        .one_input_range = one_input_range};
   return channels_first(convolution(channels_last(x), weights, sliding_of(op), result));
 }
 
-Value multiply_matrices(Value a, Value b, const Encoding& result) {
+Value multiply_matrices(Value a, Value b, const Encoding& result, bool one_input_range) {
   if (a.rank() == 0 || b.rank() == 0) invalid("a scalar is no matrix");
-  if (b.rank() == 1) return squeeze(multiply_matrices(a, expand_dims(b, {1}), result), {-1});
-  if (a.rank() == 1) return squeeze(multiply_matrices(expand_dims(a, {0}), b, result), {-2});
+  if (b.rank() == 1) return squeeze(multiply_matrices(a, expand_dims(b, {1}), result, one_input_range), {-1});
+  if (a.rank() == 1) return squeeze(multiply_matrices(expand_dims(a, {0}), b, result, one_input_range), {-2});
   if (is_index(a.type())) {
     if (a.size(-1) != b.size(-2)) invalid("shapes ", a.shape(), " and ", b.shape(), " cannot be multiplied");
     return reduce(WEFT_OP_REDUCE_SUM, expand_dims(a, {-1}) * expand_dims(b, {-3}), {-2});
   }
   const bool is_layer = b.rank() == 2 && b.is_constant();
-  const weft_node node{.op = is_layer ? WEFT_OP_FULLY_CONNECTED : WEFT_OP_MATRIX_MULTIPLY, .transpose_b = is_layer};
+  const weft_node node{.op = is_layer ? WEFT_OP_FULLY_CONNECTED : WEFT_OP_MATRIX_MULTIPLY,
+                       .transpose_b = is_layer,
+                       .one_input_range = one_input_range};
   return a.builder().node(node, {a, b}, result);
 }
 

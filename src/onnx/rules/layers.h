@@ -8,10 +8,11 @@ namespace weft::onnx {
 
 // These read the node's window and groups from its attributes.
 Sliding sliding_of(const Operation& op);
-Value convolve(const Operation& op, Value x, Value filter, Value bias, const Encoding& result = WEFT_F32);
+Value convolve(const Operation& op, Value x, Value filter, Value bias, const Encoding& result = WEFT_F32,
+               bool one_input_range = false);
 
 // As numpy.matmul.
-Value multiply_matrices(Value a, Value b, const Encoding& result = WEFT_F32);
+Value multiply_matrices(Value a, Value b, const Encoding& result = WEFT_F32, bool one_input_range = false);
 
 // alpha * a * b + beta * c, with the node's transA and transB. c may be none.
 Value general_product(const Operation& op, Value a, Value b, Value c);

@@ -96,6 +96,9 @@ void conv_integer(const Operation& op) {
 
 // ---- Float inputs on quantised weights
 
+// DynamicQuantizeLinear defines one scale and zero point for the whole tensor.
+constexpr bool kOneInputRange = true;
+
 // Inputs 1 to 3 are the filter and its scaling.
 Value dynamic_filter(const Operation& op, int64_t axis) {
   const Scaling scaling{flattened(op.input(2)), op.optional_input(3), axis};
@@ -106,7 +109,7 @@ Value dynamic_filter(const Operation& op, int64_t axis) {
 Value with_addend(const Operation& op, Value y, size_t i) { return op.has_input(i) ? y + op.input(i) : y; }
 
 void dynamic_quantize_mat_mul(const Operation& op) {
-  op.finish(with_addend(op, multiply_matrices(op.input(0), dynamic_filter(op, -1)), 4));
+  op.finish(with_addend(op, multiply_matrices(op.input(0), dynamic_filter(op, -1), WEFT_F32, kOneInputRange), 4));
 }
 
 void mat_mul_integer_to_float(const Operation& op) {
@@ -212,7 +215,8 @@ constexpr Rule kQuantizationRules[] = {
 void dynamic_product(const Operation& op) {
   const bool convolves = op.node().op_type == "ConvInteger";
   const Value x = op.input(0), filter = dynamic_filter(op, convolves ? 0 : 1);
-  op.finish(convolves ? convolve(op, x, filter, {}) : multiply_matrices(x, filter));
+  op.finish(convolves ? convolve(op, x, filter, {}, WEFT_F32, kOneInputRange)
+                      : multiply_matrices(x, filter, WEFT_F32, kOneInputRange));
 }
 
 std::span<const Rule> quantization_rules() { return kQuantizationRules; }

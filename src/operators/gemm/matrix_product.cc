@@ -11,7 +11,7 @@ namespace {
 class MatrixProduct final : public Operator {
  public:
   MatrixProduct(const Kernels& kernels, const Machine& machine, std::shared_ptr<const PackedPanels> weights,
-                const Shape& weight_batch, const TensorInfo& input, const Epilogue& epilogue, bool fine_input)
+                const Shape& weight_batch, const TensorInfo& input, const Epilogue& epilogue, InputScales scales)
       : weights_(std::move(weights)),
         // Against a single matrix, all of the input's matrices are one tall one.
         batch_(weights_->layout.groups == 1 ? Shape{} : batch_of(epilogue.result().shape)),
@@ -20,7 +20,8 @@ class MatrixProduct final : public Operator {
         rows_(epilogue.result().shape.pixels() / batch_.elements()),
         matrix_bytes_(rows_ * input.pixel_bytes()),
         driver_(kernels, machine, weights_->layout, {.x = {rows_, rows_}}, input, epilogue,
-                {.fine_input = fine_input}) {}
+                {.pixels_per_range = scales == InputScales::kOneRange ? rows_ : 0,
+                 .fine_input = scales == InputScales::kByRowsFinely}) {}
 
   Work work() const override {
     Work work = driver_.work(batch_.elements());
@@ -33,7 +34,8 @@ class MatrixProduct final : public Operator {
   size_t scratch_bytes() const override { return driver_.scratch_bytes(); }
 
   std::optional<Range> reads(size_t input, Range rows) const override {
-    if (input == kPackedInput || input_batch_.elements() != batch_.elements()) return std::nullopt;
+    if (input == kPackedInput || input == kRangesInput || input_batch_.elements() != batch_.elements())
+      return std::nullopt;
     return input == kDataInput ? rows : driver_.epilogue().reads(input, rows);
   }
 
@@ -44,6 +46,7 @@ class MatrixProduct final : public Operator {
       driver_.run({.input = call.input(kDataInput) + left * matrix_bytes_,
                    .panels = packed_data(*weights_, call),
                    .headers = weights_->headers.data(),
+                   .ranges = call.input<DynamicQuantization>(kRangesInput),
                    .group = right,
                    .first_pixel = first},
                   {std::max(region.rows.begin, first) - first, std::min(region.rows.end - first, rows_)},
@@ -63,9 +66,8 @@ class MatrixProduct final : public Operator {
 
 std::unique_ptr<Operator> make_matrix_product(const Kernels& kernels, const Machine& machine,
                                               std::shared_ptr<const PackedPanels> weights, const Shape& weight_batch,
-                                              const TensorInfo& input, const Epilogue& epilogue, bool fine_input) {
-  return std::make_unique<MatrixProduct>(kernels, machine, std::move(weights), weight_batch, input, epilogue,
-                                         fine_input);
+                                              const TensorInfo& input, const Epilogue& epilogue, InputScales scales) {
+  return std::make_unique<MatrixProduct>(kernels, machine, std::move(weights), weight_batch, input, epilogue, scales);
 }
 
 }  // namespace weft

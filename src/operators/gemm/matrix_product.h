@@ -28,10 +28,13 @@ inline size_t position_before_broadcast(size_t position, const Shape& broadcast,
   return result;
 }
 
+// How a float input is quantised for integer weights.
+enum class InputScales { kByRows, kByRowsFinely, kOneRange };
+
 // Multiplies matrices [..., rows, depth] by the groups of `weights`, which are arranged as `weight_batch`. The leading
 // dimensions broadcast to those of the epilogue's result.
 std::unique_ptr<Operator> make_matrix_product(const Kernels& kernels, const Machine& machine,
                                               std::shared_ptr<const PackedPanels> weights, const Shape& weight_batch,
-                                              const TensorInfo& input, const Epilogue& epilogue, bool fine_input);
+                                              const TensorInfo& input, const Epilogue& epilogue, InputScales scales);
 
 }  // namespace weft

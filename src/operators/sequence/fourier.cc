@@ -205,8 +205,10 @@ class FourierTransform final : public Operator {
     const float imaginary_scale = problem_.inverse ? -scale : scale;
     for (size_t lane = 0; lane < count; ++lane) {
       for (size_t k = 0; k < problem_.bins; ++k) {
+        // A phase is taken from these bins too, so rounding must not give their imaginary parts a sign.
+        const bool is_real = problem_.parts == 1 && (k == 0 || 2 * k == problem_.length);
         *bins++ = x[k].real[lane] * scale;
-        *bins++ = x[k].imaginary[lane] * imaginary_scale;
+        *bins++ = is_real ? 0 : x[k].imaginary[lane] * imaginary_scale;
       }
     }
   }

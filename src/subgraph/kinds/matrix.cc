@@ -84,9 +84,11 @@ void lower_matrix(const NodeView& node, Lowering& lowering) {
     }
     weights = step.pack_in_each_invoke(filter, choose_panel_layout(lowering.kernels(), lowering.machine(), filter, 1));
   }
-  step.add(make_matrix_product(lowering.kernels(), lowering.machine(),
-                               std::static_pointer_cast<const PackedPanels>(weights), batch_of(node.input(1).shape),
-                               lowering.value(left), step.epilogue(), node.params.fine_input));
+  const auto panels = std::static_pointer_cast<const PackedPanels>(weights);
+  InputScales scales = node.params.fine_input ? InputScales::kByRowsFinely : InputScales::kByRows;
+  if (step.find_ranges_for(panels->layout)) scales = InputScales::kOneRange;
+  step.add(make_matrix_product(lowering.kernels(), lowering.machine(), panels, batch_of(node.input(1).shape),
+                               lowering.value(left), step.epilogue(), scales));
 }
 
 }  // namespace

@@ -14,7 +14,8 @@ Arithmetic arithmetic_of(const NodeView& node) {
   const bool has_odd_blocks = filter.quantization.block_size % kShortInputBlock != 0;
   if (!is_quantized(filter.type) || node.params.dequantize_filter || has_odd_blocks) return Arithmetic::kFloat;
   const bool is_matrix = node.params.op == WEFT_OP_FULLY_CONNECTED || node.params.op == WEFT_OP_MATRIX_MULTIPLY;
-  return is_matrix ? Arithmetic::kDynamicRows : Arithmetic::kDynamicImages;
+  const bool takes_one_range = node.params.one_input_range && filter.quantization.block_size == 0;
+  return is_matrix && !takes_one_range ? Arithmetic::kDynamicRows : Arithmetic::kDynamicImages;
 }
 
 Status check_bias_type(const NodeView& node) {
@@ -146,12 +147,14 @@ void WeightedStep::add_packing(std::shared_ptr<const Operator> packing, size_t b
 
 void WeightedStep::take_filter_unpacked() { inputs_[kPackedInput] = without_stride(node_.input_id(1), lowering_); }
 
-void WeightedStep::find_ranges_for(const PanelLayout& layout) {
+bool WeightedStep::find_ranges_for(const PanelLayout& layout) {
+  if (!layout.is_integer() || arithmetic_of(node_) != Arithmetic::kDynamicImages) return false;
   const Value& input = lowering_.value(inputs_[kDataInput]);
-  if (!layout.is_integer() || input.type != WEFT_F32) return;
-  const size_t images = input.shape[0];
+  const size_t images = node_.node.kind == &kMatrixKind ? 1 : input.shape[0];
+  auto finder = make_dynamic_range(lowering_.kernels(), input, images, node_.params.one_input_range);
   inputs_[kRangesInput] = lowering_.temporary(dynamic_ranges(images));
-  lowering_.add(make_dynamic_range(lowering_.kernels(), input, images), {inputs_[kDataInput]}, {inputs_[kRangesInput]});
+  lowering_.add(std::move(finder), {inputs_[kDataInput]}, {inputs_[kRangesInput]});
+  return true;
 }
 
 void WeightedStep::add(std::shared_ptr<const Operator> op) {

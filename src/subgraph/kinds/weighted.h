@@ -70,8 +70,8 @@ class WeightedStep {
     return std::make_shared<Packed<Layout>>(layout);
   }
   void take_filter_unpacked();
-  // For a convolution on these panels: finds each image's range, if floats meet integers.
-  void find_ranges_for(const PanelLayout& layout);
+  // Adds the step that finds the input's ranges, if a product on these panels needs them. Returns whether it does.
+  bool find_ranges_for(const PanelLayout& layout);
 
   const Epilogue& epilogue() const { return epilogue_; }
   void add(std::shared_ptr<const Operator> op);

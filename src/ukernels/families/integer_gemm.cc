@@ -207,13 +207,12 @@ void codes_to_shorts(const void* codes, size_t count, uint8_t flip, int32_t zero
 
 template <class Input, uint8_t kSignFlip = 0>
 void floats_to_inputs(const float* x, size_t count, const DynamicQuantization& quantization, void* inputs) {
-  const Floats factor = splat(quantization.inverse_scale),
-               min = splat(static_cast<float>(-128 - quantization.zero_point));
+  const Floats scale = splat(quantization.scale), min = splat(static_cast<float>(-128 - quantization.zero_point));
   const Floats max = min + 255;
   const Ints zero_point = splat(quantization.zero_point);
   for_each_vector<2 * kLanes>(count, [&](size_t first, size_t left) WEFT_INLINE_LAMBDA {
     const auto steps = [&](size_t skip) WEFT_INLINE_LAMBDA {
-      const Floats scaled = left > skip ? load(x + first + skip, left - skip) * factor : Floats{};
+      const Floats scaled = left > skip ? load(x + first + skip, left - skip) / scale : Floats{};
       return round_to_ints(clamp(scaled, min, max)) & ~is_nan(scaled);
     };
     const Ints a = steps(0), b = steps(kLanes);
