@@ -33,6 +33,12 @@ std::string join_text(std::initializer_list<TextPart> parts) {
   return joined;
 }
 
-Status::Status(weft_status code, std::initializer_list<TextPart> parts) : code_(code), message_(join_text(parts)) {}
+Status::Status(weft_status code, std::initializer_list<TextPart> parts)
+    : code_(code), message_(std::make_shared<const std::string>(join_text(parts))) {}
+
+const std::string& Status::message() const {
+  static const std::string kNone;
+  return message_ ? *message_ : kNone;
+}
 
 }  // namespace weft

@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <initializer_list>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -51,14 +52,14 @@ class [[nodiscard]] Status {
 
   bool ok() const { return code_ == WEFT_OK; }
   weft_status code() const { return code_; }
-  const std::string& message() const { return message_; }
+  const std::string& message() const;
 
   // The same failure, said of `subject`.
-  Status about(const std::string& subject) const { return {code_, {subject, ": ", message_}}; }
+  Status about(const std::string& subject) const { return {code_, {subject, ": ", message()}}; }
 
  private:
   weft_status code_ = WEFT_OK;
-  std::string message_;
+  std::shared_ptr<const std::string> message_;  // Null on success, so that success is cheap to make and drop.
 };
 
 template <class... Parts>

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cstring>
 #include <numeric>
 
 #include "operators/movement/indices.h"
@@ -83,6 +84,7 @@ class RearrangeOperator : public Operator {
     if (plan_.moves.size() > 1 && std::ranges::any_of(plan_.moves, has_short_runs)) {
       block_rows_ = divide_up(plan_.moves.size() * kBytesPerTurn, row_bytes);
     }
+    find_single_runs();
   }
 
   Work work() const override {
@@ -107,6 +109,12 @@ class RearrangeOperator : public Operator {
   }
 
   Fault run(Region region, const Call& call) const noexcept override {
+    if (region.rows.size() * region.columns.size() == single_run_cells_) {
+      for (const SingleRun& run : single_runs_) {
+        std::memmove(call.output(run.output) + run.to, call.input(run.input) + run.from, run.bytes);
+      }
+      return {};
+    }
     GridBox box;
     for (size_t a = plan_.row_axes; a < plan_.grid.size(); ++a) box[a] = {0, plan_.grid[a]};
     box[plan_.row_axes] = region.columns;
@@ -118,6 +126,23 @@ class RearrangeOperator : public Operator {
   }
 
  private:
+  struct SingleRun {
+    size_t input, output;
+    ptrdiff_t from, to;
+    size_t bytes;
+  };
+
+  // Streaming models join a few hundred bytes at a time, which takes less than finding the loops does.
+  void find_single_runs() {
+    const auto is_one_run = [&](const Move& move) { return move.input != kFillInput && whole_nest(move).depth == 0; };
+    if (!std::ranges::all_of(plan_.moves, is_one_run)) return;
+    for (const Move& move : plan_.moves) {
+      const LoopNest nest = whole_nest(move);
+      single_runs_.push_back({move.input, move.output, nest.from, nest.to, nest.bytes});
+    }
+    single_run_cells_ = cells(0, plan_.row_axes + 1);
+  }
+
   size_t cells(size_t first_axis, size_t last_axis) const {
     return std::reduce(plan_.grid.data() + first_axis, plan_.grid.data() + last_axis, size_t{1}, std::multiplies{});
   }
@@ -169,6 +194,9 @@ class RearrangeOperator : public Operator {
   Rearrangement plan_;
   const MovementKernels& kernels_;
   size_t block_rows_ = SIZE_MAX;
+  // If every move is one run of bytes: those runs, and the size of the region that holds them all.
+  std::vector<SingleRun> single_runs_;
+  size_t single_run_cells_ = 0;
 };
 
 Rearrangement update_at_first_corner(const TensorInfo& update, const TensorInfo& output) {
