@@ -257,11 +257,23 @@ struct BlockGemm {
 
     // These panels have one segment, whose scales are floats.
     const float* scales = advance<float>(pass.weights, 0);
-    RowTotals totals[kRows];
-    for_tile<kRows, kBlockVectors>([&](size_t r, size_t v) WEFT_INLINE_LAMBDA {
-      totals[r][v] = to_floats(sums[r][v]) * (trailer(r)->scale * kSumUnit) * load(scales + v * kLanes);
-    });
+    const auto total = [&](size_t r, size_t v) WEFT_INLINE_LAMBDA {
+      return to_floats(sums[r][v]) * (trailer(r)->scale * kSumUnit) * load(scales + v * kLanes);
+    };
     pass.upcoming = upcoming;
+    if (kRows == kBlockRows && pass.column + kBlockColumns <= block.columns) {
+      // Whole tiles go straight from the registers.
+      for_tile<kRows, 1>([&](size_t r, size_t /*unused*/) WEFT_INLINE_LAMBDA {
+        Floats values[1][kBlockVectors];
+        for_tile<1, kBlockVectors>([&](size_t /*unused*/, size_t v) WEFT_INLINE_LAMBDA {
+          values[0][v] = multiply_add(total(r, v), splat(1 / kSumUnit), load(pass.bias + v * kLanes));
+        });
+        store_floats(block, block.output_rows[first + r], pass.column, values, kBlockColumns);
+      });
+      return;
+    }
+    RowTotals totals[kRows];
+    for_tile<kRows, kBlockVectors>([&](size_t r, size_t v) WEFT_INLINE_LAMBDA { totals[r][v] = total(r, v); });
     store_block_tile(pass, first, kRows, totals);
   }
 
