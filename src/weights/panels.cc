@@ -224,6 +224,7 @@ size_t PanelLayout::header_bytes() const {
 size_t PanelLayout::panel_bytes() const { return (has_headers ? header_bytes() : 0) + panel_weight_bytes(*this); }
 
 Range PanelLayout::columns_of(Range panels) const {
+  if (groups == 1) return {std::min(panels.begin * width, columns), std::min(panels.end * width, columns)};
   const auto first = [&](size_t panel) { return panel / group_panels() * columns + panel % group_panels() * width; };
   return {first(panels.begin), first(panels.end)};
 }

@@ -95,6 +95,7 @@ class ElementwiseOperator final : public Operator {
       OperandStrides offsets{};
       size_t rest = elements.begin;
       for (const BroadcastAxis& axis : axes_) {
+        if (rest == 0) break;
         for (size_t k = 0; k < offsets.size(); ++k) offsets[k] += rest % axis.size * axis.strides[k];
         rest /= axis.size;
       }

@@ -120,7 +120,7 @@ class Executor::Run final : public StopSignal {
   }
 
   // Both return whether to go on.
-  bool run_region(const Step& step, Region region, size_t thread) {
+  bool run_region(const Step& step, const Region& region, size_t thread) {
     if (step.work.polls_stop || step.work.cycles < kMostUnstoppedCycles) return run_piece(step, region, thread);
     const Work& work = step.work;
     const size_t rows = divide_up(region.rows.size(), work.row_granule),
@@ -140,7 +140,7 @@ class Executor::Run final : public StopSignal {
     return true;
   }
 
-  bool run_piece(const Step& step, Region region, size_t thread) {
+  bool run_piece(const Step& step, const Region& region, size_t thread) {
     if (raised()) return false;
     Call call = plan_.prepare_call(step, invocation_.bases, thread);
     call.stop = this;
