@@ -36,7 +36,7 @@ def shape_of(port: weft.Port) -> list[int]:
 def text(model: weft.Model, signature: str, past: int) -> Arrays:
     shapes = {port.name: shape_of(port) for port in model.signatures[signature].inputs}
     positions = past + np.arange(shapes["input_pos"][0], dtype=np.int32)
-    inputs = {"tokens": (300 + positions)[None], "input_pos": positions}
+    inputs: dict[str, NDArray[Any]] = {"tokens": (300 + positions)[None], "input_pos": positions}
     if "mask" in shapes:
         seen = np.arange(shapes["mask"][-1]) <= positions[:, None]
         inputs["mask"] = np.where(seen, 0, -np.inf).astype(np.float32)[None, None]

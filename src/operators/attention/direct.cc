@@ -10,7 +10,7 @@ namespace weft {
 namespace {
 
 // Packing a key costs about as much as multiplying it with 16 queries.
-constexpr size_t kMostDirectQueries = 8, kMostDirectRows = 24;
+constexpr size_t kMostDirectQueries = 8, kMostQueryRows = 24;
 constexpr size_t kDirectBlockKeys = 128;
 // A long context is cut into parts that threads can share. Their number follows from the shapes alone, and their
 // lengths from the keys in use, so the bits do not depend on the threads.
@@ -21,7 +21,7 @@ constexpr size_t kSoftmaxFloats = sizeof(RunningSoftmax) / sizeof(float);
 
 // The most sharing heads whose queries fit in one product.
 size_t heads_together(const AttentionHeads& heads) {
-  size_t count = std::min(heads.sharers(), kMostDirectRows / heads.problem().query.tokens());
+  size_t count = std::min(heads.sharers(), kMostQueryRows / heads.problem().query.tokens());
   while (heads.sharers() % count != 0) --count;
   return count;
 }
@@ -77,8 +77,8 @@ class DirectAttention final : public Operator {
   static constexpr size_t kScoreStride = kDirectBlockKeys + kAlignment / sizeof(float);
 
   struct Group {
-    AttentionHead heads[kMostDirectRows];
-    RunningSoftmax softmaxes[kMostDirectRows];  // By row: the queries of each head in turn.
+    AttentionHead heads[kMostQueryRows];
+    RunningSoftmax softmaxes[kMostQueryRows];  // By row: the queries of each head in turn.
   };
 
   void run_part(size_t first_head, size_t part, const Call& call) const {

@@ -188,7 +188,7 @@ bool is_aligned_by_spelling(const Rewriter& rewriter, const Formula& formula) {
 // ---- Building ----------------------------------------------------------------------------------------------------
 
 // A tensor as [batch, pixels, groups, group_channels], normalised over its pixels and each group's channels.
-struct Grouping {
+struct NormGrouping {
   size_t batch = 1, pixels = 1, groups = 1, group_channels = 1;
 
   // Adds an inner axis, or returns false if the axes no longer have this form.
@@ -201,8 +201,8 @@ struct Grouping {
   bool is_rows() const { return groups == 1; }
 };
 
-std::optional<Grouping> grouping_of(const Shape& shape, unsigned reduced) {
-  Grouping grouping;
+std::optional<NormGrouping> grouping_of(const Shape& shape, unsigned reduced) {
+  NormGrouping grouping;
   for (size_t axis = 0; axis < shape.rank; ++axis) {
     if (!grouping.append(shape[axis], reduced >> axis & 1)) return std::nullopt;
   }
@@ -210,7 +210,7 @@ std::optional<Grouping> grouping_of(const Shape& shape, unsigned reduced) {
 }
 
 // The result has the elements of x in their order, but perhaps another shape.
-ValueId add_norm(Rewriter& rewriter, weft_op op, float epsilon, ValueId x, const Grouping& grouping) {
+ValueId add_norm(Rewriter& rewriter, weft_op op, float epsilon, ValueId x, const NormGrouping& grouping) {
   if (grouping.is_rows()) {
     const bool fits = rewriter.shape(x).rank != 0 && rewriter.shape(x).channels() == grouping.pixels;
     return rewriter.add({.op = op, .epsilon = epsilon},
@@ -234,7 +234,7 @@ struct FoundNorm {
   NormForm form;
   ValueId x;
   // For final shapes:
-  Grouping grouping;
+  NormGrouping grouping;
   Shape frame, scale_shape, shift_shape;
 };
 
@@ -248,7 +248,7 @@ std::optional<FoundNorm> norm_of(const Rewriter& rewriter, const Formula& formul
   Alignment alignment(rewriter, reduction);
   const std::optional<NormForm> form = norm_form(formula, static_cast<double>(alignment.row_length()));
   if (!form || !alignment.holds_for(formula)) return std::nullopt;
-  const std::optional<Grouping> grouping = grouping_of(alignment.frame(), alignment.reduced());
+  const std::optional<NormGrouping> grouping = grouping_of(alignment.frame(), alignment.reduced());
   if (!grouping || (form->op == WEFT_OP_RMS_NORM && !grouping->is_rows())) return std::nullopt;
   return FoundNorm{*form,
                    formula.argument(),
@@ -325,7 +325,7 @@ void normalise_before_transposes(Rewriter& rewriter, const Node& norm) {
     const StridedView stored = trace.view.inverse();
     if (trace.view.is_dense() || !stored.valid() || trace.view.runs().size() > kMaxRank) return false;
     const size_t row = shape.channels();
-    Grouping grouping;
+    NormGrouping grouping;
     for (const auto [size, stride] : stored.runs()) {
       const size_t reduced = std::clamp<size_t>(row / stride, 1, size);
       const bool divides = size % reduced == 0 && (stride >= row ? stride % row == 0 : row % (stride * reduced) == 0);
