@@ -27,11 +27,10 @@ class ProductMatcher {
 
     const TensorIndex filter = product->inputs[1], scale = both_scales->inputs[1 - own];
     const TensorIndex zero_point = product->inputs.size() > 3 ? product->inputs[3] : kNoTensor;
-    if (!linked_.constant_at(filter) || !linked_.constant_at(scale) ||
-        (zero_point != kNoTensor && !linked_.constant_at(zero_point)))
+    const Tensor *weights = linked_.constant_at(filter), *weight_scales = linked_.constant_at(scale);
+    if (!weights || !weight_scales || (zero_point != kNoTensor && !linked_.constant_at(zero_point)))
       return std::nullopt;
-    if (!scales_channels(linked_.constant_at(scale)->dims, linked_.constant_at(filter)->dims, convolution))
-      return std::nullopt;
+    if (!scales_channels(weight_scales->dims, weights->dims, convolution)) return std::nullopt;
     return DynamicProduct{product->writer, {codes->inputs[0], filter, scale, zero_point}};
   }
 

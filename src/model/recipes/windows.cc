@@ -180,11 +180,9 @@ Value spread(Value x, const Weights& weights, const SlidingAxes& window, const E
   if (first.size > kMaxSpeltTaps) refuse("a window has more than ", kMaxSpeltTaps, " taps along one axis");
   const int64_t last = window.count() + 1;
   const Value by_group = reshape_axes(weights.filter, 0, 1, {weights.groups, -1});
-  const Weights inner{merge_axes(move_axis(by_group, 2, 1), 0, 3),
-                      {},
-                      weights.groups,
-                      weights.dequantize_filter,
-                      weights.one_input_range};
+  Weights inner = weights;
+  inner.filter = merge_axes(move_axis(by_group, 2, 1), 0, 3);
+  inner.bias = {};
   const Value all = split_batch(spread(merge_axes(x, 0, 2), inner, window.without_first(), WEFT_F32), x);
   Values taps =
       split(reshape_axes(all, last, last + 1, {weights.groups, first.size * by_group.size(1)}), -1, first.size);

@@ -166,21 +166,17 @@ class Depthwise final : public Operator {
   void run_by_taps(const Row& row, DepthwiseRun& run, DepthwiseTaps* taps) const {
     const WindowAxis& x = window_.x;
     const Range rows = window_.y.taps(row.y), interior = x.interior();
-    const size_t tap_bytes = x.dilation * input_.pixel_bytes();
-    const size_t tap_weights = layout_.group_depth * layout_.vector_floats;
     for (size_t cell = row.cells.begin; cell < row.cells.end;) {
       const Range columns = x.taps(cell);
       size_t end = cell >= interior.begin && cell < interior.end ? std::min(interior.end, row.cells.end) : cell + 1;
       while (x.dilation > 1 && end < row.cells.end && x.taps(end) == columns) ++end;
       // Whole vectors of pixels go first, and the rest in a run of their own.
       const size_t together = std::min(pixels_together_, end - cell);
-      run.row_count = rows.size() * columns.size();
-      DepthwiseTaps* next = taps;
-      for (size_t ky = rows.begin; ky < rows.end && !columns.empty(); ++ky) {
-        const DepthwiseTaps first = taps_at(row, ky, columns.begin, x.origin(cell) + columns.begin * x.dilation);
-        const auto* input = static_cast<const std::byte*>(first.input);
-        for (size_t k = 0; k < columns.size(); ++k)
-          *next++ = {input + k * tap_bytes, first.weight_offset + k * tap_weights};
+      run.row_count = 0;
+      for (size_t ky = rows.begin; ky < rows.end; ++ky) {
+        for (size_t kx = columns.begin; kx < columns.end; ++kx) {
+          taps[run.row_count++] = taps_at(row, ky, kx, x.origin(cell) + kx * x.dilation);
+        }
       }
       run.pixels = run.columns = (end - cell) / together;
       run.input_stride = together * x.stride * input_.pixel_bytes();
