@@ -23,7 +23,7 @@ PROCESSORS = {
 }
 IN_ORDER = {"cortex-a55"}
 LEAST_F32_SHARE = 0.85
-FORMATS = ["f32", "f16", "bf16", "i16", "i8"]
+FORMATS = ["f32", "f16", "bf16", "fp16", "i16", "i8"]
 MULTIPLY = re.compile(r"(\{vex\}\s+)?(vfmadd|vpmadd|vpdp|fmla|smlal|smull|sdot|smmla)")
 SPILL = re.compile(r"%[xyz]mm.*\(%r[sb]p\)|\(%r[sb]p\).*%[xyz]mm|^(ld|st)\w+\s+[qds]\d.*\[sp")
 BRANCH = re.compile(r"(j\w+|b|b\.\w+|[ct]bn?z)\s.*?0x([0-9a-f]+)$")
@@ -53,7 +53,8 @@ def kernel_name(function: str) -> str | None:
         return f"depthwise {element} width {found[2]} stride {found[3]}"
     if found := re.search(r"Gemm<.*?(\w+)Step(?:<(\d)>)?.*, (\d+), \w+>::strips<", function):
         named = {"Byte": "i8", "Nibble": "i4", "Crumb": "i2", "HalfRuns": "fp16"}
-        return f"gemm {named.get(found[1]) or FORMATS[int(found[2])]} of {found[3]} vectors"
+        kind = FORMATS[int(found[2])] if found[2] else named.get(found[1], found[1])
+        return f"gemm {kind} of {found[3]} vectors"
     return None
 
 

@@ -1,7 +1,8 @@
 weft_sources(core_sources base/*.cc weights/*.cc operators/*.cc)
 # What checks, rewrites and lowers a graph is built for size.
 weft_sources(cold_sources subgraph/*.cc)
-weft_sources(warm_sources subgraph/runtime/executor.cc subgraph/plan/fp16.cc subgraph/plan/memory_plan.cc subgraph/plan/plan.cc subgraph/runtime/runtime.cc)
+weft_sources(warm_sources subgraph/runtime/executor.cc subgraph/runtime/runtime.cc subgraph/runtime/runtime_invoke.cc
+             subgraph/plan/fp16.cc subgraph/plan/memory_plan.cc subgraph/plan/plan.cc)
 list(REMOVE_ITEM cold_sources ${warm_sources})
 add_library(weft_cold OBJECT ${cold_sources})
 weft_configure(weft_cold)

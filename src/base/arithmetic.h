@@ -8,6 +8,15 @@ constexpr size_t divide_up(size_t value, size_t divisor) { return value / diviso
 constexpr size_t round_up(size_t value, size_t multiple) { return divide_up(value, multiple) * multiple; }
 constexpr size_t round_down(size_t value, size_t multiple) { return value / multiple * multiple; }
 
+struct Quotient {
+  size_t whole, rest;
+};
+
+// For a value that is often below the divisor. On a small tensor, a few divisions cost as much as the arithmetic.
+constexpr Quotient divide(size_t value, size_t divisor) {
+  return value < divisor ? Quotient{0, value} : Quotient{value / divisor, value % divisor};
+}
+
 // The half-open interval [begin, end).
 struct Range {
   size_t begin = 0, end = 0;

@@ -1,6 +1,7 @@
 #include "base/shape.h"
 
 #include <algorithm>
+#include <span>
 
 namespace weft {
 
@@ -18,17 +19,24 @@ bool operator==(const Shape& a, const Shape& b) {
   return a.rank == b.rank && (!a.known() || std::equal(a.dims, a.dims + a.rank, b.dims));
 }
 
-Status check_limits(const Shape& shape) {
-  if (shape.rank > kMaxRank) return unsupported("rank ", shape.rank, " is above the limit of ", kMaxRank);
+bool is_within_limits(const weft_shape& shape) {
+  if (shape.rank > kMaxRank) return false;
   size_t product = 1;
-  for (size_t axis = 0; axis < shape.rank; ++axis) {
-    if (shape[axis] > kMaxDimension) return unsupported("shape ", shape, " has a dimension above ", kMaxDimension);
+  for (const size_t size : std::span(shape.dims, shape.rank)) {
     // An empty tensor's other dimensions are still multiplied together.
-    if (__builtin_mul_overflow(product, std::max<size_t>(shape[axis], 1), &product) || product > kMaxElements) {
-      return unsupported("shape ", shape, " has more than ", kMaxElements, " elements");
-    }
+    const bool overflows = __builtin_mul_overflow(product, std::max<size_t>(size, 1), &product);
+    if (overflows || size > kMaxDimension || product > kMaxElements) return false;
   }
-  return {};
+  return true;
+}
+
+Status check_limits(const Shape& shape) {
+  if (is_within_limits(shape)) return {};
+  if (shape.rank > kMaxRank) return unsupported("rank ", shape.rank, " is above the limit of ", kMaxRank);
+  if (*std::max_element(shape.dims, shape.dims + shape.rank) > kMaxDimension) {
+    return unsupported("shape ", shape, " has a dimension above ", kMaxDimension);
+  }
+  return unsupported("shape ", shape, " has more than ", kMaxElements, " elements");
 }
 
 Result<Shape> broadcast_shapes(const Shape& a, const Shape& b) {

@@ -38,6 +38,7 @@ struct Shape : weft_shape {
 
 // Refuses a rank or size past the limits, so that later arithmetic on the shape cannot overflow.
 Status check_limits(const Shape& shape);
+bool is_within_limits(const weft_shape& shape);
 
 // NumPy's rule.
 Result<Shape> broadcast_shapes(const Shape& a, const Shape& b);

@@ -44,9 +44,15 @@ Status copy_zero_points(weft_type type, std::span<const int32_t> given, Quantiza
 
 }  // namespace
 
+size_t dense_bytes(weft_type type, const weft_shape& shape) {
+  size_t pixels = 1, channels = 1;
+  for (const size_t size : std::span(shape.dims, shape.rank)) pixels *= std::exchange(channels, size);
+  return pixels * (is_sub_byte(type) ? divide_up(channels, 8 / element_bits(type)) : channels * element_size(type));
+}
+
 size_t TensorInfo::bytes() const {
-  if (shape.elements() == 0) return 0;
-  if (is_sub_byte(type)) return shape.pixels() * divide_up(shape.channels(), 8 / element_bits(type));
+  const size_t dense = dense_bytes(type, shape);
+  if (dense == 0 || pixel_stride == 0) return dense;
   return (shape.pixels() - 1) * pixel_bytes() + shape.channels() * element_size(type);
 }
 

@@ -45,6 +45,9 @@ struct Quantization {
   friend bool operator==(const Quantization&, const Quantization&) = default;
 };
 
+// For a shape within the limits.
+size_t dense_bytes(weft_type type, const weft_shape& shape);
+
 // All that an operator is told about a tensor before it runs.
 struct TensorInfo {
   weft_type type = WEFT_F32;

@@ -37,6 +37,7 @@ Result<WindowAxis> resolve_window_axis(const weft_window& window, size_t i, size
 
 Range WindowAxis::taps(size_t cell) const {
   const ptrdiff_t first = origin(cell), room = static_cast<ptrdiff_t>(input) - first;
+  if (first >= 0 && room >= static_cast<ptrdiff_t>(span())) return {0, size};
   const size_t end = room > 0 ? std::min(size, divide_up(room, dilation)) : 0;
   return {first < 0 ? std::min(end, divide_up(-first, dilation)) : 0, end};
 }

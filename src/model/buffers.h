@@ -82,6 +82,11 @@ struct Slot {
 
   bool is_set() const { return shape.rank != WEFT_UNKNOWN_RANK; }
   size_t bytes() const { return byte_size(encoding.type, shape); }
+  void assign(const Encoding& new_encoding, const weft_shape& new_shape, Buffer new_buffer) {
+    encoding = new_encoding;
+    shape = new_shape;
+    buffer = std::move(new_buffer);
+  }
   void clear() {
     shape.rank = WEFT_UNKNOWN_RANK;
     buffer = {};

@@ -340,7 +340,7 @@ void Builder::rewind(const Mark& mark) {
   }
 }
 
-Builder::Finished Builder::finish(const Values& outputs, Buffers buffers) const {
+Builder::Finished Builder::finish(const Values& outputs, Buffers buffers, const Values& replaced) const {
   Finished done{.subgraph = make_subgraph(), .carriers = carriers_, .looked_at = looked_at_, .hosts = hosts_};
   weft_subgraph* subgraph = done.subgraph.get();
 
@@ -352,7 +352,7 @@ Builder::Finished Builder::finish(const Values& outputs, Buffers buffers) const 
     if (direct) is_output[x.id()] = true;
     done.outputs.push_back(direct ? x.id() : WEFT_NO_ID);
   }
-  done.updated = updated_inputs(outputs, done.outputs);
+  done.updated = updated_inputs(outputs, done.outputs, replaced);
   std::vector<bool> is_exclusive(entries_.size(), buffers == Buffers::kApart);
   for (size_t i = 0; i < outputs.size(); ++i) {
     if (done.updated[i] != WEFT_NO_ID) is_exclusive[done.updated[i]] = is_exclusive[done.outputs[i]] = false;
@@ -384,7 +384,8 @@ Builder::Finished Builder::finish(const Values& outputs, Buffers buffers) const 
 }
 
 // `ids` has WEFT_NO_ID for the outputs that are copied at the end.
-std::vector<weft_id> Builder::updated_inputs(const Values& outputs, const std::vector<weft_id>& ids) const {
+std::vector<weft_id> Builder::updated_inputs(const Values& outputs, const std::vector<weft_id>& ids,
+                                             const Values& replaced) const {
   struct Read {
     size_t step = kNoStep, operand = 0;
     bool operator==(const Read&) const = default;
@@ -401,10 +402,15 @@ std::vector<weft_id> Builder::updated_inputs(const Values& outputs, const std::v
   std::vector<weft_id> updated(outputs.size(), WEFT_NO_ID);
   for (size_t i = 0; i < outputs.size(); ++i) {
     const Step* step = producer(outputs[i]);
-    if (ids[i] == WEFT_NO_ID || step->node.op != WEFT_OP_UPDATE_SLICE) continue;
-    const weft_id old = step->inputs[0].id();
-    const bool ends_here = last_reads[old] == Read{entries_[ids[i]].step, 0};
-    if (ends_here && entries_[old].tensor.role == WEFT_INPUT) updated[i] = old;
+    if (ids[i] == WEFT_NO_ID) continue;
+    const size_t writer = entries_[ids[i]].step;
+    if (step->node.op == WEFT_OP_UPDATE_SLICE) {
+      const weft_id old = step->inputs[0].id();
+      if (last_reads[old] == Read{writer, 0} && entries_[old].tensor.role == WEFT_INPUT) updated[i] = old;
+    } else if (step->node.op == WEFT_OP_SLICE && i < replaced.size() && replaced[i]) {
+      // A streaming model's window of past frames. Written in place, its buffer need not be bound anew for each run.
+      if (last_reads[replaced[i].id()].step < writer) updated[i] = replaced[i].id();
+    }
   }
   return updated;
 }

@@ -183,7 +183,8 @@ class Builder {
   void close() { draft_.reset(); }
   // kApart promises that an output's buffer overlaps no other, except that of the input which it is an update of.
   enum class Buffers { kMayOverlap, kApart };
-  Finished finish(const Values& outputs, Buffers buffers = Buffers::kMayOverlap) const;
+  // `replaced`, if given, has for each output the input that it will stand for in the next run, or none.
+  Finished finish(const Values& outputs, Buffers buffers = Buffers::kMayOverlap, const Values& replaced = {}) const;
 
  private:
   friend class Value;
@@ -208,7 +209,8 @@ class Builder {
   void pin(Value x, uint32_t axes);
   void pin_open_rank(const Step& step);
   bool is_small(Value x) const;
-  std::vector<weft_id> updated_inputs(const Values& outputs, const std::vector<weft_id>& ids) const;
+  std::vector<weft_id> updated_inputs(const Values& outputs, const std::vector<weft_id>& ids,
+                                      const Values& replaced) const;
   void define_pins(weft_subgraph* subgraph) const;
 
   // In contents.cc.

@@ -53,7 +53,7 @@ class Interpreter::RunScope {
 
 Interpreter::Interpreter(const Network& network, const weft_runtime_options& options, std::vector<Bytes> mapped)
     : network_(network),
-      options_{options, std::move(mapped)},
+      options_{options, std::move(mapped), slot_of_variable(network, 0)},
       structure_(network),
       pool_(options.allocator),
       slots_(network.tensors.size() + network.variables.size()),
@@ -67,6 +67,12 @@ void Interpreter::reset() {
   for (size_t i = 0; i < network_.variables.size(); ++i) slots_[slot_of_variable(network_, i)].clear();
   for (GraphState& graph : graphs_) graph.called_once = false;
   variables_started_ = false;
+  unsettle();
+}
+
+// Comes before anything but the settled segment reads or writes a variable.
+void Interpreter::unsettle() {
+  if (settled_) std::exchange(settled_, nullptr)->unsettle();
 }
 
 void Interpreter::start_variables() {
@@ -81,12 +87,13 @@ void Interpreter::start_variables() {
   variables_started_ = true;
 }
 
-void Interpreter::set_slot(size_t index, Slot value) {
+// The slot, noted as one to clear when the run ends.
+Slot& Interpreter::slot_to_fill(size_t index) {
   if (index < network_.tensors.size() && !is_filled_[index]) {
     filled_slots_.push_back(index);
     is_filled_[index] = true;
   }
-  slots_[index] = std::move(value);
+  return slots_[index];
 }
 
 void Interpreter::prepare(size_t index, std::span<const weft_shape> inputs, weft_shape* outputs) {
@@ -110,7 +117,7 @@ void Interpreter::run(const weft_model_call& call) {
   for (size_t i = 0; i < call.output_count; ++i) {
     const TensorIndex tensor = graph.outputs[i];
     if (structure_.is_constant(tensor)) continue;
-    set_slot(tensor, {});
+    slot_to_fill(tensor).clear();
     destinations_[tensor] = i;
   }
   for (size_t i = 0; i < call.input_count; ++i) {
@@ -119,7 +126,7 @@ void Interpreter::run(const weft_model_call& call) {
     const auto begin = reinterpret_cast<uintptr_t>(input.data);
     input_ranges_.push_back({begin, begin + byte_size(encoding.type, input.shape)});
     if (graph.inputs[i] == kNoTensor || structure_.is_constant(graph.inputs[i])) continue;
-    set_slot(graph.inputs[i], {encoding, input.shape, pool_.borrow(input.data)});
+    slot_to_fill(graph.inputs[i]).assign(encoding, input.shape, pool_.borrow(input.data));
   }
   run_graph(signature.graph);
   deliver_outputs();
@@ -190,7 +197,11 @@ Segment* Interpreter::segment_for(Stage& stage, Place place) {
 
 Segment* Interpreter::find_segment(Stage& stage) {
   std::vector<std::shared_ptr<Segment>>& segments = stage.segments;
-  if (has_data_) std::erase_if(segments, [](const auto& segment) { return segment->is_provisional(); });
+  const auto is_provisional = [](const auto& segment) { return segment->is_provisional(); };
+  if (has_data_ && std::ranges::any_of(segments, is_provisional)) {
+    unsettle();
+    std::erase_if(segments, is_provisional);
+  }
   auto found = std::ranges::find_if(segments, [&](const auto& segment) { return segment->is_ready_for(slots_); });
   if (found == segments.end()) {
     found = std::ranges::find_if(segments, [&](const auto& segment) { return segment->try_reshape(slots_); });
@@ -205,6 +216,7 @@ Segment* Interpreter::keep_segment(Stage& stage, std::shared_ptr<Segment> segmen
   ++translation_count_;
   if (stage.segments.size() == kSegmentsKeptPerStage) {
     invoker_.wait_for_cancels();
+    unsettle();
     // A loop may translate on every turn, and the profile must not keep all of those.
     if (stage.segments.back()->last_run == run_count_) std::erase(latest_segments_, stage.segments.back());
     stage.segments.pop_back();
@@ -224,19 +236,25 @@ void Interpreter::invoke(Segment& segment) {
 }
 
 bool Interpreter::run_segment(Segment& segment) {
+  if (&segment != settled_) unsettle();
   if (has_data_) invoke(segment);
   for (const size_t slot : segment.dying()) slots_[slot].clear();
   bool goes_on = true;
-  for (size_t i = 0; i < segment.outputs().size(); ++i) {
-    const Segment::Output& output = segment.outputs()[i];
+  const std::span<const Segment::Output> outputs = segment.outputs();
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const Segment::Output& output = outputs[i];
     if (has_data_) {
-      set_slot(output.slot, {output.encoding, output.shape, std::move(results_[i])});
+      slot_to_fill(output.slot).assign(output.encoding, output.shape, std::move(results_[i]));
     } else if (output.slot < network_.tensors.size()) {
       set_slot(output.slot, {output.encoding, output.shape});
     } else {
       // A prepare leaves variables alone, so what follows could be planned for the wrong shape.
       goes_on &= same_shape(slots_[output.slot].shape, output.shape);
     }
+  }
+  if (has_data_) {
+    segment.settle(slots_);
+    settled_ = &segment;
   }
   return goes_on;
 }

@@ -53,6 +53,7 @@ class Interpreter {
 
   // In interpreter.cc. Those that return bool give false where a prepare can go no further.
   void start_variables();
+  void unsettle();
   bool run_graph(size_t graph);
   Segment* segment_for(Stage& stage, Place place);
   Segment* find_segment(Stage& stage);
@@ -61,7 +62,8 @@ class Interpreter {
   void invoke(Segment& segment);
   Buffer buffer_for(const Segment::Output& output);
   const Slot& value_of(TensorIndex tensor);
-  void set_slot(size_t index, Slot value);
+  Slot& slot_to_fill(size_t index);
+  void set_slot(size_t index, Slot value) { slot_to_fill(index) = std::move(value); }
 
   // In control.cc.
   bool run_operator(Place place);
@@ -90,6 +92,7 @@ class Interpreter {
   std::map<std::pair<size_t, size_t>, Stage> conversions_;  // By signature and output.
   std::vector<Slot> held_results_;                          // What the caller may still be reading.
   std::vector<std::shared_ptr<Segment>> latest_segments_;
+  Segment* settled_ = nullptr;  // The only one that may be: the last to run.
   uint64_t run_count_ = 0;
   size_t translation_count_ = 0, eviction_count_ = 0;
   bool variables_started_ = false;

@@ -57,7 +57,8 @@ Buffer Interpreter::buffer_for(const Segment::Output& output) {
       if (overlaps == 1 && may_overwrite && old->data() == data) return *old;
     }
   }
-  return may_overwrite && !old->is_borrowed() ? *old : pool_.take(output.bytes);
+  const bool fits = may_overwrite && !old->is_borrowed() && old->capacity() >= output.bytes;
+  return fits ? *old : pool_.take(output.bytes);
 }
 
 // The output in its port's encoding.

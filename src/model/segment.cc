@@ -80,9 +80,11 @@ std::shared_ptr<Segment> Segment::translate(Structure& structure, Place begin, b
       if (graph.is_read_from(tensor, end)) add_output(tensor, translation.read(tensor));
     }
   }
+  Values replaced(results.size());
   std::unordered_set<size_t> replaceable;
   for (const auto& [variable, value] : translation.assigned()) {
     add_output(slot_of_variable(network, variable), value);
+    replaced.push_back(translation.first_value(variable));
     replaceable.insert(slot_of_variable(network, variable));
   }
   for (const Input& input : segment->inputs_) {
@@ -92,7 +94,7 @@ std::shared_ptr<Segment> Segment::translate(Structure& structure, Place begin, b
     segment->dying_.push_back(input.slot);
     replaceable.insert(input.slot);
   }
-  segment->create(translation.builder(), results, slots, options);
+  segment->create(translation.builder(), results, replaced, slots, options);
   for (Output& output : segment->outputs_) {
     if (!replaceable.contains(output.updated_slot)) output.updated_slot = kNoSlot;
   }
@@ -106,13 +108,14 @@ std::shared_ptr<Segment> Segment::convert(Structure& structure, TensorIndex tens
   const Value x = SlotReader(structure, slots, *segment).tensor(tensor, builder);
   const bool plain = x.type() == WEFT_BOOL || encoding.type == WEFT_BOOL;
   segment->outputs_.push_back({kNoSlot, WEFT_NO_ID, encoding});
-  segment->create(builder, {plain ? cast(x, encoding) : model::convert(x, encoding)}, slots, options);
+  segment->create(builder, {plain ? cast(x, encoding) : model::convert(x, encoding)}, {}, slots, options);
   return segment;
 }
 
-void Segment::create(Builder& builder, const Values& results, const Slots& slots, const Options& options) {
+void Segment::create(Builder& builder, const Values& results, const Values& replaced, const Slots& slots,
+                     const Options& options) {
   builder.close();
-  Builder::Finished done = builder.finish(results, Builder::Buffers::kApart);
+  Builder::Finished done = builder.finish(results, Builder::Buffers::kApart, replaced);
   const auto input_with = [&](weft_id id) -> Input& { return *std::ranges::lower_bound(inputs_, id, {}, &Input::id); };
   for (const weft_id id : done.looked_at) {
     Input& input = input_with(id);
@@ -124,12 +127,16 @@ void Segment::create(Builder& builder, const Values& results, const Slots& slots
     const size_t slot = input_with(carrier.source).slot;
     carried_.push_back({carrier.id, slot, carrier.element, carried_value(slots[slot], carrier.element)});
   }
-  for (const Input& input : inputs_) bindings_.push_back({input.id, nullptr});
+  const auto is_tensor = [&](const auto& port) { return port.slot < options.first_variable || port.slot == kNoSlot; };
+  tensor_outputs_ = std::ranges::count_if(outputs_, is_tensor);
   for (size_t i = 0; i < outputs_.size(); ++i) {
     outputs_[i].id = done.outputs[i];
     if (done.updated[i] != WEFT_NO_ID) outputs_[i].updated_slot = input_with(done.updated[i]).slot;
-    bindings_.push_back({done.outputs[i], nullptr});
   }
+  tensor_inputs_ = std::stable_partition(inputs_.begin(), inputs_.end(), is_tensor) - inputs_.begin();
+  for (const Input& input : inputs_) bindings_.push_back({input.id, nullptr});
+  for (const Output& output : outputs_) bindings_.push_back({output.id, nullptr});
+  moved_.reserve(bindings_.size());
   hosts_ = std::move(done.hosts);
   weft_runtime* runtime = nullptr;
   require(weft_create_runtime(done.subgraph.get(), &options.runtime, &runtime));
@@ -146,7 +153,7 @@ void Segment::read_output_shapes() {
 
 // Everything but the sizes and the carried values, which a reshape may change.
 bool Segment::was_built_for(const Slots& slots) const {
-  for (const Input& input : inputs_) {
+  for (const Input& input : unsettled_inputs()) {
     const Slot& slot = slots[input.slot];
     if (slot.shape.rank != input.shape.rank || slot.encoding != input.encoding) return false;
     if (!input.looked_at) continue;
@@ -159,8 +166,22 @@ bool Segment::was_built_for(const Slots& slots) const {
   });
 }
 
+void Segment::settle(const Slots& slots) {
+  if (settled_ || !carried_.empty()) return;
+  const auto is_as_found = [&](const Input& input) {
+    const Slot& slot = slots[input.slot];
+    const bool in_place = slot.buffer.data() == bindings_[&input - inputs_.data()].data;
+    return in_place && !input.looked_at && same_shape(slot.shape, input.shape) && slot.encoding == input.encoding;
+  };
+  const auto is_in_place = [&](const Output& output) {
+    return output.updated_slot == output.slot && slots[output.slot].buffer.is_only_reference();
+  };
+  settled_ = std::ranges::all_of(std::span(inputs_).subspan(tensor_inputs_), is_as_found) &&
+             std::ranges::all_of(std::span(outputs_).subspan(tensor_outputs_), is_in_place);
+}
+
 bool Segment::is_ready_for(const Slots& slots) const {
-  for (const Input& input : inputs_) {
+  for (const Input& input : unsettled_inputs()) {
     if (!same_shape(slots[input.slot].shape, input.shape)) return false;
   }
   const auto is_same = [&](const Carried& carried) {
@@ -185,6 +206,7 @@ bool Segment::request_shapes(const Slots* slots) {
 }
 
 bool Segment::try_reshape(const Slots& slots) {
+  unsettle();
   if (!was_built_for(slots)) return false;
   if (!request_shapes(&slots)) {
     request_shapes(nullptr);
@@ -198,16 +220,20 @@ bool Segment::try_reshape(const Slots& slots) {
 }
 
 void Segment::bind(const Slots& slots, std::span<const Buffer> results) {
+  moved_.clear();
   auto binding = bindings_.begin();
   const auto point_at = [&](const Buffer& buffer) {
-    bound_ &= binding->data == buffer.data();
+    if (!bound_ || binding->data != buffer.data()) moved_.push_back({binding->id, buffer.data()});
     binding->data = buffer.data();
     ++binding;
   };
-  for (const Input& input : inputs_) point_at(slots[input.slot].buffer);
+  for (const Input& input : unsettled_inputs()) point_at(slots[input.slot].buffer);
+  binding = bindings_.begin() + std::ssize(inputs_);
   for (const Buffer& result : results) point_at(result);
-  if (!bound_) require(weft_setup_runtime(runtime(), bindings_.size(), bindings_.data()));
-  bound_ = true;
+  if (moved_.empty()) return;
+  const weft_status status = weft_setup_runtime(runtime(), moved_.size(), moved_.data());
+  bound_ = status == WEFT_OK;
+  require(status);
 }
 
 }  // namespace weft::model

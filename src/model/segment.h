@@ -19,6 +19,7 @@ class Segment {
   struct Options {
     weft_runtime_options runtime;
     std::vector<Bytes> mapped;  // See Builder::set_mapped().
+    size_t first_variable;      // Among the slots.
   };
 
   struct Output {
@@ -38,6 +39,11 @@ class Segment {
   static std::shared_ptr<Segment> convert(Structure& structure, TensorIndex tensor, const Encoding& encoding,
                                           const Slots& slots, const Options& options);
 
+  // A streaming model's runs are so short that going through its variables would take a fifth of one. So once a run
+  // has left them just where and as it found them, the segment is settled, and passes over them until it is unsettled.
+  void settle(const Slots& slots);
+  void unsettle() { settled_ = false; }
+
   // Whether it is planned for just what the slots hold.
   bool is_ready_for(const Slots& slots) const;
   // Plans for it, unless it was built for something else.
@@ -49,7 +55,8 @@ class Segment {
   size_t end() const { return end_; }  // The first operator after it.
   // It ends early only because it was made without data, so a run should translate again.
   bool is_provisional() const { return provisional_; }
-  const std::vector<Output>& outputs() const { return outputs_; }
+  // Those of variables come last, and are left out while it is settled.
+  std::span<const Output> outputs() const { return {outputs_.data(), settled_ ? tensor_outputs_ : outputs_.size()}; }
   const std::vector<size_t>& dying() const { return dying_; }  // The slots of inputs that nothing reads afterwards.
   weft_runtime* runtime() const { return runtime_.get(); }
 
@@ -72,20 +79,25 @@ class Segment {
     int64_t value;
   };
 
-  void create(Builder& builder, const Values& results, const Slots& slots, const Options& options);
+  void create(Builder& builder, const Values& results, const Values& replaced, const Slots& slots,
+              const Options& options);
   bool was_built_for(const Slots& slots) const;
   bool request_shapes(const Slots* slots);
   void read_output_shapes();
+  std::span<const Input> unsettled_inputs() const {
+    return {inputs_.data(), settled_ ? tensor_inputs_ : inputs_.size()};
+  }
 
   std::vector<std::shared_ptr<HostFunction>> hosts_;
   RuntimeHandle runtime_;
-  std::vector<Input> inputs_;
+  std::vector<Input> inputs_;  // Those of variables come last.
   std::vector<Carried> carried_;
   std::vector<Output> outputs_;
   std::vector<size_t> dying_;
   std::vector<weft_binding> bindings_;  // Of the inputs, then of the outputs.
-  size_t end_ = 0;
-  bool bound_ = false, provisional_ = false;
+  std::vector<weft_binding> moved_;     // Those that a run changes. It is a member so that its memory is kept.
+  size_t end_ = 0, tensor_inputs_ = 0, tensor_outputs_ = 0;
+  bool bound_ = false, settled_ = false, provisional_ = false;
 };
 
 }  // namespace weft::model

@@ -213,6 +213,11 @@ void Translation::compute_constant(TensorIndex tensor) {
   }
 }
 
+Value Translation::first_value(size_t variable) const {
+  const auto found = given_variables_.find(variable);
+  return found == given_variables_.end() ? Value() : found->second;
+}
+
 Value Translation::read_variable(size_t variable) {
   if (const auto found = assigned_.find(variable); found != assigned_.end()) return found->second;
   if (const auto found = given_variables_.find(variable); found != given_variables_.end()) return found->second;

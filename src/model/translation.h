@@ -46,6 +46,8 @@ class Translation {
 
   // The latest value of each variable that has been assigned.
   const std::map<size_t, Value>& assigned() const { return assigned_; }
+  // What a variable held at the start, or none if that was not read.
+  Value first_value(size_t variable) const;
 
  private:
   class OperatorSite;

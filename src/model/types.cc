@@ -2,12 +2,6 @@
 
 namespace weft::model {
 
-bool Encoding::operator==(const Encoding& other) const {
-  const weft_quantization &a = quantization, &b = other.quantization;
-  return type == other.type && a.scale == b.scale && a.zero_point == b.zero_point && a.scales == b.scales &&
-         a.axis == b.axis && a.block_size == b.block_size && a.zero_points == b.zero_points;
-}
-
 size_t byte_size(weft_type type, const weft_shape& shape) {
   size_t bytes = 0;
   require(weft_get_byte_size(type, &shape, &bytes));

@@ -25,7 +25,11 @@ using RuntimeHandle = std::unique_ptr<weft_runtime, HandleDeleter<weft_delete_ru
 struct Encoding {
   Encoding(weft_type element = WEFT_F32, const weft_quantization& scaling = {})
       : type(element), quantization(scaling) {}
-  bool operator==(const Encoding& other) const;
+  bool operator==(const Encoding& other) const {
+    const weft_quantization &a = quantization, &b = other.quantization;
+    return type == other.type && a.scale == b.scale && a.zero_point == b.zero_point && a.scales == b.scales &&
+           a.axis == b.axis && a.block_size == b.block_size && a.zero_points == b.zero_points;
+  }
 
   weft_type type;
   weft_quantization quantization;

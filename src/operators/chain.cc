@@ -147,7 +147,8 @@ Fault Chain::run(Region region, const Call& call) const noexcept {
         if (kind == ChainStage::Source::Kind::kStage) inputs[i] = origins[index];
         if (kind == ChainStage::Source::Kind::kChainInput) inputs[i] = call.inputs[index];
       }
-      const Call own{inputs.data(), &origins[s], call.scratch + buffer_bytes_, call.stop};
+      Call own{inputs.data(), &origins[s], call.scratch + buffer_bytes_, call.stop};
+      if (first + strip >= region.rows.end) own.upcoming = call.upcoming;
       if (const Fault fault = stage.op->run({computed, {0, works_[s].columns}}, own)) return fault;
     }
   }

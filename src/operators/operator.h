@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "base/arithmetic.h"
@@ -22,6 +23,8 @@ struct Work {
   double cycles = 0, row_cut_cycles = 0, column_cut_cycles = 0;
   uint64_t multiply_adds = 0;
   size_t weight_bytes = 0;  // What every run of rows reads again.
+  // If not null, those bytes lie here in the order of the columns, and are worth fetching before the operator starts.
+  const std::byte* weights = nullptr;
   bool polls_stop = false;  // Otherwise long work is handed over in pieces, so that a stop reaches it.
 
   Region whole() const { return {{0, rows}, {0, columns}}; }
@@ -50,6 +53,7 @@ struct Call {
   void* const* outputs;
   std::byte* scratch;  // This worker's alone, aligned to a cache line, with arbitrary contents.
   const StopSignal* stop = nullptr;
+  std::span<const std::byte> upcoming;  // What this worker will read soon after. It may only be prefetched.
 
   template <class T = std::byte>
   const T* input(size_t index) const {

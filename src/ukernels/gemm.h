@@ -61,12 +61,15 @@ struct GemmBlock {
   // Weights for a later block, which this one draws into the cache little by little.
   const void* upcoming;
   size_t upcoming_bytes;
+  // For kF32 and whole vectors of columns: the sums go on from what `output` holds, and not from the bias.
+  bool carries_sums;
 
   // For the integer kernels.
   GemmResult result;
   Requantization requantization;
   const float* row_scales;
   const int32_t* row_zero_points;  // Kernels with byte inputs; 16-bit inputs have had theirs subtracted.
+  bool rows_start_alike;           // For kI8: the first of those zero points stands for all.
   const int32_t* input_sums;       // 2-bit and 4-bit kernels: the sum of each row of `inputs`.
 
   // For the block kernels.

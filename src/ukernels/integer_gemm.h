@@ -35,10 +35,17 @@ struct CodeProduct {
   void* output;
 };
 
+constexpr int32_t kMostTamePair = INT16_MAX / UINT8_MAX;
+
 struct IntegerGemmKernels {
-  GemmKernel i16[2], i8, narrow_i8, i4, i2, deep_i16, deep_i8;
+  GemmKernel i16[2], i8, narrow_i8;
+  GemmKernel slim_i8;  // May be null. It takes long runs of inputs, and at most half of a panel's columns.
+  // Null where there is a byte dot product. It adds the products at depths 2k and 2k + 1 in 16 bits, so it takes only
+  // weights whose pairs add up to no more than kMostTamePair, in magnitude.
+  GemmKernel tame_i8;
+  GemmKernel i4, i2, deep_i16, deep_i8;
   InputKernels to_bytes, to_shorts;
-  InputKernels to_unsigned_bytes;  // Null, except where `i8` takes each code plus 128, as uint8_t.
+  InputKernels to_unsigned_bytes;  // Null, except where a kI8 kernel of bytes takes each code plus 128, as uint8_t.
   // Quantises a row to int16_t codes with no zero point, and returns their scale, which is NaN if the row is not
   // finite. The steps are the finest at which no sum with 8-bit weights passes 32 bits. `count` is at most kMaxFineRow.
   float (*to_fine_shorts)(const float* x, size_t count, int16_t* codes);

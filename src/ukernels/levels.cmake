@@ -55,7 +55,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$" AND CMAKE_SIZEOF_VOID
   set(is_x86_64 TRUE)
   # Nothing throws through a kernel, and a build with -g still has frames for the debugger.
   set(size_flags $<$<CONFIG:Release>:-fno-asynchronous-unwind-tables>)
-  set(scalar_flags $<$<CONFIG:Release>:-Os>) # Every processor here has a better level.
+  set(scalar_flags "$<$<CONFIG:Release>:-Os;-DWEFT_COMPACT_KERNELS>") # Every processor here has a better level.
 endif()
 
 weft_add_level(scalar)

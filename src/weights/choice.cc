@@ -6,6 +6,7 @@
 #include <bit>
 #include <cstdlib>
 #include <new>
+#include <vector>
 
 #include "ukernels/block_gemm.h"
 #include "ukernels/fp16.h"
@@ -56,7 +57,9 @@ const GemmKernel& choose_float_kernel(const Kernels& kernels, const Machine& mac
   const GemmKernel& narrow = filter.tensor->type == WEFT_F16 ? kernels.gemm.f16 : kernels.gemm.bf16;
   if (is_half(filter.tensor->type) && narrow.run && !is_stored_wide(machine, filter, columns, sizeof(float)))
     return narrow;
-  return best_tile(level.gemm.f32, machine, columns, filter.depth);
+  // The driver takes a deep panel in parts, of about this depth for a tile of six rows.
+  const size_t part_depth = machine.l1_bytes / 2 / sizeof(float) / 6;
+  return best_tile(level.gemm.f32, machine, columns, std::min(filter.depth, part_depth));
 }
 
 const GemmKernel& choose_integer_kernel(const IntegerGemmKernels& kernels, const Machine& machine, const Filter& filter,
@@ -66,8 +69,11 @@ const GemmKernel& choose_integer_kernel(const IntegerGemmKernels& kernels, const
   }
   if (codes_fit(filter, 2)) return kernels.i2;
   if (codes_fit(filter, 4)) return kernels.i4;
+  if (filter.has_tame_pairs) return kernels.tame_i8;
   const bool wide = kernels.i8.widen && is_stored_wide(machine, filter, columns, sizeof(int16_t));
   if (!codes_fit(filter, 8) || wide) return best_tile(kernels.i16, machine, columns, filter.depth);
+  const size_t run = filter.overlapping_run != 0 ? filter.overlapping_run : filter.depth;
+  if (columns <= kernels.slim_i8.columns / 2 && run >= 2 * kernels.slim_i8.depth_step) return kernels.slim_i8;
   return columns <= kernels.narrow_i8.columns ? kernels.narrow_i8 : kernels.i8;
 }
 
@@ -93,6 +99,31 @@ PanelLayout block_layout(const BlockGemmKernels& kernels, const Filter& filter) 
   return layout;
 }
 
+// Small groups would each leave most lanes idle. Integers allow zeros between them, so several can be one product.
+size_t groups_to_merge(const IntegerGemmKernels& kernels, const Filter& filter, size_t groups) {
+  if (filter.group_depth == 0) return 1;
+  size_t merged = std::clamp<size_t>(kernels.i8.lanes / (filter.columns / groups), 1, groups);
+  while (groups % merged != 0) --merged;
+  return merged;
+}
+
+PanelLayout integer_layout(const IntegerGemmKernels& kernels, const Machine& machine, Filter filter, size_t groups) {
+  const size_t merged = groups_to_merge(kernels, filter, groups), columns = filter.columns / groups * merged;
+  filter.depth *= merged;
+  filter.overlapping_run *= merged;
+  PanelLayout layout = panels_for(choose_integer_kernel(kernels, machine, filter, columns),
+                                  groups / merged * filter.matrices, columns, filter.depth);
+  layout.merged_groups = merged;
+  if (layout.format == WeightFormat::kDeepI8 || layout.format == WeightFormat::kDeepI16)
+    layout.segment_depth = kDeepSegment;
+  const size_t run = filter.overlapping_run;
+  if (filter.arithmetic == Arithmetic::kStatic && layout.reads_past_runs() && run >= kLeastStripRun &&
+      run % layout.depth_step != 0) {
+    layout.run_depth = run;
+  }
+  return layout;
+}
+
 PanelLayout unchecked_layout(const Kernels& kernels, const Machine& machine, const Filter& filter, size_t groups) {
   const size_t columns = filter.columns / groups;
   const auto for_kernel = [&](const GemmKernel& kernel) {
@@ -104,15 +135,7 @@ PanelLayout unchecked_layout(const Kernels& kernels, const Machine& machine, con
     return takes_fine_rows(kernels, filter) ? for_kernel(kernels.integer_gemm.i8)
                                             : block_layout(kernels.block_gemm, filter);
   }
-  PanelLayout layout = for_kernel(choose_integer_kernel(kernels.integer_gemm, machine, filter, columns));
-  if (layout.format == WeightFormat::kDeepI8 || layout.format == WeightFormat::kDeepI16)
-    layout.segment_depth = kDeepSegment;
-  const size_t run = filter.overlapping_run;
-  if (filter.arithmetic == Arithmetic::kStatic && layout.reads_past_runs() && run >= kLeastStripRun &&
-      run % layout.depth_step != 0) {
-    layout.run_depth = run;
-  }
-  return layout;
+  return integer_layout(kernels.integer_gemm, machine, filter, groups);
 }
 
 }  // namespace
@@ -125,6 +148,25 @@ PanelLayout choose_panel_layout(const Kernels& kernels, const Machine& machine, 
   return layout;
 }
 
+bool gains_from_tame_pairs(const Kernels& kernels, const Filter& filter) {
+  const bool has_integer_sums =
+      filter.arithmetic == Arithmetic::kStatic || filter.arithmetic == Arithmetic::kDynamicImages;
+  return kernels.integer_gemm.tame_i8.run && has_integer_sums && filter.matrices == 1 && !codes_fit(filter, 4);
+}
+
+bool has_tame_pairs(const Filter& filter) {
+  std::vector<int16_t> codes(filter.depth + 1);
+  // Padding may shift a run of weights by one, so every two neighbours count as a pair.
+  const auto is_wild = [](int code, int next) {
+    return code < INT8_MIN || code > INT8_MAX || std::abs(code + next) > kMostTamePair;
+  };
+  for (size_t column = 0; column < filter.columns; ++column) {
+    filter.codes(column, codes.data());
+    if (std::ranges::adjacent_find(codes, is_wild) != codes.end()) return false;
+  }
+  return true;
+}
+
 const GemmKernel& kernel_for(const Kernels& kernels, const PanelLayout& layout) {
   // So few columns always go to the shorter vectors.
   if (layout.width == 1) return (kernels.narrower ? *kernels.narrower : kernels).gemm.f32_by_depth;
@@ -134,8 +176,8 @@ const GemmKernel& kernel_for(const Kernels& kernels, const PanelLayout& layout) 
     const BlockGemmKernels& blocks = level->block_gemm;
     for (const GemmKernel* kernel :
          {floats.f32, floats.f32 + 1, floats.f32 + 2, &floats.f16, &floats.bf16, &level->fp16.gemm, integers.i16,
-          integers.i16 + 1, &integers.i8, &integers.narrow_i8, &integers.i4, &integers.i2, &integers.deep_i16,
-          &integers.deep_i8, &blocks.blocks8, &blocks.blocks4, &blocks.blocks2}) {
+          integers.i16 + 1, &integers.i8, &integers.narrow_i8, &integers.slim_i8, &integers.tame_i8, &integers.i4,
+          &integers.i2, &integers.deep_i16, &integers.deep_i8, &blocks.blocks8, &blocks.blocks4, &blocks.blocks2}) {
       const bool same_panels = kernel->columns == layout.width && kernel->depth_step == layout.depth_step;
       if (kernel->format == layout.format && same_panels) return *kernel;
     }

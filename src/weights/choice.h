@@ -10,6 +10,10 @@ namespace weft {
 // Throws std::bad_alloc if the panels would not fit the address space.
 PanelLayout choose_panel_layout(const Kernels& kernels, const Machine& machine, const Filter& filter, size_t groups);
 
+// Whether Filter::has_tame_pairs would matter, and what it is. The second reads the data.
+bool gains_from_tame_pairs(const Kernels& kernels, const Filter& filter);
+bool has_tame_pairs(const Filter& filter);
+
 // For a layout that was chosen for these kernels.
 const GemmKernel& kernel_for(const Kernels& kernels, const PanelLayout& layout);
 

@@ -38,8 +38,10 @@ struct Filter {
   size_t tap_size = 0;
   // A convolution's: about how many of a column's weights meet inputs that lie side by side. 0 for a matrix product.
   size_t input_run = 0;
-  // If a convolution's neighbouring windows overlap without gaps: the weights in one row of taps.
+  // If a convolution's neighbouring windows overlap: the weights in one row of taps, or with dilation in one tap.
   size_t overlapping_run = 0;
+  size_t group_depth = 0;       // If a convolution's groups may be merged: the weights of a column in one tap.
+  bool has_tame_pairs = false;  // It is known to suit IntegerGemmKernels::tame_i8.
 
   weft_type bias_type = WEFT_F32;
   const void* bias_data = nullptr;

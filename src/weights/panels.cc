@@ -3,6 +3,7 @@
 #include <fp16.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstring>
 #include <numeric>
@@ -137,10 +138,9 @@ void pack_centred_codes(const PanelLayout& layout, std::span<int16_t> codes, siz
   const size_t bits = layout.weight_bits(), step = layout.depth_step;
   if (bits == 16) return pack_signed_codes<int16_t, 2>(codes, layout.width, c, weights);
   if (bits == 8) {
-    const auto pack = step == 2   ? pack_signed_codes<int8_t, 2>
-                      : step == 4 ? pack_signed_codes<int8_t, 4>
-                                  : pack_signed_codes<int8_t, 8>;
-    return pack(codes, layout.width, c, weights);
+    constexpr std::array kByStep = {pack_signed_codes<int8_t, 2>, pack_signed_codes<int8_t, 4>,
+                                    pack_signed_codes<int8_t, 8>, pack_signed_codes<int8_t, 16>};
+    return kByStep[std::countr_zero(step) - 1](codes, layout.width, c, weights);
   }
   auto* raised = reinterpret_cast<uint8_t*>(codes.data());
   for (size_t k = 0; k < codes.size(); ++k) raised[k] = static_cast<uint8_t>(codes[k] + (1 << (bits - 1)));
@@ -156,10 +156,23 @@ void pad_runs(std::span<int16_t> codes, size_t runs, size_t length) {
   }
 }
 
+// Gives each tap of `length` codes room for those of `groups`, and puts them in place `own`.
+void merge_taps(std::span<int16_t> codes, size_t length, size_t groups, size_t own) {
+  for (size_t tap = codes.size() / (groups * length); tap-- > 0;) {
+    const std::span wide = codes.subspan(tap * groups * length, groups * length);
+    std::memmove(&wide[own * length], &codes[tap * length], length * sizeof(int16_t));
+    std::ranges::fill(wide.first(own * length), 0);
+    std::ranges::fill(wide.subspan((own + 1) * length), 0);
+  }
+}
+
 void pack_integer_column(const PanelLayout& layout, const Filter& filter, size_t column, size_t c, std::byte* header,
                          std::byte* weights, int16_t* scratch) {
   const std::span codes(scratch, layout.padded_depth());
   filter.codes(column, scratch);
+  if (const size_t groups = layout.merged_groups; groups > 1) {
+    merge_taps(codes.first(layout.depth), filter.group_depth, groups, column / (layout.columns / groups) % groups);
+  }
   std::ranges::fill(codes.subspan(layout.depth), 0);
   if (layout.run_depth != 0) pad_runs(codes, layout.depth / layout.run_depth, layout.run_depth);
   if (header) {
@@ -230,8 +243,8 @@ Range PanelLayout::columns_of(Range panels) const {
 }
 
 Digest PanelLayout::digest() const {
-  return digest_of("panels", format, width, depth_step, groups, columns, depth, has_headers, run_depth, segment_depth,
-                   block_scale_type, has_zero_points, zero_point);
+  return digest_of("panels", format, width, depth_step, groups, columns, depth, has_headers, merged_groups, run_depth,
+                   segment_depth, block_scale_type, has_zero_points, zero_point);
 }
 
 void PanelLayout::pack(const Filter& filter, size_t panel, std::byte* packed, std::byte* scratch) const {

@@ -20,6 +20,8 @@ struct PanelLayout {
   size_t groups = 1, columns = 0, depth = 0;  // The columns are those of one group.
   bool has_headers = true;                    // Otherwise they are kept apart from the panels.
 
+  // For the integer formats: each group stands for so many of the filter's, with zeros where they do not meet.
+  size_t merged_groups = 1;
   // For kI8 and kI16, if not 0: each run of this many weights is padded to whole steps.
   size_t run_depth = 0;
   size_t segment_depth = 0;  // For the deep and the block formats.

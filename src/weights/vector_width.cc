@@ -31,8 +31,8 @@ double multiply_adds_per_cycle(const GemmKernel& kernel, const Machine& machine)
 const GemmKernel& best_tile(std::span<const GemmKernel> tiles, const Machine& machine, size_t columns, size_t depth) {
   return *std::ranges::min_element(tiles, {}, [&](const GemmKernel& tile) {
     // A wide tile gains only if it is filled, and if two panels and the rows that meet them stay in the cache.
-    const bool suits = tile.columns <= round_up(columns, tile.lanes) &&
-                       depth <= machine.l2_bytes / 3 / (tile.columns * tile.input_bytes);
+    const bool fits = depth <= machine.l2_bytes / 3 / (tile.columns * tile.input_bytes);
+    const bool suits = fits && tile.columns <= round_up(columns, tile.lanes);
     return cycles_per_step(tile, machine, columns) * (suits || tile.columns <= 2 * tile.lanes ? 1 : 2);
   });
 }

@@ -139,6 +139,39 @@ TEST_F(Flow, SignaturesShareVariablesUntilAReset) {
   }
 }
 
+TEST_F(Flow, AWindowOfPastFramesSlidesInPlaceWhileOthersReadAndReplaceIt) {
+  net.variables = {{"past", TensorType{WEFT_F32, {1, {3}}}}};
+  const size_t peek = net.add_graph(), replace = net.add_graph();
+  const Rule slide = [](Site& site) {
+    const Value window = concatenate({site.read_variable(0), site.input(0)}, 0);
+    site.assign_variable(0, slice(window, 0, 1, INT32_MAX));
+    site.set_output(0, window * 2);
+  };
+  const Rule read = [](Site& site) { site.set_output(0, site.read_variable(0)); };
+  const Rule assign = [](Site& site) { site.assign_variable(0, site.input(0)); };
+  net.add_signature(0, {WEFT_F32}, net.add(0, {net.add_input(0)}, 1, slide, true), {WEFT_F32});
+  net.add_signature(peek, {}, net.add(peek, {}, 1, read, true), {WEFT_F32});
+  net.add(replace, {net.add_input(replace)}, 0, assign, true);
+  net.add_signature(replace, {WEFT_F32}, {}, {});
+
+  for (int round = 0; round < 2; ++round) {
+    EXPECT_EQ(run_one({list({1})}), list({0, 0, 0, 2}));
+    EXPECT_EQ(run_one({list({2})}), list({0, 0, 2, 4}));
+    EXPECT_EQ(run_one({list({3})}), list({0, 2, 4, 6}));
+    EXPECT_EQ(run_one({}, 1), list({1, 2, 3}));
+    EXPECT_EQ(run_one({list({4})}), list({2, 4, 6, 8}));
+    run({list({7, 8})}, 2);
+    EXPECT_EQ(run_one({list({5})}), list({14, 16, 10}));
+    EXPECT_EQ(run_one({list({6})}), list({16, 10, 12}));
+    // A longer frame makes the window outgrow its buffer.
+    const std::vector<double> ones(100, 1);
+    EXPECT_EQ(run_one({list(ones)}).numbers.size(), 102);
+    EXPECT_EQ(run_one({list({9})}).numbers.at(0), 12);
+    EXPECT_EQ(run_one({}, 1).numbers.back(), 9);
+    ASSERT_EQ(weft_reset_model(model()), WEFT_OK);
+  }
+}
+
 TEST_F(Flow, AGraphThatCallsItselfIsRefused) {
   net.add_signature(0, {WEFT_F32}, net.add_control(0, Control::kCall, {0}, {net.add_input(0)}, 1), {WEFT_F32});
   EXPECT_EQ(try_run({scalar(1)}), WEFT_UNSUPPORTED);

@@ -100,6 +100,39 @@ TEST(Convolution, CrossesCacheBlocks) {
   });
 }
 
+TEST(Convolution, CarriesItsSumsThroughPartsOfADeepFilter) {
+  for_each_seed(6, [](Random& random) {
+    const size_t side = random.pick({1, 3}), channels = random.between(2500, 2700) / side;
+    const weft_node node{
+        .op = WEFT_OP_CONVOLUTION_2D, .bounds = random.bounds(), .window = {.padding = WEFT_PADDING_SAME}};
+    const Dims filter{random.pick({64U, 80U, 83U}), 1, side, channels};
+    expect_matches_reference(one_layer(random, node, {1, 2, 7, channels}, filter, {WEFT_F32, WEFT_F32}), {1e-4, 2e-5});
+  });
+}
+
+TEST(Convolution, StreamsALargeFilterPastOnePixel) {
+  for_each_seed(6, [](Random& random) {
+    const Dims filter{random.between(600, 700), 1, 1, 1001};
+    expect_matches_reference(
+        one_layer(random, {.op = WEFT_OP_CONVOLUTION_2D}, {1, 1, 1, 1001}, filter, random_weighted_types(random)),
+        {1e-4, 2e-5});
+  });
+}
+
+// 255 * (64 + 64) fits the 16 bits in which some levels add a pair of products, and one more does not.
+TEST(Convolution, IsExactOnEitherSideOfThePairsThatFitSixteenBits) {
+  for (const double second : {64, 65, -64, -65}) {
+    constexpr size_t kDepth = 40, kColumns = 24;
+    std::vector weights(kColumns * kDepth, std::copysign(64.0, second));
+    weights.back() = second;
+    TestGraph graph;
+    const weft_id x = graph.input(make_tensor({1, 1, 7, kDepth}, std::vector(7 * kDepth, 127.0), {WEFT_QI8}));
+    const weft_id filter = graph.constant(make_tensor({kColumns, 1, 1, kDepth}, weights, {WEFT_QI8}));
+    graph.output(graph.add({.op = WEFT_OP_CONVOLUTION_2D}, {x, filter}, {WEFT_I32}));
+    expect_matches_reference(graph);
+  }
+}
+
 TEST(DepthwiseConvolution, MatchesTheReference) {
   for_each_seed(500, [](Random& random) {
     const Dims size{random.between(1, 5), random.pick({1U, 2U, 3U, 3U, 3U, 5U, 5U, 7U})};

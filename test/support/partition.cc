@@ -36,7 +36,7 @@ void run_step_in_pieces(const Plan& plan, const Step& step, std::byte* const* ba
   }
   const GuardedBuffer scratch(round_up(step.op->scratch_bytes(), kAlignment), Guard::kAfter);
   for (const Region region : regions) {
-    Call call = plan.prepare_call(step, bases, 0);
+    Call call = step.prepare_call(bases, plan.thread_memory(bases[Address::kWorkspace], 0), nullptr);
     call.scratch = scratch.data<std::byte>();
     std::fill_n(scratch.data(), scratch.size(), 0xFF);
     const KernelFloatMode float_mode;
@@ -95,8 +95,7 @@ double longest_unstoppable_cycles(const TestGraph& graph) {
     const Work& work = step.work;
     const Region least{{0, std::min(work.rows, work.row_granule)}, {0, std::min(work.columns, work.column_granule)}};
     const RaisedStop stop;
-    Call call = plan.prepare_call(step, bases, 0);
-    call.stop = &stop;
+    const Call call = step.prepare_call(bases, plan.thread_memory(bases[Address::kWorkspace], 0), &stop);
     if (const Fault fault = step.op->run(least, call)) throw std::runtime_error(fault.cause);
     const size_t pieces = divide_up(work.rows, work.row_granule) * divide_up(work.columns, work.column_granule);
     if (!stop.asked) longest = std::max(longest, work.cycles / static_cast<double>(pieces));

@@ -99,12 +99,13 @@ struct Product {
 class GemmKernelTest : public LevelTest {
  protected:
   // Every height and width of tile, two strips, and the wide tile of a single row.
-  void sweep(const GemmKernel& kernel) {
+  void sweep(const GemmKernel& kernel, size_t most_columns = SIZE_MAX) {
     ASSERT_TRUE(kernel.columns % kernels().lanes == 0 || kernel.columns == 1);
     for (size_t rows = 1; rows <= kernel.rows + 1; ++rows) {
-      for (size_t columns = 1; columns <= kernel.columns + 1 && !HasFailure(); ++columns)
+      for (size_t columns = 1; columns <= std::min(kernel.columns + 1, most_columns) && !HasFailure(); ++columns)
         check(make(kernel, rows, columns));
     }
+    if (most_columns != SIZE_MAX) return;
     check(make(kernel, 2 * kernel.rows + 1, 2 * kernel.columns + 3));
     for (const size_t vectors : {8, 9, 17}) check(make(kernel, 1, vectors * kernels().lanes + vectors % 2));
   }
@@ -134,12 +135,18 @@ class GemmKernelTest : public LevelTest {
       for (int& x : run) x = p.is_fp16() ? whole(-2, 2) : code(least, most);
       return run;
     };
+    p.block.rows_start_alike = kernel.format == WeightFormat::kI8 && random_.one_in(2);
+    const int shared_zero_point = code(-128, 127);
     for (size_t r = 0; r < rows; ++r) {
-      p.zero_points.push_back(p.is_float() ? 0 : code(-128, 127));
+      p.zero_points.push_back(p.is_float() ? 0 : p.block.rows_start_alike ? shared_zero_point : code(-128, 127));
       p.inputs.push_back(codes(-128 - p.zero_points[r], 127 - p.zero_points[r]));
       p.row_scales.push_back(random_.pick({0.5F, 1.0F, 2.0F}));
     }
-    const int most = kernel.format == WeightFormat::kI2 ? 1 : nibbles ? 7 : p.has_shorts() ? 255 : 127;
+    const int most = kernel.format == WeightFormat::kI2           ? 1
+                     : nibbles                                    ? 7
+                     : p.has_shorts()                             ? 255
+                     : &kernel == &kernels().integer_gemm.tame_i8 ? 63
+                                                                  : 127;
     for (size_t c = 0; c < round_up(columns, kernel.columns); ++c) {
       p.weights.push_back(codes(-most - 1, most));
       p.bias.push_back(static_cast<float>(whole(-99, 99)));
@@ -242,6 +249,18 @@ TEST_P(IntegerGemmKernel, I16) {
 
 TEST_P(IntegerGemmKernel, I8) { sweep(kernels().integer_gemm.i8); }
 TEST_P(IntegerGemmKernel, NarrowI8) { sweep(kernels().integer_gemm.narrow_i8); }
+
+TEST_P(IntegerGemmKernel, SlimI8) {
+  const GemmKernel& kernel = kernels().integer_gemm.slim_i8;
+  if (!kernel.run) GTEST_SKIP() << "this level has no such kernel";
+  sweep(kernel, kernel.columns / 2);
+}
+
+TEST_P(IntegerGemmKernel, TameI8) {
+  if (!kernels().integer_gemm.tame_i8.run) GTEST_SKIP() << "this level has no such kernel";
+  sweep(kernels().integer_gemm.tame_i8);
+}
+
 TEST_P(IntegerGemmKernel, I4) { sweep(kernels().integer_gemm.i4); }
 TEST_P(IntegerGemmKernel, I2) { sweep(kernels().integer_gemm.i2); }
 

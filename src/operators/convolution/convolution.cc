@@ -18,6 +18,7 @@ class Convolution final : public Operator {
   Work work() const override {
     Work work = driver_.work(weights_->layout.groups);
     work.columns *= weights_->layout.groups;
+    work.weights = weights_->data.data();
     return work;
   }
 

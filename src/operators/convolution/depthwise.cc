@@ -26,6 +26,7 @@ std::span<const DepthwiseKernel> depthwise_kernels_for(const Kernels& best, cons
 const DepthwiseKernel& choose_depthwise_kernel(std::span<const DepthwiseKernel> kernels, const WindowAxis& x) {
   const bool always_inside =
       x.pad_before < static_cast<ptrdiff_t>(x.span()) && x.origin(x.output - 1) < static_cast<ptrdiff_t>(x.input);
+  if (x.output == 1) return kernels[0];
   for (const DepthwiseKernel& kernel : kernels.subspan(1)) {
     if (kernel.width == x.size && kernel.stride == x.stride && always_inside &&
         (x.dilation == 1 || (x.stride == 1 && x.dilation <= x.input))) {
@@ -47,6 +48,10 @@ class Depthwise final : public Operator {
         window_(window),
         input_(input),
         epilogue_(std::move(epilogue)),
+        element_bytes_(element_size(input.type)),
+        pixel_bytes_(input.pixel_bytes()),
+        row_bytes_(window.x.input * pixel_bytes_),
+        output_stride_(epilogue_.result().pixel_bytes()),
         common_{.group_vectors = layout_.piece_vectors(),
                 .min = epilogue_.bounds().min,
                 .max = epilogue_.bounds().max,
@@ -55,9 +60,11 @@ class Depthwise final : public Operator {
                 .input_zero_point = signed_zero_point(input),
                 .requantization = epilogue_.requantization(),
                 .depth = layout_.group_depth},
-        line_channels_(layout_.spreads ? layout_.channels : kAlignment / element_size(input.type)),
+        line_channels_(layout_.spreads ? layout_.channels : kAlignment / element_bytes_),
         lines_(std::max<size_t>(layout_.channels / line_channels_, 1)),
-        part_cells_(round_up(kPartBytes / output_stride() + 1, kSignalGranule)) {
+        line_weight_bytes_(line_channels_ / layout_.lanes() * layout_.piece_bytes()),
+        part_cells_(round_up(kPartBytes / output_stride_ + 1, kSignalGranule)),
+        interior_(window.x.interior()) {
     if (layout_.spreads) find_sources();
   }
 
@@ -87,7 +94,7 @@ class Depthwise final : public Operator {
   }
 
   Fault run(Region region, const Call& call) const noexcept override {
-    const size_t width = window_.x.output, size = element_size(input_.type);
+    const size_t width = window_.x.output;
     const Range channels{region.columns.begin * line_channels_,
                          region.columns.end == lines_ ? layout_.channels : region.columns.end * line_channels_};
     auto* taps = reinterpret_cast<DepthwiseTaps*>(call.scratch);
@@ -95,17 +102,17 @@ class Depthwise final : public Operator {
     run.channels = channels.size();
     run.rows = taps;
     run.sources = sources_.data();
-    const size_t piece = channels.begin / layout_.lanes();
-    run.weights = reinterpret_cast<const float*>(packed_data(*weights_, call) + piece * layout_.piece_bytes());
+    run.weights =
+        reinterpret_cast<const float*>(packed_data(*weights_, call) + region.columns.begin * line_weight_bytes_);
     for (size_t pixel = region.rows.begin; pixel < region.rows.end;) {
-      const size_t index = pixel / width, cell = pixel % width;
+      const auto [index, cell] = divide(pixel, width);
+      const auto [image, y] = divide(index, window_.y.output);
       const size_t left = std::min(width - cell, region.rows.end - pixel);
       const size_t count = left < 2 * part_cells_ || !epilogue_.has_stages() ? left : part_cells_;
-      const Row row{
-          call.input(kDataInput) + index / window_.y.output * window_.y.input * row_bytes() + channels.begin * size,
-          index % window_.y.output,
-          {cell, cell + count},
-          call.output() + index * width * output_stride() + channels.begin * size};
+      const Row row{call.input(kDataInput) + image * window_.y.input * row_bytes_ + channels.begin * element_bytes_,
+                    y,
+                    {cell, cell + count},
+                    call.output() + index * width * output_stride_ + channels.begin * element_bytes_};
       kernel_.width == 1 ? run_by_taps(row, run, taps) : run_sliding(row, run, taps);
       if (epilogue_.has_stages()) epilogue_.apply(call, {pixel, pixel + count}, channels);
       pixel += count;
@@ -132,12 +139,9 @@ class Depthwise final : public Operator {
     }
   }
 
-  size_t row_bytes() const { return window_.x.input * input_.pixel_bytes(); }
-  size_t output_stride() const { return epilogue_.result().pixel_bytes(); }
-
   DepthwiseTaps taps_at(const Row& row, size_t ky, size_t kx, size_t column) const {
     const size_t y = window_.y.origin(row.y) + ky * window_.y.dilation;
-    return {row.image + y * row_bytes() + column * input_.pixel_bytes(),
+    return {row.image + y * row_bytes_ + column * pixel_bytes_,
             (layout_.header_vectors() + (ky * window_.x.size + kx) * layout_.group_depth) * layout_.vector_floats};
   }
 
@@ -147,17 +151,18 @@ class Depthwise final : public Operator {
     const Range rows = window_.y.taps(row.y);
     const auto dilation = static_cast<ptrdiff_t>(x.dilation);
     run.row_count = rows.size();
-    run.input_stride = x.dilation * input_.pixel_bytes();
-    run.output_stride = x.dilation * output_stride();
+    run.input_stride = x.dilation * pixel_bytes_;
+    run.output_stride = x.dilation * output_stride_;
     for (size_t phase = row.cells.begin; phase < std::min(row.cells.begin + x.dilation, row.cells.end); ++phase) {
-      const ptrdiff_t column = (x.origin(phase) % dilation + dilation) % dilation;
+      const ptrdiff_t column = dilation == 1 ? 0 : (x.origin(phase) % dilation + dilation) % dilation;
+      const auto undilated = [&](ptrdiff_t cells) { return dilation == 1 ? cells : cells / dilation; };
       for (size_t i = 0; i < rows.size(); ++i) taps[i] = taps_at(row, rows.begin + i, 0, column);
-      run.upcoming[0] = rows.empty() ? 0 : reinterpret_cast<uintptr_t>(taps[rows.size() - 1].input) + row_bytes();
-      run.upcoming[1] = run.upcoming[0] + row_bytes();
-      run.pixels = divide_up(row.cells.end - phase, x.dilation);
-      run.first_column = (x.origin(phase) - column) / dilation;
-      run.columns = divide_up(x.input - column, x.dilation);
-      run.output = row.output + phase * output_stride();
+      run.upcoming[0] = rows.empty() ? 0 : reinterpret_cast<uintptr_t>(taps[rows.size() - 1].input) + row_bytes_;
+      run.upcoming[1] = run.upcoming[0] + row_bytes_;
+      run.pixels = undilated(static_cast<ptrdiff_t>(row.cells.end - phase) + dilation - 1);
+      run.first_column = undilated(x.origin(phase) - column);
+      run.columns = undilated(static_cast<ptrdiff_t>(x.input) - column + dilation - 1);
+      run.output = row.output + phase * output_stride_;
       kernel_.run(run);
     }
   }
@@ -165,23 +170,27 @@ class Depthwise final : public Operator {
   // Neighbouring pixels that find the same taps inside the input are one run.
   void run_by_taps(const Row& row, DepthwiseRun& run, DepthwiseTaps* taps) const {
     const WindowAxis& x = window_.x;
-    const Range rows = window_.y.taps(row.y), interior = x.interior();
+    const Range rows = window_.y.taps(row.y);
+    const size_t input_step = x.dilation * pixel_bytes_, weight_step = layout_.group_depth * layout_.vector_floats;
     for (size_t cell = row.cells.begin; cell < row.cells.end;) {
       const Range columns = x.taps(cell);
-      size_t end = cell >= interior.begin && cell < interior.end ? std::min(interior.end, row.cells.end) : cell + 1;
+      size_t end = cell >= interior_.begin && cell < interior_.end ? std::min(interior_.end, row.cells.end) : cell + 1;
       while (x.dilation > 1 && end < row.cells.end && x.taps(end) == columns) ++end;
       // Whole vectors of pixels go first, and the rest in a run of their own.
       const size_t together = std::min(pixels_together_, end - cell);
-      run.row_count = 0;
-      for (size_t ky = rows.begin; ky < rows.end; ++ky) {
-        for (size_t kx = columns.begin; kx < columns.end; ++kx) {
-          taps[run.row_count++] = taps_at(row, ky, kx, x.origin(cell) + kx * x.dilation);
+      DepthwiseTaps* next = taps;
+      for (size_t ky = rows.begin; ky < rows.end && !columns.empty(); ++ky) {
+        DepthwiseTaps tap = taps_at(row, ky, columns.begin, x.origin(cell) + columns.begin * x.dilation);
+        for (const DepthwiseTaps* last = next + columns.size(); next != last; ++next) {
+          *next = tap;
+          tap = {static_cast<const std::byte*>(tap.input) + input_step, tap.weight_offset + weight_step};
         }
       }
-      run.pixels = run.columns = (end - cell) / together;
-      run.input_stride = together * x.stride * input_.pixel_bytes();
-      run.output_stride = together * output_stride();
-      run.output = row.output + cell * output_stride();
+      run.row_count = next - taps;
+      run.pixels = run.columns = together == 1 ? end - cell : (end - cell) / together;
+      run.input_stride = together * x.stride * pixel_bytes_;
+      run.output_stride = together * output_stride_;
+      run.output = row.output + cell * output_stride_;
       if (layout_.spreads) describe_groups(together, run);
       kernel_.run(run);
       cell += run.pixels * together;
@@ -202,8 +211,10 @@ class Depthwise final : public Operator {
   Window window_;
   TensorInfo input_;
   Epilogue epilogue_;
+  size_t element_bytes_, pixel_bytes_, row_bytes_, output_stride_;
   DepthwiseRun common_;
-  size_t line_channels_, lines_, part_cells_;
+  size_t line_channels_, lines_, line_weight_bytes_, part_cells_;
+  Range interior_;
   size_t pixels_together_ = 1;
   std::array<int32_t, kMostLanes> sources_{};
 };

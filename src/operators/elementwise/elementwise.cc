@@ -53,6 +53,7 @@ class ElementwiseOperator final : public Operator {
       : function_(std::move(function)), inputs_(inputs), output_(output), axes_(merge_axes(inputs, output)) {
     for (size_t k = 0; k < inputs.size(); ++k) sizes_.inputs[k] = element_size(inputs[k].type);
     sizes_.output = element_size(output.type);
+    if (axes_[1].size == 1) whole_row_ = output.shape.elements();
   }
 
   Work work() const override {
@@ -76,6 +77,10 @@ class ElementwiseOperator final : public Operator {
   }
 
   Fault run(Region region, const Call& call) const noexcept override {
+    if (region.rows.size() * region.columns.size() == whole_row_) {
+      run_as_one_row(call);
+      return {};
+    }
     const size_t channels = output_.shape.channels();
     if (region.columns.size() == channels) {
       run_elements({region.rows.begin * channels, region.rows.end * channels}, call);
@@ -88,6 +93,15 @@ class ElementwiseOperator final : public Operator {
   }
 
  private:
+  // For small tensors, which take less time than finding their blocks does.
+  void run_as_one_row(const Call& call) const {
+    const auto input = [&](size_t k) {
+      if (sizes_.inputs[k] == 0) return ElementwiseInput{};
+      return ElementwiseInput{call.input(k), 0, whole_row_ > 1 && axes_[0].strides[k] == 0};
+    };
+    function_({1, whole_row_, {input(0), input(1), input(2)}, call.output(), 0});
+  }
+
   // Covers a run of the output, in row-major order, with as few blocks as the two innermost axes allow.
   void run_elements(Range elements, const Call& call) const {
     const BroadcastAxis &inner = axes_[0], &outer = axes_[1];
@@ -119,6 +133,7 @@ class ElementwiseOperator final : public Operator {
   TensorInfo output_;
   std::vector<BroadcastAxis> axes_;
   ElementSizes sizes_{};
+  size_t whole_row_ = 0;  // The count of elements, if one axis walks them all.
 };
 
 }  // namespace

@@ -60,9 +60,10 @@ class DirectMatrixProduct final : public Operator {
     const size_t size = element_size(left_.type);
     const size_t left_stride = left_.pixel_bytes(), output_stride = epilogue_.result().pixel_bytes();
     const size_t first_weight = region.columns.begin * (by_column_ ? depth_ : 1);
+    const bool broadcasts = left_batch_ != batch_ || right_batch_ != batch_;
     for (size_t index = region.rows.begin; index < region.rows.end; ++index) {
-      const size_t left = position_before_broadcast(index, batch_, left_batch_);
-      const size_t right = position_before_broadcast(index, batch_, right_batch_);
+      const size_t left = broadcasts ? position_before_broadcast(index, batch_, left_batch_) : index;
+      const size_t right = broadcasts ? position_before_broadcast(index, batch_, right_batch_) : index;
       const Product product{call.input(kDataInput) + left * rows_ * left_stride,
                             call.input(kPackedInput) + (right * columns_ * depth_ + first_weight) * size,
                             call.output() + index * rows_ * output_stride + region.columns.begin * size,

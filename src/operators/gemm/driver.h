@@ -44,6 +44,8 @@ class GemmDriver {
 
  private:
   void choose_blocks();
+  void fetch_share(std::span<const std::byte> weights, Range rows, Range all, GemmBlock& block) const;
+  void run_by_depth(const GemmBlock& whole, std::byte* scratch) const;
   void widen_panels(const std::byte* panels, size_t count, std::byte* wide) const;
 
   Machine machine_;
@@ -51,18 +53,19 @@ class GemmDriver {
   const GemmKernel& kernel_;
   // Set where the weights are narrow and the rows many. It reads a block of panels that was widened in the scratch.
   const GemmKernel* wide_kernel_ = nullptr;
-  size_t pixels_;
+  size_t pixels_, group_panels_;
   TensorInfo input_;
   Patches patches_;
   std::optional<InputRows> integer_rows_;
   Epilogue epilogue_;
-  size_t output_step_;
+  size_t output_step_, output_pixel_bytes_, output_element_bytes_;
   GemmBlock common_{};  // What all blocks share.
   size_t block_rows_ = 1, block_panels_ = 1;
+  size_t block_depth_ = 0;   // 0 for all of it.
   size_t read_panel_bytes_;  // As the kernel for many rows reads them.
 
   ScratchLayout scratch_;
-  ScratchPart<const void*> table_;
+  ScratchPart<const void*> table_, shifted_table_;
   ScratchPart<std::byte> spare_, widened_;
 };
 

@@ -25,6 +25,13 @@ bool takes_strips(const PanelLayout& layout, const Patches& patches, const Tenso
   return (x.output - 1) * x.stride + x.span() < x.output * x.size;
 }
 
+// Short rows with gaps, such as those of one group, are gathered so that one call converts them all.
+bool reads_in_place(const Patches& patches, const TensorInfo& input) {
+  if (patches.is_whole_image()) return true;
+  const bool has_gaps = input.pixel_bytes() != patches.patch_bytes();
+  return patches.is_pointwise() && !(has_gaps && patches.patch_bytes() < kAlignment);
+}
+
 }  // namespace
 
 InputRows::InputRows(const Kernels& kernels, const PanelLayout& layout, const Patches& patches, const TensorInfo& input,
@@ -36,20 +43,19 @@ InputRows::InputRows(const Kernels& kernels, const PanelLayout& layout, const Pa
       input_bytes_(kernel_for(kernels, layout).input_bytes),
       input_block_(layout.segment_depth % kLongInputBlock == 0 ? kLongInputBlock : kShortInputBlock),
       planes_(fine && layout.has_blocks() ? 2 : 1),
+      stride_in_place_(
+          reads_in_place(patches, input) && layout.run_depth == 0 ? patches.window().taps() * input.pixel_bytes() : 0),
       strip_segments_(takes_strips(layout, patches, input) ? patches.strip_segments() : 0),
+      padded_depth_(layout.padded_depth()),
+      plane_bytes_(padded_depth_ * input_bytes_ +
+                   (layout.has_blocks() ? padded_depth_ / input_block_ * sizeof(BlockTrailer) : 0)),
       input_kernels_(input_kernels_for(kernels.integer_gemm, kernel_for(kernels, layout))) {}
 
-size_t InputRows::row_bytes() const { return planes_ * plane_bytes(); }
-
-size_t InputRows::plane_bytes() const {
-  const size_t blocks = layout_.has_blocks() ? layout_.padded_depth() / input_block_ : 0;
-  return layout_.padded_depth() * input_bytes_ + blocks * sizeof(BlockTrailer);
-}
-
 void InputRows::describe(GemmBlock& block) const {
-  block.depth = layout_.segment_depth ? layout_.segment_depth : layout_.padded_depth();
+  block.depth = layout_.segment_depth ? layout_.segment_depth : padded_depth_;
   if (strip_segments_ != 0) block.depth /= strip_segments_;
-  block.segments = block.depth ? layout_.padded_depth() / block.depth : 0;
+  block.segments = block.depth ? padded_depth_ / block.depth : 0;
+  block.rows_start_alike = input_.type != WEFT_F32 && layout_.format == WeightFormat::kI8;
   block.input_block = input_block_;
   block.input_planes = planes_;
   block.block_scale_type = layout_.block_scale_type;
@@ -59,24 +65,18 @@ void InputRows::describe(GemmBlock& block) const {
 // The block kernels have segments too, but take no pointer for each.
 size_t InputRows::table_segments() const {
   if (strip_segments_ != 0) return strip_segments_;
-  return layout_.segment_depth && !layout_.has_blocks() ? layout_.padded_depth() / layout_.segment_depth : 1;
-}
-
-// Short rows with gaps, such as those of one group, are gathered so that one call converts them all.
-bool InputRows::reads_in_place(const Patches& patches) const {
-  const bool has_gaps = input_.pixel_bytes() != patches.patch_bytes();
-  return patches.is_pointwise() && !(has_gaps && patches.patch_bytes() < kAlignment);
+  return layout_.segment_depth && !layout_.has_blocks() ? padded_depth_ / layout_.segment_depth : 1;
 }
 
 void InputRows::reserve(ScratchLayout& scratch, const Patches& patches, size_t rows) {
   scratch.add(table_, rows * planes_ * table_segments());
   scratch.add(output_rows_, rows * planes_);
-  scratch.add(remainder_, planes_ > 1 ? layout_.padded_depth() : 0);
+  scratch.add(remainder_, planes_ > 1 ? padded_depth_ : 0);
   if (strip_segments_ != 0) {
     scratch.add(gathered_, patches.strip_bytes(rows));
     scratch.add(prepared_, (patches.strip_bytes(rows) + layout_.depth_step) * input_bytes_);
   } else {
-    scratch.add(gathered_, reads_in_place(patches) ? 0 : rows * layout_.padded_depth() * element_size(input_.type));
+    scratch.add(gathered_, stride_in_place_ != 0 ? 0 : rows * padded_depth_ * element_size(input_.type));
     scratch.add(prepared_, rows * row_bytes());
   }
   scratch.add(scales_, rows);
@@ -94,10 +94,9 @@ bool InputRows::takes_even_rows() const {
 void InputRows::quantize_blocks(const Source& source, std::byte* scratch, GemmBlock& block) const {
   const BlockGemmKernels& kernels = kernels_.block_gemm;
   const int32_t code_offset = layout_.format == WeightFormat::kBlocks8 ? kernels.code_offset8 : 0;
-  const size_t bytes = plane_bytes();
   const bool tries_even = takes_even_rows();
   BlockRow row{.count = layout_.depth,
-               .padded = layout_.padded_depth(),
+               .padded = padded_depth_,
                .input_block = input_block_,
                .zero_point = layout_.has_zero_points ? 1 : layout_.zero_point - code_offset};
   size_t front = 0;
@@ -105,7 +104,7 @@ void InputRows::quantize_blocks(const Source& source, std::byte* scratch, GemmBl
   for (size_t r = 0; r < source.count; ++r) {
     row.x = source.floats(r);
     for (size_t plane = 0; plane < planes_; ++plane) {
-      row.plane = prepared_.in(scratch) + (r * planes_ + plane) * bytes;
+      row.plane = prepared_.in(scratch) + (r * planes_ + plane) * plane_bytes_;
       row.remainder = plane + 1 < planes_ ? remainder_.in(scratch) : nullptr;
       const bool is_even = tries_even && kernels.quantize_if_even(row);
       if (!is_even) kernels.quantize_blocks(row);
@@ -121,9 +120,9 @@ void InputRows::quantize_blocks(const Source& source, std::byte* scratch, GemmBl
 
 void InputRows::quantize_rows(const Source& source, std::byte* scratch) const {
   auto* codes = reinterpret_cast<int16_t*>(prepared_.in(scratch));
-  const size_t padded = layout_.padded_depth();
   for (size_t r = 0; r < source.count; ++r) {
-    scales_.in(scratch)[r] = kernels_.integer_gemm.to_fine_shorts(source.floats(r), layout_.depth, codes + r * padded);
+    scales_.in(scratch)[r] =
+        kernels_.integer_gemm.to_fine_shorts(source.floats(r), layout_.depth, codes + r * padded_depth_);
   }
 }
 
@@ -140,19 +139,20 @@ void InputRows::quantize_in_ranges(const Source& source, const DynamicQuantizati
 
 // Returns the bytes from one prepared row to the next.
 size_t InputRows::convert_codes(const Source& source, std::byte* scratch) const {
-  const size_t padded = layout_.padded_depth();
-  const bool is_one_run = source.stride == padded || (source.stride < padded && layout_.reads_past_runs());
+  const bool is_one_run =
+      source.stride == padded_depth_ || (source.stride < padded_depth_ && layout_.reads_past_runs());
   const size_t together = is_one_run ? source.count : 1;
   for (size_t r = 0; r < source.count; r += together) {
     input_kernels_.from_codes(source.first + r * source.stride, (together - 1) * source.stride + layout_.depth,
                               sign_flip(input_.type), signed_zero_point(input_),
-                              prepared_.in(scratch) + r * padded * input_bytes_);
+                              prepared_.in(scratch) + r * padded_depth_ * input_bytes_);
   }
-  return (is_one_run ? source.stride : padded) * input_bytes_;
+  return (is_one_run ? source.stride : padded_depth_) * input_bytes_;
 }
 
 void InputRows::describe_codes(size_t rows, std::byte* scratch, GemmBlock& block) const {
-  if (input_bytes_ == 1) std::fill_n(zero_points_.in(scratch), rows, signed_zero_point(input_));
+  if (input_bytes_ == 1)
+    std::fill_n(zero_points_.in(scratch), block.rows_start_alike ? 1 : rows, signed_zero_point(input_));
   if (block.result == GemmResult::kFloats) std::fill_n(scales_.in(scratch), rows, input_.quantization.scale);
 }
 
@@ -172,14 +172,13 @@ void InputRows::prepare(const Patches& patches, const std::byte* input, const Dy
                                      prepared_.in(scratch));
   }
 
-  Source source{gathered_.in(scratch), layout_.padded_depth() * element_size(input_.type), rows};
-  if (reads_in_place(patches)) {
-    source = {input + pixels.begin * input_.pixel_bytes(), input_.pixel_bytes(), rows};
-  } else {
+  Source source{input + pixels.begin * stride_in_place_, stride_in_place_, rows};
+  if (stride_in_place_ == 0) {
+    source = {gathered_.in(scratch), padded_depth_ * element_size(input_.type), rows};
     patches.gather(input, pixels, gathered_.in(scratch), source.stride);
   }
 
-  if (layout_.has_blocks()) return quantize_blocks(source, scratch, block);
+  if (layout_.segment_depth != 0 && layout_.has_blocks()) return quantize_blocks(source, scratch, block);
   size_t bytes = row_bytes();
   if (input_.type != WEFT_F32) {
     bytes = convert_codes(source, scratch);

@@ -16,7 +16,7 @@ class InputRows {
   InputRows(const Kernels& kernels, const PanelLayout& layout, const Patches& patches, const TensorInfo& input,
             size_t pixels_per_range, bool fine);
 
-  size_t row_bytes() const;
+  size_t row_bytes() const { return planes_ * plane_bytes_; }
   // Sets what the kernel must know about the rows' form.
   void describe(GemmBlock& block) const;
   void reserve(ScratchLayout& scratch, const Patches& patches, size_t rows);
@@ -35,8 +35,6 @@ class InputRows {
   };
 
   size_t table_segments() const;
-  bool reads_in_place(const Patches& patches) const;
-  size_t plane_bytes() const;
   bool takes_even_rows() const;
   void quantize_blocks(const Source& source, std::byte* scratch, GemmBlock& block) const;
   void quantize_rows(const Source& source, std::byte* scratch) const;
@@ -50,7 +48,9 @@ class InputRows {
   TensorInfo input_;
   size_t pixels_per_range_;
   size_t input_bytes_, input_block_, planes_;
-  size_t strip_segments_;  // 0 unless patches are gathered as strips.
+  size_t stride_in_place_;  // From patch to patch in the input, or 0 if they are gathered.
+  size_t strip_segments_;   // 0 unless patches are gathered as strips.
+  size_t padded_depth_, plane_bytes_;
   const InputKernels& input_kernels_;
 
   ScratchPart<const void*> table_;

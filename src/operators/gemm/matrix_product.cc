@@ -27,6 +27,7 @@ class MatrixProduct final : public Operator {
     Work work = driver_.work(batch_.elements());
     work.rows *= batch_.elements();
     work.row_cut_cycles /= static_cast<double>(batch_.elements());
+    work.weights = weights_->data.data();
     return work;
   }
 
@@ -40,9 +41,10 @@ class MatrixProduct final : public Operator {
   }
 
   Fault run(Region region, const Call& call) const noexcept override {
-    for (size_t first = round_down(region.rows.begin, rows_); first < region.rows.end; first += rows_) {
-      const size_t left = position_before_broadcast(first / rows_, batch_, input_batch_);
-      const size_t right = position_before_broadcast(first / rows_, batch_, weight_batch_);
+    for (size_t index = divide(region.rows.begin, rows_).whole; index * rows_ < region.rows.end; ++index) {
+      const size_t first = index * rows_;
+      const size_t left = position_before_broadcast(index, batch_, input_batch_);
+      const size_t right = position_before_broadcast(index, batch_, weight_batch_);
       driver_.run({.input = call.input(kDataInput) + left * matrix_bytes_,
                    .panels = packed_data(*weights_, call),
                    .headers = weights_->headers.data(),

@@ -17,7 +17,7 @@ inline Shape batch_of(Shape matrices) {
 
 // The position within `shape` that a position within the larger `broadcast` shape stands for.
 inline size_t position_before_broadcast(size_t position, const Shape& broadcast, const Shape& shape) {
-  if (shape == broadcast) return position;
+  if (position == 0 || shape == broadcast) return position;
   size_t result = 0;
   size_t stride = 1;
   for (size_t i = 0; i < shape.rank; ++i) {

@@ -26,6 +26,7 @@ void copy_runs(std::byte* to, size_t to_stride, const std::byte* from, size_t fr
   if (bytes >= 4 && bytes < 8) return in_two_moves.operator()<4>();
   if (bytes >= 8 && bytes < 16) return in_two_moves.operator()<8>();
   if (bytes >= 16 && bytes <= 32) return in_two_moves.operator()<16>();
+  if (bytes > 32 && bytes <= 64) return in_two_moves.operator()<32>();
   for (size_t i = 0; i < count; ++i) std::memcpy(to + i * to_stride, from + i * from_stride, bytes);
 }
 
@@ -49,6 +50,13 @@ Patches::Patches(const Window& window, const TensorInfo& input, size_t channels)
     alone.pad_before -= static_cast<ptrdiff_t>(tap * window.x.dilation);
     column_taps_.push_back(alone.interior());
   }
+}
+
+bool Patches::is_whole_image() const {
+  const auto covers = [](const WindowAxis& axis) {
+    return axis.output == 1 && axis.pad_before == 0 && axis.size == axis.input && axis.span() == axis.input;
+  };
+  return covers(window_.y) && covers(window_.x) && tap_bytes_ == pixel_bytes_;
 }
 
 Patches::Run Patches::run_at(size_t pixel, size_t end) const {

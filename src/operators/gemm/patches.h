@@ -18,6 +18,8 @@ class Patches {
   size_t patch_bytes() const { return window_.taps() * tap_bytes_; }
   // Whether pixel p's patch is simply input pixel p.
   bool is_pointwise() const { return pointwise_; }
+  // Whether each image is one patch, as in a streaming model.
+  bool is_whole_image() const;
 
   // Fills `table`, as [segments][pixels]. Padding and the patches that it cuts through are put in `spare`.
   size_t spare_bytes(size_t pixels) const;

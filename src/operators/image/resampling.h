@@ -29,10 +29,10 @@ void for_each_patch(const Shape& shape, Range pixels, Body body) {
   }
 }
 
-// An image of one column as the row that has the same bytes. Kernels work along rows.
-inline TensorInfo as_one_row(TensorInfo column) {
-  std::swap(column.shape[1], column.shape[2]);
-  return column;
+// Each image as the one row that has the same bytes. Kernels work along rows.
+inline TensorInfo as_one_row(TensorInfo images) {
+  images.shape[2] *= std::exchange(images.shape[1], 1);
+  return images;
 }
 
 // Where an element of an NHWC tensor lies, in bytes.

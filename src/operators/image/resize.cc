@@ -46,6 +46,12 @@ Buffer place_nearest(weft_sampling sampling, size_t input, size_t output, const 
   return samples;
 }
 
+// Kernels work along rows, and would spend their time starting on such short ones.
+bool is_column_resize(const TensorInfo& input, const TensorInfo& output) {
+  constexpr size_t kShortRow = 8;
+  return input.shape[2] == 1 && output.shape[2] <= kShortRow;
+}
+
 class ResizeOperator : public Operator {
  public:
   std::optional<Range> reads(size_t /*input*/, Range rows) const override {
@@ -57,12 +63,17 @@ class ResizeOperator : public Operator {
  protected:
   using Placement = Buffer (*)(weft_sampling, size_t input, size_t output, const Allocator&);
 
+  // With `as_row`, an input of one column is run as the row that has the same bytes, and so is the whole output.
   ResizeOperator(weft_sampling sampling, Placement place, const TensorInfo& input, const TensorInfo& output,
-                 const Allocator& allocator)
-      : input_(input),
-        output_(output),
-        rows_(place(sampling, input.shape[1], output.shape[1], allocator)),
-        columns_(place(sampling, input.shape[2], output.shape[2], allocator)) {}
+                 bool as_row, const Allocator& allocator)
+      : input_(as_row ? as_one_row(input) : input),
+        output_(as_row ? as_one_row(output) : output),
+        rows_(place(sampling, input_.shape[1], output_.shape[1], allocator)),
+        columns_(place(sampling, input_.shape[2], output.shape[as_row ? 1 : 2], allocator)) {
+    if (!as_row || output.shape[2] == 1) return;
+    const Buffer by_row = std::exchange(columns_, allocator.allocate(output_.shape[2] * sizeof(Sample)));
+    for (size_t x = 0; x < output_.shape[2]; ++x) columns_.as<Sample>()[x] = by_row.as<Sample>()[x / output.shape[2]];
+  }
 
   const Sample& row_sample(size_t y) const { return rows_.as<Sample>()[y]; }
   const Sample& column_sample(size_t x) const { return columns_.as<Sample>()[x]; }
@@ -79,7 +90,10 @@ class BilinearResizeOperator final : public ResizeOperator {
  public:
   BilinearResizeOperator(weft_sampling sampling, Bounds bounds, const TensorInfo& input, const TensorInfo& output,
                          const Kernels& kernels, const Allocator& allocator)
-      : ResizeOperator(sampling, place_between, input, output, allocator),
+      // Codes are rescaled between the two axes, so their order counts unless that changes nothing.
+      : ResizeOperator(sampling, place_between, input, output,
+                       is_column_resize(input, output) && input.quantization.scale == output.quantization.scale,
+                       allocator),
         rescaling_(make_rescaling(input, output, bounds)),
         kernels_(is_quantized8(input.type) ? kernels.resize.codes : kernels.resize.floats) {}
 
@@ -152,10 +166,10 @@ class NearestResizeOperator final : public ResizeOperator {
  public:
   NearestResizeOperator(weft_sampling sampling, const TensorInfo& input, const TensorInfo& output,
                         const Kernels& kernels, const Allocator& allocator)
-      : ResizeOperator(sampling, place_nearest, input, output, allocator),
+      : ResizeOperator(sampling, place_nearest, input, output, is_column_resize(input, output), allocator),
         kernels_(kernels.movement),
-        offsets_(allocator.allocate(output.shape[2] * sizeof(size_t))) {
-    for (size_t x = 0; x < output.shape[2]; ++x)
+        offsets_(allocator.allocate(output_.shape[2] * sizeof(size_t))) {
+    for (size_t x = 0; x < output_.shape[2]; ++x)
       offsets_.as<size_t>()[x] = column_sample(x).first * input.pixel_bytes();
   }
 
@@ -195,28 +209,16 @@ class NearestResizeOperator final : public ResizeOperator {
   Buffer offsets_;
 };
 
-bool is_column_resize(const TensorInfo& input, const TensorInfo& output) {
-  return input.shape[2] == 1 && output.shape[2] == 1;
-}
-
 }  // namespace
 
 std::unique_ptr<Operator> make_bilinear_resize(weft_sampling sampling, Bounds bounds, const TensorInfo& input,
                                                const TensorInfo& output, const Kernels& kernels,
                                                const Allocator& allocator) {
-  // Codes are rescaled between the two axes, so their order counts unless that changes nothing.
-  if (is_column_resize(input, output) && input.quantization.scale == output.quantization.scale) {
-    return std::make_unique<BilinearResizeOperator>(sampling, bounds, as_one_row(input), as_one_row(output), kernels,
-                                                    allocator);
-  }
   return std::make_unique<BilinearResizeOperator>(sampling, bounds, input, output, kernels, allocator);
 }
 
 std::unique_ptr<Operator> make_nearest_resize(weft_sampling sampling, const TensorInfo& input, const TensorInfo& output,
                                               const Kernels& kernels, const Allocator& allocator) {
-  if (is_column_resize(input, output)) {
-    return std::make_unique<NearestResizeOperator>(sampling, as_one_row(input), as_one_row(output), kernels, allocator);
-  }
   return std::make_unique<NearestResizeOperator>(sampling, input, output, kernels, allocator);
 }
 

@@ -4,13 +4,16 @@
 using weft::deliver, weft::guarded, weft::Status;
 
 weft_status weft_get_byte_size(weft_type type, const weft_shape* shape, size_t* bytes) noexcept {
+  // Whole models ask this for every input and output of every run.
+  if (shape && bytes && weft::is_valid_type(type) && weft::is_within_limits(*shape)) {
+    *bytes = weft::dense_bytes(type, *shape);
+    return WEFT_OK;
+  }
   return guarded(__func__, [&]() -> Status {
     WEFT_REQUIRE(shape);
     WEFT_REQUIRE(bytes);
     if (!weft::is_valid_type(type)) return weft::invalid("the type ", int{type}, " is unknown");
-    WEFT_TRY(weft::check_limits(*shape));
-    *bytes = weft::TensorInfo{type, *shape}.bytes();
-    return {};
+    return weft::check_limits(*shape);
   });
 }
 

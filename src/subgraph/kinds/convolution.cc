@@ -11,6 +11,8 @@ namespace {
 constexpr size_t kLeastTrustedPixels = 16;
 // Where the real size is not known, the choice is made for this one, which serves larger and smaller images well.
 constexpr size_t kTypicalSide = 28;
+// Past this, a window may be far wider than the image.
+constexpr size_t kMostOverlappingDilation = 32;
 
 bool has_depthwise_layout(const NodeView& node) { return node.params.op == WEFT_OP_DEPTHWISE_CONVOLUTION_2D; }
 
@@ -25,7 +27,8 @@ FilterShape filter_shape_by_layout(const NodeView& node) {
 size_t convolution_groups(const NodeView& node) {
   if (!has_depthwise_layout(node)) return std::max(node.params.groups, 1U);
   if (const PackedWeights* packed = node.node.packed.get()) {
-    if (const auto* panels = dynamic_cast<const PackedPanels*>(packed)) return panels->layout.groups;
+    if (const auto* panels = dynamic_cast<const PackedPanels*>(packed))
+      return panels->layout.groups * panels->layout.merged_groups;
     const auto* depthwise = dynamic_cast<const PackedDepthwise*>(packed);
     return depthwise ? depthwise->layout.groups : 1;
   }
@@ -74,9 +77,11 @@ Filter convolution_filter(const NodeView& node) {
   const Shape& shape = node.input(1).shape;
   const bool rows_of_taps = convolution_groups(node) == 1 && node.params.window.dilation[1] <= 1;
   filter.input_run = filter.depth / (rows_of_taps ? shape[1] : shape.product(1, 3));
+  filter.group_depth = filter.depth / shape.product(1, 3);
   const weft_window& window = node.params.window;
-  if (window.dilation[1] <= 1 && std::max(window.stride[1], 1U) < shape[2])
-    filter.overlapping_run = filter.depth / shape[1];
+  if (std::max(window.stride[1], 1U) < shape[2] && window.dilation[1] <= kMostOverlappingDilation) {
+    filter.overlapping_run = window.dilation[1] <= 1 ? filter.depth / shape[1] : filter.group_depth;
+  }
   // So few weights are better expanded than met by quantised inputs.
   if (filter.arithmetic == Arithmetic::kDynamicImages && has_one_channel_groups(node, filter)) {
     filter.arithmetic = Arithmetic::kFloat;
@@ -86,7 +91,7 @@ Filter convolution_filter(const NodeView& node) {
 
 std::optional<DepthwiseLayout> depthwise_layout(const NodeView& node, const Target& target, const Filter& filter) {
   const Grouping grouping{.groups = convolution_groups(node),
-                          .group_depth = filter.depth / node.input(1).shape.product(1, 3),
+                          .group_depth = filter.group_depth,
                           .stride = std::max(node.params.window.stride[1], 1U)};
   return choose_depthwise_layout(*target.kernels, target.machine, filter, grouping);
 }

@@ -119,7 +119,13 @@ Filter with_data(Filter filter, const NodeView& node) {
 }
 
 std::shared_ptr<PackedPanels> pack_panels(const NodeView& node, Packer& packer, const Filter& filter, size_t groups) {
-  PanelLayout layout = choose_panel_layout(*packer.target.kernels, packer.target.machine, filter, groups);
+  const Kernels& kernels = *packer.target.kernels;
+  Filter measured = filter;
+  if (groups == 1 && gains_from_tame_pairs(kernels, filter)) {
+    measured.has_tame_pairs = packer.measure(kFilterBit, digest_of("tame pairs", filter.weights_digest()),
+                                             [&] { return has_tame_pairs(with_data(filter, node)); });
+  }
+  PanelLayout layout = choose_panel_layout(kernels, packer.target.machine, measured, groups);
   layout.has_headers = !packer.filter_is_shared;
   auto weights = pack_filter(node, packer, filter, layout, layout.has_headers);
   if (layout.has_headers) return weights;

@@ -60,13 +60,6 @@ Result<Plan> plan_operators(Graph& graph, const Schedule& nodes, std::span<const
 
 }  // namespace
 
-Call Plan::prepare_call(const Step& step, std::byte* const* bases, size_t thread) const {
-  std::byte* own = bases[Address::kWorkspace] + tensor_bytes + thread * (pointer_bytes + scratch_bytes);
-  auto** pointers = reinterpret_cast<void**>(own);
-  for (size_t i = 0; i < step.operands.size(); ++i) pointers[i] = step.operands[i].resolve(bases);
-  return {pointers, pointers + step.input_count, own + pointer_bytes};
-}
-
 Result<Graph> infer_values(const PreparedGraph& prepared, std::span<const Shape> input_shapes) {
   const FloatMode float_mode(FloatMode::kDefault);
   const std::vector<External>& externals = prepared.graph.externals;

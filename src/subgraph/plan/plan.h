@@ -7,6 +7,13 @@
 
 namespace weft {
 
+// One thread's part of the workspace.
+struct ThreadMemory {
+  void** pointers;
+  std::byte* scratch;
+  size_t thread;
+};
+
 struct Step {
   std::shared_ptr<const Operator> op;
   Work work;
@@ -15,6 +22,14 @@ struct Step {
   size_t input_count;
   Origin origin;
   Shape output_shape;
+  const Step* next_weighted = nullptr;  // One that follows soon, and whose weights are worth fetching ahead.
+
+  // `bases` is indexed by Address::base.
+  Call prepare_call(std::byte* const* bases, ThreadMemory memory, const StopSignal* stop) const {
+    void** next = memory.pointers;
+    for (const Address& operand : operands) *next++ = operand.resolve(bases);
+    return {memory.pointers, memory.pointers + input_count, memory.scratch, stop};
+  }
 };
 
 // All that invoke needs for one set of input shapes and one thread count. It holds no pointer to a workspace or an
@@ -35,8 +50,10 @@ struct Plan {
   size_t tensor_bytes = 0, pointer_bytes = 0, scratch_bytes = 0;
   size_t workspace_bytes() const { return tensor_bytes + threads * (pointer_bytes + scratch_bytes); }
 
-  // `bases` is indexed by Address::base.
-  Call prepare_call(const Step& step, std::byte* const* bases, size_t thread) const;
+  ThreadMemory thread_memory(std::byte* workspace, size_t thread) const {
+    std::byte* own = workspace + tensor_bytes + thread * (pointer_bytes + scratch_bytes);
+    return {reinterpret_cast<void**>(own), own + pointer_bytes, thread};
+  }
 };
 
 // A graph of the prepared values alone, with the shapes that follow from `input_shapes`, which is indexed like

@@ -18,6 +18,24 @@ constexpr double kMostUnstoppedCycles = 5e7;
 // Added to the finished tiles, it ends every wait.
 constexpr uint64_t kAbandoned = uint64_t{1} << 62;
 
+// Weights that wait longer than this may leave the cache again, and fewer than this arrive in no time.
+constexpr double kMostPrefetchedCycles = 300000;
+constexpr size_t kLeastPrefetchedBytes = 16 << 10;
+
+// A product's first block of weights would otherwise come from memory while its kernel stands still.
+void link_weighted_steps(std::span<Step> steps) {
+  const Step* next = nullptr;
+  double cycles_between = 0;
+  for (size_t s = steps.size(); s-- > 0;) {
+    Step& step = steps[s];
+    if (cycles_between <= kMostPrefetchedCycles && step.work.polls_stop) step.next_weighted = next;
+    cycles_between += step.work.cycles;
+    if (!step.work.weights || step.work.weight_bytes < kLeastPrefetchedBytes) continue;
+    next = &step;
+    cycles_between = 0;
+  }
+}
+
 }  // namespace
 
 class Executor::Run final : public StopSignal {
@@ -39,12 +57,12 @@ class Executor::Run final : public StopSignal {
     const KernelFloatMode float_mode;
     note_start();
     const Fences fences(plan_, invocation_.bases[Address::kWorkspace]);
-    for (size_t s = 0; s < plan_.steps.size(); ++s) {
-      const Step& step = plan_.steps[s];
+    const ThreadMemory memory = memory_of(0);
+    for (const Step& step : plan_.steps) {
       fences.set_open(step, true);
-      if (!run_region(step, step.work.whole(), 0)) return;
+      if (!run_region(step, step.work.whole(), memory)) return;
       fences.set_open(step, false);
-      note_end(s);
+      note_end(&step - plan_.steps.data());
     }
   }
 
@@ -77,6 +95,20 @@ class Executor::Run final : public StopSignal {
   }
 
  private:
+  // Those of the first tile in a thread's share.
+  std::span<const std::byte> first_weights(const Step& step, size_t thread) const {
+    const Work& work = step.work;
+    if (step.tiling.column_pieces == 1) return {work.weights, work.weight_bytes};
+    const size_t tile = piece_of(step.tiling.count(), 1, thread, threads_).begin % step.tiling.count();
+    const Range columns = step.tiling.tile(work, tile).columns;
+    const size_t column_bytes = work.weight_bytes / work.columns;
+    return {work.weights + columns.begin * column_bytes, columns.size() * column_bytes};
+  }
+
+  ThreadMemory memory_of(size_t thread) const {
+    return plan_.thread_memory(invocation_.bases[Address::kWorkspace], thread);
+  }
+
   void work(size_t thread) {
     const KernelFloatMode float_mode;
     note_start();
@@ -114,14 +146,18 @@ class Executor::Run final : public StopSignal {
   void run_tile(const Stage& stage, size_t tile, size_t thread) {
     for (size_t s = stage.steps.begin; s < stage.steps.end; ++s) {
       const Step& step = plan_.steps[s];
-      if (!run_region(step, step.tiling.tile(step.work, tile), thread)) return;
+      if (!run_region(step, step.tiling.tile(step.work, tile), memory_of(thread))) return;
       if (stage.tiles.size() == 1) note_end(s);
     }
   }
 
-  // Both return whether to go on.
-  bool run_region(const Step& step, const Region& region, size_t thread) {
-    if (step.work.polls_stop || step.work.cycles < kMostUnstoppedCycles) return run_piece(step, region, thread);
+  // These three return whether to go on.
+  bool run_region(const Step& step, const Region& region, ThreadMemory memory) {
+    const bool stops_soon = step.work.polls_stop || step.work.cycles < kMostUnstoppedCycles;
+    return stops_soon ? run_piece(step, region, memory) : run_in_pieces(step, region, memory);
+  }
+
+  [[gnu::noinline]] bool run_in_pieces(const Step& step, const Region& region, ThreadMemory memory) {
     const Work& work = step.work;
     const size_t rows = divide_up(region.rows.size(), work.row_granule),
                  columns = divide_up(region.columns.size(), work.column_granule);
@@ -134,22 +170,22 @@ class Executor::Run final : public StopSignal {
     };
     for (size_t i = 0; i < tiling.count(); ++i) {
       const Region piece = tiling.tile(part, i);
-      if (!run_piece(step, {shifted(piece.rows, region.rows), shifted(piece.columns, region.columns)}, thread))
+      if (!run_piece(step, {shifted(piece.rows, region.rows), shifted(piece.columns, region.columns)}, memory))
         return false;
     }
     return true;
   }
 
-  bool run_piece(const Step& step, const Region& region, size_t thread) {
+  [[gnu::always_inline]] bool run_piece(const Step& step, const Region& region, ThreadMemory memory) {
     if (raised()) return false;
-    Call call = plan_.prepare_call(step, invocation_.bases, thread);
-    call.stop = this;
+    Call call = step.prepare_call(invocation_.bases, memory, this);
+    if (step.next_weighted) call.upcoming = first_weights(*step.next_weighted, memory.thread);
     const Fault fault = step.op->run(region, call);
     if (fault) fail(fault, &step);
     return !fault;
   }
 
-  void fail(Fault fault, const Step* step) const {
+  [[gnu::cold]] void fail(Fault fault, const Step* step) const {
     if (failed_.exchange(true)) return;
     failure_.code = fault.code;
     failure_.step = step;
@@ -209,6 +245,7 @@ Executor::Executor(Plan plan) : plan_(std::move(plan)) {
   double shared_cycles = 0;
   for (const Step& step : plan_.steps) shared_cycles += step.tiling.count() > 1 ? step.work.cycles : 0;
   parallel_ = shared_cycles >= kLeastParallelCycles;
+  link_weighted_steps(plan_.steps);
   for (size_t s = 0; s < plan_.steps.size(); ++s) {
     if (!parallel_) plan_.steps[s].tiling = {};
     const size_t tiles = plan_.steps[s].tiling.count(), before = stages_.empty() ? 0 : stages_.back().tiles.end;

@@ -10,7 +10,9 @@ struct FloatStep {
   using Sum = Floats;
   using Total = Floats;
   static constexpr WeightFormat kFormat = kWeights;
-  static constexpr bool kSegmented = false, kUnrolled = kFusedMultiplyAdd && kLanes >= 8;
+  static constexpr bool kSegmented = false, kCarries = kWeights == WeightFormat::kF32,
+                        kUnrolled = kFusedMultiplyAdd && kLanes >= 8;
+  static constexpr bool kStreams = kUnrolled;
   static constexpr size_t kInputBytes = 4, kDepthStep = 1, kHeaderArrays = 1, kRowVectors = 8;
   static constexpr size_t kWeightBytes = kWeights == WeightFormat::kF32 ? kVectorBytes : kVectorBytes / 2;
   static constexpr double kRate = kLanes * (kFusedMultiplyAdd ? 2 : 1.5);

@@ -2,6 +2,8 @@
 
 // GEMM steps with inner loops of their own, for processors that multiply by one lane of a vector or by small matrices.
 
+#include <utility>
+
 #include "ukernels/families/gemm_skeleton.h"
 
 namespace weft {
@@ -12,7 +14,8 @@ namespace {
 template <class Step>
 struct ByLane : Step {
   static constexpr bool kOwnLoop = true;
-  static constexpr size_t kStepBytes = Step::kDepthStep * Step::kInputBytes;
+  static constexpr size_t kStepBytes = Step::kDepthStep * Step::kInputBytes,
+                          kStepsPerPrefetch = kVectorBytes / kStepBytes;
 
   template <size_t kRows, size_t kVectors, class Sum, class Weights>
   WEFT_INLINE static void multiply(const char* const (&rows)[kRows], size_t bytes, Weights& weights,
@@ -21,31 +24,55 @@ struct ByLane : Step {
     size_t k = 0;
     // Small tiles are rare or wait for memory, so they are not worth the code.
     constexpr bool kLarge = Weights::kIsHot && kRows * kVectors >= kRegisters * 5 / 16;
-    for (; kLarge && k + kVectorBytes <= bytes; k += kVectorBytes) {
+    const size_t whole = bytes - bytes % kVectorBytes;
+    for (; kLarge && k != whole; k = in_register(k + kVectorBytes)) {
       WEFT_UNROLL
-      for (size_t r = 0; r < kRows; ++r) inputs[r] = in_register(load_as<Bytes>(rows[r] + k));
-      steps<kVectorBytes / kStepBytes>(inputs, weights, sums);
+      for (size_t r = 0; r < kRows; ++r) inputs[r] = load_as<Bytes>(rows[r] + k);
+      steps(std::make_index_sequence<kVectorBytes / kStepBytes * kVectors>(), inputs, weights, sums);
     }
     _Pragma("GCC unroll 1") for (k = in_register(k); k < bytes; k += kStepBytes) {
       WEFT_UNROLL
       for (size_t r = 0; r < kRows; ++r) inputs[r] = bits_as<Bytes>(Step::load_input(rows[r] + k));
-      steps<1>(inputs, weights, sums);
+      steps(std::make_index_sequence<kVectors>(), inputs, weights, sums);
     }
   }
 
-  template <int kCount, size_t kRows, size_t kVectors, class Sum, class Weights>
-  WEFT_INLINE static void steps(const Bytes (&inputs)[kRows], Weights& weights, Sum (&sums)[kRows][kVectors]) {
-    constexpr int kLane = kCount - 1;
-    if constexpr (kLane > 0) steps<kLane>(inputs, weights, sums);
-    WEFT_UNROLL
-    for (size_t v = 0; v < kVectors; ++v) {
-      auto loaded = Step::load_weights(weights.at(v));
-      if constexpr (Step::kDepthStep == 2) loaded = part_pairs(loaded);
+  // Turn t takes vector t % kVectors of step t / kVectors. Its weights are loaded two turns early, since a core that
+  // runs in order would wait for them.
+  template <size_t... kTurn, size_t kRows, size_t kVectors, class Sum, class Weights>
+  WEFT_INLINE static void steps(std::index_sequence<kTurn...> /*turns*/, const Bytes (&inputs)[kRows], Weights& weights,
+                                Sum (&sums)[kRows][kVectors]) {
+    constexpr size_t kTurns = sizeof...(kTurn), kEarly = 2;
+    decltype(Step::load_weights(nullptr)) loaded[kTurns];
+    const auto load_turn = [&](size_t turn) WEFT_INLINE_LAMBDA {
+      if (turn >= kTurns) return;
+      loaded[turn] = Step::load_weights(weights.at(turn % kVectors));
+      if constexpr (Step::kDepthStep == 2) loaded[turn] = part_pairs(loaded[turn]);
+      if (turn % kVectors == kVectors - 1) weights.next();
+    };
+    const auto take_turn = [&]<size_t kOwn>() WEFT_INLINE_LAMBDA {
+      load_turn(kOwn + kEarly);
+      loaded[kOwn] = in_order(loaded[kOwn]);
       WEFT_UNROLL
-      for (size_t r = 0; r < kRows; ++r) sums[r][v] = add_lane_products<kLane>(sums[r][v], inputs[r], loaded);
-    }
+      for (size_t r = 0; r < kRows; ++r) {
+        Sum& sum = sums[r][kOwn % kVectors];
+        sum = add_lane_products<kOwn / kVectors>(sum, inputs[r], loaded[kOwn]);
+      }
+    };
     weights.prefetch();
-    weights.next();
+    WEFT_UNROLL
+    for (size_t turn = 0; turn < kEarly; ++turn) {
+      load_turn(turn);
+      asm volatile("" : : : "memory");  // Two loads that were joined would take longer.
+    }
+    (take_turn.template operator()<kTurn>(), ...);
+  }
+
+  // No load passes this point.
+  template <class Vector>
+  WEFT_INLINE static Vector in_order(Vector value) {
+    asm volatile("" : "+w"(value) : : "memory");
+    return value;
   }
 };
 

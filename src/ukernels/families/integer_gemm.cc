@@ -87,24 +87,47 @@ struct PairStep : IntegerStep {
   WEFT_INLINE static Ints start(const GemmBlock& /*block*/, size_t /*row*/, ColumnHeader /*header*/) { return Ints{}; }
 };
 
-#ifdef WEFT_SIMD_QUADS
-struct ByteStep : IntegerStep {
+// Four products of bytes to a lane.
+template <bool kUnsignedInputs>
+struct QuadStep : IntegerStep {
   static constexpr WeightFormat kFormat = WeightFormat::kI8;
+  static constexpr bool kStartsAlike = true;
   static constexpr size_t kInputBytes = 1, kDepthStep = 4, kWeightBytes = kVectorBytes;
-  static constexpr double kRate = 8 * kLanes;
 
   WEFT_INLINE static Bytes load_weights(const char* from) { return load_as<Bytes>(from); }
   WEFT_INLINE static Bytes load_input(const char* from) { return repeat_four_bytes<Bytes>(from); }
+  WEFT_INLINE static Ints start(const GemmBlock& block, size_t row, ColumnHeader header) {
+    return wrapping_multiply(header.get<Ints>(kColumnSums), -block.row_zero_points[row] - (kUnsignedInputs ? 128 : 0));
+  }
+};
+
+#ifdef WEFT_SIMD_QUADS
+struct ByteStep : QuadStep<kUnsignedQuads> {
+  static constexpr bool kStreams = kVectorBytes >= 32;
+  static constexpr size_t kExactChains = 12;
+  static constexpr double kRate = 8 * kLanes;
+
   WEFT_INLINE static Ints multiply_add(Ints sum, Bytes input, Bytes weights) {
     return in_register(dot_quads(sum, input, weights));
-  }
-  WEFT_INLINE static Ints start(const GemmBlock& block, size_t row, ColumnHeader header) {
-    return wrapping_multiply(header.get<Ints>(kColumnSums), -block.row_zero_points[row] - (kUnsignedQuads ? 128 : 0));
   }
 };
 #else
 using ByteStep = PairStep<WeightFormat::kI8>;
 constexpr bool kUnsignedQuads = false;
+#endif
+
+#if defined(WEFT_SIMD_BYTE_PAIRS) && !defined(WEFT_SIMD_QUADS) && WEFT_VECTOR_BYTES >= 32
+struct TameByteStep : QuadStep<true> {
+  static constexpr double kRate = 4 * kLanes;
+
+  WEFT_INLINE static Ints multiply_add(Ints sum, Bytes input, Bytes weights) {
+    return in_register(add_pair_products(sum, dot_byte_pairs(input, weights), Shorts{} + 1));
+  }
+};
+// Beside the sums, registers hold the weights, an input, a product and the ones.
+constexpr GemmKernel kTameBytes = Gemm<TameByteStep, (kRegisters - 5) / 2, 2>::kernel();
+#else
+constexpr GemmKernel kTameBytes{};
 #endif
 
 #ifdef WEFT_SIMD_OCTETS
@@ -115,15 +138,56 @@ using ByteGemm = WordGemm<ByteStep, 6, kFullVectors>;
 using ByteGemm = WordGemm<ByteStep, 6, kUsualVectors, false>;
 #endif
 
-// For columns that fit one vector. Their panel is dense, and its short steps are unrolled.
+// For columns that fit one vector. Their panel is dense.
 #if defined(WEFT_SIMD_QUADS) && WEFT_VECTOR_BYTES == 64
 struct NarrowByteStep : ByteStep {
-  static constexpr bool kUnrolled = true;
   static constexpr size_t kRowVectors = 1;
 };
 using NarrowByteGemm = Gemm<NarrowByteStep, kTallestTile, 1>;
+
+// For columns that fit half a vector. Each takes four lanes, and so 16 of the depth in a step.
+struct SlimByteStep : QuadStep<kUnsignedQuads> {
+  struct Sum {
+    Ints first, second;  // Of four columns each.
+  };
+  using Total = Sum;
+  static constexpr size_t kDepthStep = 16, kWeightBytes = kDepthStep * kLanes, kRowVectors = 1;
+  static constexpr double kRate = 16 * kLanes;
+
+  WEFT_INLINE static Sum load_weights(const char* from) {
+    return {load_as<Ints>(from), load_as<Ints>(from + kVectorBytes)};
+  }
+  WEFT_INLINE static Bytes load_input(const char* from) { return repeat_sixteen_bytes(from); }
+  WEFT_INLINE static Sum multiply_add(Sum sum, Bytes input, Sum weights) {
+    return {in_register(dot_quads(sum.first, input, bits_as<Bytes>(weights.first))),
+            in_register(dot_quads(sum.second, input, bits_as<Bytes>(weights.second)))};
+  }
+  WEFT_INLINE static Sum start(const GemmBlock& /*block*/, size_t /*row*/, ColumnHeader /*header*/) {
+    return {Ints{}, Ints{}};
+  }
+
+  WEFT_INLINE static Ints add_neighbours(Ints a, Ints b) {
+    return wrapping_add(__builtin_shufflevector(a, b, 0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30),
+                        __builtin_shufflevector(a, b, 1, 3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31));
+  }
+
+  template <size_t kRows>
+  WEFT_INLINE static void finish(const GemmBlock& block, size_t row, size_t column, const ColumnHeader* headers,
+                                 Sum (&parts)[kRows][1], size_t count) {
+    Ints sums[kRows][1];
+    WEFT_UNROLL
+    for (size_t r = 0; r < kRows; ++r) {
+      const Ints halves = add_neighbours(parts[r][0].first, parts[r][0].second);
+      const Ints first = QuadStep::start(block, block.rows_start_alike ? 0 : row + r, headers[0]);
+      sums[r][0] = wrapping_add(add_neighbours(halves, halves), first);
+    }
+    IntegerStep::finish(block, row, column, headers, sums, count % kLanes);
+  }
+};
+constexpr GemmKernel kSlimBytes = Gemm<SlimByteStep, kTallestTile, 1>::kernel();
 #else
 using NarrowByteGemm = ByteGemm;
+constexpr GemmKernel kSlimBytes{};
 #endif
 
 struct NibbleStep : IntegerStep {
@@ -347,13 +411,15 @@ extern const IntegerGemmKernels WEFT_EXPORTED(integer_gemm) = {
     .i16 = {ShortGemm::kernel(), OtherShortGemm::kernel(0.95)},
     .i8 = ByteGemm::kernel(),
     .narrow_i8 = NarrowByteGemm::kernel(),
+    .slim_i8 = kSlimBytes,
+    .tame_i8 = kTameBytes,
     .i4 = Gemm<NibbleStep, kRegisters / 16 + 2, 2, false>::kernel(),
     .i2 = Gemm<CrumbStep, 2, 2, false>::kernel(),
     .deep_i16 = Gemm<DeepStep<WeightFormat::kI16>, 2, 2, false>::kernel(),
     .deep_i8 = Gemm<DeepStep<WeightFormat::kI8>, 2, 2, false>::kernel(),
     .to_bytes = kToBytes<0>,
     .to_shorts = {codes_to_shorts, floats_to_inputs<int16_t>},
-    .to_unsigned_bytes = kUnsignedQuads ? kToBytes<0x80> : InputKernels{},
+    .to_unsigned_bytes = kUnsignedQuads || kTameBytes.rows != 0 ? kToBytes<0x80> : InputKernels{},
     .to_fine_shorts = to_fine_shorts,
     .find_range = find_range,
     .multiply_codes = multiply_codes};

@@ -68,15 +68,17 @@ struct LikeCodeMax {
   static constexpr size_t kStep = kBytes;
 
   WEFT_INLINE static Bytes identity() { return Bytes{}; }
-  WEFT_INLINE static Bytes read(const uint8_t* from, size_t /*count*/, const Rescaling& rescaling) {
+  WEFT_INLINE static Bytes read(const uint8_t* from, [[maybe_unused]] size_t count, const Rescaling& rescaling) {
+#ifdef WEFT_SIMD_MASKS
+    if (kBytes == kVectorBytes && count < kBytes) return load_masked(from, count) ^ rescaling.flip;
+#endif
     if constexpr (kBytes == kVectorBytes) return load_as<Bytes>(from) ^ rescaling.flip;
     using Words = uint64_t __attribute__((vector_size(kVectorBytes)));
     return bits_as<Bytes>(Words{} + load_as<uint64_t>(from)) ^ rescaling.flip;
   }
   WEFT_INLINE static Bytes combine(Bytes a, Bytes b) { return a < b ? b : a; }
-  WEFT_INLINE static void write(uint8_t* to, Bytes max, size_t /*count*/, size_t /*cells*/,
-                                const Rescaling& rescaling) {
-    store_codes<kBytes>(to, max, kBytes, rescaling);
+  WEFT_INLINE static void write(uint8_t* to, Bytes max, size_t count, size_t /*cells*/, const Rescaling& rescaling) {
+    store_codes<kBytes>(to, max, count, rescaling);
   }
 };
 
@@ -150,6 +152,9 @@ void pool(const PoolingRun& run, const Rescaling& rescaling) {
 
 void max_of_like_codes(const PoolingRun& run, const Rescaling& rescaling) {
   if (run.channels >= kVectorBytes) return pool<LikeCodeMax<kVectorBytes>>(run, rescaling);
+#ifdef WEFT_SIMD_MASKS
+  if (run.channels > 16) return pool<LikeCodeMax<kVectorBytes>>(run, rescaling);
+#endif
   if (run.channels >= 8) return pool<LikeCodeMax<8>>(run, rescaling);
   pool_run<CodeMax>(run, rescaling);
 }

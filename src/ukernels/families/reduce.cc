@@ -313,6 +313,19 @@ WEFT_INLINE void keep_highest_key(int64_t& total, int32_t rank, uint32_t positio
   total = larger(total, int64_t{rank} * (int64_t{1} << 32) + ~position);
 }
 
+WEFT_INLINE void keep_highest_keys(int64_t* totals, Ints ranks, Uints positions) {
+  using Keys = int64_t __attribute__((vector_size(2 * kVectorBytes)));
+  const Keys keys =
+      __builtin_convertvector(ranks, Keys) * (int64_t{1} << 32) + __builtin_convertvector(~positions, Keys);
+  WEFT_UNROLL
+  for (size_t half = 0; half < 2; ++half) {
+    using Some = int64_t __attribute__((vector_size(kVectorBytes)));
+    const auto offered = load_as<Some>(advance<char>(&keys, half * kVectorBytes));
+    const auto held = load_as<Some>(totals + half * kLanes / 2);
+    store(totals + half * kLanes / 2, offered > held ? offered : held);
+  }
+}
+
 // For each lane, the highest rank so far and where it first came.
 struct Leaders {
   Ints ranks = splat(INT32_MIN), places{};
@@ -324,7 +337,7 @@ struct Leaders {
 };
 
 template <class Element>
-void arg_max_down(const ReduceBlock& given) {
+[[gnu::noinline]] void arg_max_down(const ReduceBlock& given) {
   const ReduceBlock block = given;
   for (size_t column = 0; column < block.columns; column += kLanes) {
     const size_t count = smaller(kLanes, block.columns - column);
@@ -334,15 +347,39 @@ void arg_max_down(const ReduceBlock& given) {
       leaders.offer(rank_of(load_elements(x, count), block.codes.flip), splat(static_cast<int32_t>(row)));
     }
     int64_t* totals = static_cast<int64_t*>(block.totals) + column;
+    if (count == kLanes) {
+      keep_highest_keys(totals, leaders.ranks, bits_as<Uints>(leaders.places) + block.position);
+      continue;
+    }
     for (size_t i = 0; i < opaque(count); ++i) {
       keep_highest_key(totals[i], leaders.ranks[i], block.position + leaders.places[i]);
     }
   }
 }
 
+// Rows shorter than this are transposed, so that each lane has a row of its own.
+constexpr size_t kShortArgMaxRow = 10;
+
+template <class Element>
+void arg_max_short_rows(const ReduceBlock& block) {
+  constexpr size_t kBatch = 128;
+  Element turned[kShortArgMaxRow * kBatch];
+  for (size_t first = 0; first < block.rows; first += kBatch) {
+    const size_t rows = smaller(kBatch, block.rows - first);
+    for (size_t i = 0; i < block.columns; ++i) {
+      const Element* x = advance<Element>(block.input, first * block.row_stride) + i;
+#pragma GCC unroll 4
+      for (size_t row = 0; row < rows; ++row) turned[i * kBatch + row] = *advance<Element>(x, row * block.row_stride);
+    }
+    arg_max_down<Element>({turned, block.columns, rows, kBatch * sizeof(Element),
+                           static_cast<int64_t*>(block.totals) + first, block.position, block.codes});
+  }
+}
+
 template <class Element>
 void arg_max_along(const ReduceBlock& given) {
   const ReduceBlock block = given;
+  if (block.columns < kShortArgMaxRow) return arg_max_short_rows<Element>(block);
   for (size_t row = 0; row < block.rows; ++row) {
     const Element* x = advance<Element>(block.input, row * block.row_stride);
     Leaders leaders;

@@ -96,6 +96,10 @@ WEFT_INLINE Bytes look_up(const uint8_t* table, Bytes x) {
   return bits_as<Bytes>(find(bits_as<Ushorts>(x) & 0xFF) | find(bits_as<Ushorts>(x) >> 8) << 8);
 }
 
+WEFT_INLINE Bytes repeat_sixteen_bytes(const char* from) {
+  return bits_as<Bytes>(_mm512_broadcast_i32x4(load_as<__m128i>(from)));
+}
+
 #define WEFT_SIMD_PERMUTE
 WEFT_INLINE Floats permute(Floats x, Ints sources) { return _mm512_permutexvar_ps(raw(sources), x); }
 

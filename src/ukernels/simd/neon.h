@@ -27,14 +27,17 @@ WEFT_INLINE Bytes look_up(const uint8_t* table, Bytes x) {
   return found;
 }
 
+// Given the intrinsic, GCC 12 may keep each lane in a register of its own.
 template <int kLane>
 WEFT_INLINE Floats add_lane_products(Floats sums, Bytes a, Floats b) {
-  return vfmaq_laneq_f32(sums, b, bits_as<Floats>(a), kLane);
+  asm("fmla %0.4s, %1.4s, %2.s[%3]" : "+w"(sums) : "w"(b), "w"(a), "i"(kLane));
+  return sums;
 }
 template <int kLane>
 WEFT_INLINE Ints add_lane_products(Ints sums, Bytes a, Shorts b) {
-  const auto pairs = bits_as<Shorts>(a);
-  return vmlal_high_laneq_s16(vmlal_laneq_s16(sums, vget_low_s16(b), pairs, 2 * kLane), b, pairs, 2 * kLane + 1);
+  asm("smlal %0.4s, %1.4h, %2.h[%3]" : "+w"(sums) : "w"(b), "x"(a), "i"(2 * kLane));
+  asm("smlal2 %0.4s, %1.8h, %2.h[%3]" : "+w"(sums) : "w"(b), "x"(a), "i"(2 * kLane + 1));
+  return sums;
 }
 
 #define WEFT_SIMD_HALVES

@@ -60,7 +60,14 @@ WEFT_INLINE Ints add_byte_products(Ints sums, Bytes a, Bytes b, Bytes c, Bytes d
 
 #define WEFT_SIMD_BY_LANE
 // The first of each pair, then the second.
-WEFT_INLINE Shorts part_pairs(Shorts x) { return __builtin_shufflevector(x, x, 0, 2, 4, 6, 1, 3, 5, 7); }
+WEFT_INLINE Shorts part_pairs(Shorts x) {
+#ifdef __aarch64__
+  // GCC would look the bytes up in two copies of the vector.
+  return bits_as<Shorts>(vqtbl1q_u8(bits_as<Bytes>(x), Bytes{0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15}));
+#else
+  return __builtin_shufflevector(x, x, 0, 2, 4, 6, 1, 3, 5, 7);
+#endif
+}
 
 }  // namespace
 }  // namespace weft

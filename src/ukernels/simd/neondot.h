@@ -13,7 +13,8 @@ WEFT_INLINE Ints dot_quads(Ints sums, Bytes a, Bytes b) {
 
 template <int kLane>
 WEFT_INLINE Ints add_lane_products(Ints sums, Bytes a, Bytes b) {
-  return vdotq_laneq_s32(sums, bits_as<int8x16_t>(b), bits_as<int8x16_t>(a), kLane);
+  asm("sdot %0.4s, %1.16b, %2.4b[%3]" : "+w"(sums) : "w"(b), "w"(a), "i"(kLane));
+  return sums;
 }
 
 }  // namespace
