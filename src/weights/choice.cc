@@ -99,16 +99,8 @@ PanelLayout block_layout(const BlockGemmKernels& kernels, const Filter& filter) 
   return layout;
 }
 
-// Small groups would each leave most lanes idle. Integers allow zeros between them, so several can be one product.
-size_t groups_to_merge(const IntegerGemmKernels& kernels, const Filter& filter, size_t groups) {
-  if (filter.group_depth == 0) return 1;
-  size_t merged = std::clamp<size_t>(kernels.i8.lanes / (filter.columns / groups), 1, groups);
-  while (groups % merged != 0) --merged;
-  return merged;
-}
-
 PanelLayout integer_layout(const IntegerGemmKernels& kernels, const Machine& machine, Filter filter, size_t groups) {
-  const size_t merged = groups_to_merge(kernels, filter, groups), columns = filter.columns / groups * merged;
+  const size_t merged = groups_to_merge(filter, groups, kernels.i8.lanes), columns = filter.columns / groups * merged;
   filter.depth *= merged;
   filter.overlapping_run *= merged;
   PanelLayout layout = panels_for(choose_integer_kernel(kernels, machine, filter, columns),
@@ -146,6 +138,13 @@ PanelLayout choose_panel_layout(const Kernels& kernels, const Machine& machine, 
   const uint64_t column_bytes = 3 * sizeof(float) + uint64_t{layout.padded_depth()} * layout.weight_bits() / 8;
   if (column_bytes * round_up(layout.columns, layout.width) * layout.groups > SIZE_MAX / 8) throw std::bad_alloc();
   return layout;
+}
+
+size_t groups_to_merge(const Filter& filter, size_t groups, size_t lanes) {
+  if (filter.group_depth == 0) return 1;
+  size_t merged = std::clamp<size_t>(lanes / (filter.columns / groups), 1, groups);
+  while (groups % merged != 0) --merged;
+  return merged;
 }
 
 bool gains_from_tame_pairs(const Kernels& kernels, const Filter& filter) {

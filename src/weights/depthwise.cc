@@ -5,7 +5,7 @@
 
 #include "base/arithmetic.h"
 #include "ukernels/fp16.h"
-#include "weights/vector_width.h"
+#include "weights/choice.h"
 
 namespace weft {
 namespace {
@@ -32,17 +32,14 @@ bool beats_products(const DepthwiseLayout& spreading, const Filter& filter, size
   const double storing = (spreading.quantized ? 8 : 2) * depth / static_cast<double>(spreading.weights);
   const double own =
       static_cast<double>(spreading.pieces()) * (depth + loading + storing) / static_cast<double>(pixels);
-  // Integer groups are merged until their columns fill a vector, and then share the start of a run and the storing.
-  const size_t merged =
-      spreading.quantized ? std::clamp<size_t>(spreading.lanes() / spreading.group_columns(), 1, spreading.groups) : 1;
-  const double product =
-      depth / (spreading.quantized ? 4 : 2) + (kCyclesToStartRun + storing) / static_cast<double>(merged);
-  // Taps that are too short for strips are copied one by one.
-  const bool has_lone_taps = filter.overlapping_run <= spreading.group_depth;
-  const bool copies_taps = spreading.quantized && has_lone_taps && merged * spreading.group_depth % 4 != 0;
-  constexpr double kCyclesToCopyTap = 4;
-  return own < static_cast<double>(spreading.groups) *
-                   (product + (copies_taps ? kCyclesToCopyTap / static_cast<double>(merged) : 0));
+  const auto groups = static_cast<double>(spreading.groups);
+  if (!spreading.quantized) return own < groups * (depth / 2 + kCyclesToStartRun + storing);
+
+  // Merged groups share all but their products. Taps that are too short for strips are copied one by one.
+  constexpr double kCyclesToCopyTap = 3;
+  const size_t merged = groups_to_merge(filter, spreading.groups, spreading.lanes());
+  const double copying = merged * filter.overlapping_run < kLeastStripRun ? kCyclesToCopyTap : 0;
+  return own < groups * (depth / 4 + (kCyclesToStartRun + storing + copying) / static_cast<double>(merged));
 }
 
 }  // namespace

@@ -145,6 +145,16 @@ class Depthwise final : public Operator {
             (layout_.header_vectors() + (ky * window_.x.size + kx) * layout_.group_depth) * layout_.vector_floats};
   }
 
+  // The rows below the window. Past the image there may be no memory, which is slow to prefetch, so its last row stands
+  // in.
+  void find_upcoming(const Row& row, Range taps, DepthwiseRun& run) const {
+    const size_t last = window_.y.origin(row.y) + (taps.end - 1) * window_.y.dilation;
+    for (size_t i = 0; i < std::size(run.upcoming); ++i) {
+      run.upcoming[i] =
+          reinterpret_cast<uintptr_t>(row.image) + std::min(last + 1 + i, window_.y.input - 1) * row_bytes_;
+    }
+  }
+
   // With dilation d, every d-th output sees every d-th input as an undilated row.
   void run_sliding(const Row& row, DepthwiseRun& run, DepthwiseTaps* taps) const {
     const WindowAxis& x = window_.x;
@@ -157,8 +167,7 @@ class Depthwise final : public Operator {
       const ptrdiff_t column = dilation == 1 ? 0 : (x.origin(phase) % dilation + dilation) % dilation;
       const auto undilated = [&](ptrdiff_t cells) { return dilation == 1 ? cells : cells / dilation; };
       for (size_t i = 0; i < rows.size(); ++i) taps[i] = taps_at(row, rows.begin + i, 0, column);
-      run.upcoming[0] = rows.empty() ? 0 : reinterpret_cast<uintptr_t>(taps[rows.size() - 1].input) + row_bytes_;
-      run.upcoming[1] = run.upcoming[0] + row_bytes_;
+      find_upcoming(row, rows, run);
       run.pixels = undilated(static_cast<ptrdiff_t>(row.cells.end - phase) + dilation - 1);
       run.first_column = undilated(x.origin(phase) - column);
       run.columns = undilated(static_cast<ptrdiff_t>(x.input) - column + dilation - 1);

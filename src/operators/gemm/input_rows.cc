@@ -191,7 +191,7 @@ void InputRows::prepare(const Patches& patches, const std::byte* input, const Dy
   // Whatever lies in a row's padding meets weights of zero.
   for (size_t s = 0, segments = table_segments(); s < segments; ++s) {
     const std::byte* segment = prepared_.in(scratch) + s * block.depth * input_bytes_;
-    for (size_t r = 0; r < rows; ++r) table[s * rows + r] = segment + r * bytes;
+    point_in_steps(table + s * rows, rows, segment, bytes);
   }
   if (layout_.format == WeightFormat::kI4 || layout_.format == WeightFormat::kI2) {
     for (size_t r = 0; r < rows; ++r) {

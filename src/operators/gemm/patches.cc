@@ -21,6 +21,10 @@ void copy_runs(std::byte* to, size_t to_stride, const std::byte* from, size_t fr
       std::memcpy(to + i * to_stride + bytes - kMove, from + i * from_stride + bytes - kMove, kMove);
     }
   };
+  if (bytes == 4) {
+    for (size_t i = 0; i < count; ++i) std::memcpy(to + i * to_stride, from + i * from_stride, 4);
+    return;
+  }
   if (bytes >= 1 && bytes < 3) return in_two_moves.operator()<1>();
   if (bytes == 3) return in_two_moves.operator()<2>();
   if (bytes >= 4 && bytes < 8) return in_two_moves.operator()<4>();
@@ -31,6 +35,16 @@ void copy_runs(std::byte* to, size_t to_stride, const std::byte* from, size_t fr
 }
 
 }  // namespace
+
+const void** point_in_steps(const void** entries, size_t count, const std::byte* first, size_t step) {
+  // Where patches are short, filling the table is a large part of the work.
+  using Pair = uintptr_t __attribute__((vector_size(2 * sizeof(uintptr_t))));
+  Pair next = reinterpret_cast<uintptr_t>(first) + Pair{0, step};
+#pragma GCC unroll 2
+  for (size_t i = 0; i + 2 <= count; i += 2, next += 2 * step) std::memcpy(entries + i, &next, sizeof next);
+  if (count % 2 != 0) entries[count - 1] = first + (count - 1) * step;
+  return entries + count;
+}
 
 Patches::Patches(const Window& window, const TensorInfo& input, size_t channels)
     : window_(window),
@@ -79,7 +93,7 @@ size_t Patches::spare_bytes(size_t pixels) const {
 void Patches::point(const std::byte* input, Range pixels, const void** table, std::byte* spare) const {
   const size_t count = pixels.size(), step = window_.x.stride * pixel_bytes_;
   if (pointwise_) {
-    for (size_t i = 0; i < count; ++i) table[i] = input + (pixels.begin + i) * step;
+    point_in_steps(table, count, input + pixels.begin * step, step);
     return;
   }
   const std::byte* padding = static_cast<std::byte*>(std::memset(spare, padding_byte_, segment_bytes()));
@@ -95,7 +109,8 @@ void Patches::point(const std::byte* input, Range pixels, const void** table, st
         const Range inside = overlap_of(run.x, !row ? Range{} : joins_taps_ ? interior_ : column_taps_[kx]);
         const size_t offset = (kx * window_.x.dilation - window_.x.pad_before) * pixel_bytes_;
         entries = std::fill_n(entries, inside.begin - run.x.begin, padding);
-        for (size_t x = inside.begin; x < inside.end; ++x) *entries++ = row + (x * step + offset);
+        if (!inside.empty())
+          entries = point_in_steps(entries, inside.size(), row + (inside.begin * step + offset), step);
         std::fill_n(entries, run.x.end - inside.end, padding);
       }
     }
@@ -118,23 +133,23 @@ void Patches::gather_run(const std::byte* input, const Run& run, std::byte* to, 
   const bool adjacent = axis.dilation == 1 && tap_bytes_ == pixel_bytes_;
   for (size_t ky = 0; ky < window_.y.size; ++ky, to += row_bytes) {
     const std::byte* row = input_row(input, run, ky);
-    // Copies some taps of some output columns.
+    // Copies neighbouring taps of some output columns.
     const auto copy = [&](Range x, Range taps) {
-      const size_t together = adjacent ? taps.size() : 1;
-      for (size_t kx = taps.begin; kx < taps.end && !x.empty(); kx += together) {
-        copy_runs(to + (x.begin - run.x.begin) * stride + kx * tap_bytes_, stride,
-                  row + (axis.origin(x.begin) + kx * axis.dilation) * pixel_bytes_, step, x.size(),
-                  together * tap_bytes_);
-      }
+      if (x.empty() || taps.empty()) return;
+      copy_runs(to + (x.begin - run.x.begin) * stride + taps.begin * tap_bytes_, stride,
+                row + (axis.origin(x.begin) + taps.begin * axis.dilation) * pixel_bytes_, step, x.size(),
+                taps.size() * tap_bytes_);
     };
     const Range whole = overlap_of(run.x, row ? interior_ : Range{});
-    copy(whole, {0, axis.size});
     for (const Range cut : {Range{run.x.begin, whole.begin}, Range{whole.end, run.x.end}}) {
       for (size_t x = cut.begin; x < cut.end; ++x) {
         std::memset(to + (x - run.x.begin) * stride, padding_byte_, row_bytes);
-        if (row) copy({x, x + 1}, axis.taps(x));
+        if (row && adjacent) copy({x, x + 1}, axis.taps(x));
       }
     }
+    if (adjacent) copy(whole, {0, axis.size});
+    for (size_t kx = 0; kx < axis.size && row && !adjacent; ++kx)
+      copy(overlap_of(run.x, column_taps_[kx]), {kx, kx + 1});
   }
 }
 
@@ -169,7 +184,7 @@ size_t Patches::gather_strips(const std::byte* input, Range pixels, std::byte* t
       for (size_t kx = 0; kx < row_segments; ++kx) {
         const void** entries = table + (ky * row_segments + kx) * pixels.size() + (pixel - pixels.begin);
         const std::byte* first = moved + (filled + kx * axis.dilation * tap_bytes_) * width;
-        for (size_t x = 0; x < run.x.size(); ++x) entries[x] = first + x * step;
+        point_in_steps(entries, run.x.size(), first, step);
       }
     }
     pixel += run.x.size();

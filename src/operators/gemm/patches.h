@@ -6,6 +6,9 @@
 
 namespace weft {
 
+// Points `count` entries of a table to places that are `step` bytes apart. Returns the entry after them.
+const void** point_in_steps(const void** entries, size_t count, const std::byte* first, size_t step);
+
 // The rows of a convolution's left-hand matrix: for each output pixel, the input under its window. A row is a few
 // segments of contiguous input, which a kernel reaches through a table of pointers, so that the image is not copied.
 class Patches {

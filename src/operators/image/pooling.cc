@@ -84,6 +84,7 @@ class PoolingOperator final : public Operator {
               : op == WEFT_OP_ARGMAX_POOLING_2D ? typed.argmax
               : like_codes                      ? kernels.pooling.max_of_like_codes
                                                 : typed.max;
+    if (kernel_ == kernels.pooling.max_of_like_codes) few_channels_ = size_t{2} * kernels.lanes;
   }
 
   Work work() const override {
@@ -111,7 +112,7 @@ class PoolingOperator final : public Operator {
   }
 
  private:
-  static constexpr size_t kFewChannels = 8, kMostWastedStride = 3;
+  static constexpr size_t kMostWastedStride = 3;
 
   void pool_row(size_t image, size_t y, Range xs, Range channels, const Call& call) const {
     const WindowAxis &vertical = window_.y, &horizontal = window_.x;
@@ -159,7 +160,7 @@ class PoolingOperator final : public Operator {
     const bool gapless = !run.positions && run.pixels > 1 && input_.pixel_bytes() == pixel_bytes;
     if (gapless && stride == 1 && run.output_stride == pixel_bytes) {
       run.channels *= std::exchange(run.pixels, 1);
-    } else if (gapless && run.channels < kFewChannels && stride <= kMostWastedStride) {
+    } else if (gapless && run.channels < few_channels_ && stride <= kMostWastedStride) {
       return pool_every_window(run, pixel_bytes);
     }
     kernel_(run, rescaling_);
@@ -199,6 +200,7 @@ class PoolingOperator final : public Operator {
   Rescaling rescaling_;
   decltype(MovementKernels::copy) copy_;
   PoolingKernel kernel_, average_;
+  size_t few_channels_ = 8;  // Fewer leave half of a vector idle.
 };
 
 class UnpoolingOperator final : public Operator {

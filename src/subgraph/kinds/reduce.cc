@@ -3,6 +3,7 @@
 
 #include <bit>
 
+#include "operators/movement/rearrange.h"
 #include "subgraph/graph/lowering.h"
 #include "subgraph/kinds/elementwise.h"
 #include "subgraph/kinds/reduce.h"
@@ -71,6 +72,15 @@ void lower_position_of_i64(const NodeView& node, unsigned axes, Lowering& loweri
                {node.output_id()});
 }
 
+void lower_zeros(const NodeView& node, Lowering& lowering) {
+  const Value& output = node.output();
+  Rearrangement plan(output);
+  Move& move = plan.moves.emplace_back(Move::between(output, output, output.shape));
+  move.input = kFillInput;
+  for (MoveAxis& axis : move.axes) axis.from = 0;
+  lowering.add(make_rearrangement(std::move(plan), lowering.kernels()), node);
+}
+
 void lower_reduce(const NodeView& node, Lowering& lowering) {
   constexpr unsigned kHeight = 1 << 1, kWidth = 1 << 2;
   constexpr size_t kLargeImageBytes = 128 << 10, kLeastSide = 8;
@@ -79,6 +89,13 @@ void lower_reduce(const NodeView& node, Lowering& lowering) {
   const Shape& shape = input.shape;
   const unsigned axes = *reduced_axes(node);
   const Kernels& kernels = lowering.kernels();
+  if (shape.elements() == output.shape.elements()) {
+    if (finds_position(op)) return lower_zeros(node, lowering);
+    const bool squares = op == WEFT_OP_REDUCE_SUM_OF_SQUARES || op == WEFT_OP_REDUCE_MEAN_OF_SQUARES;
+    if (!squares && input.type == WEFT_F32 && !node.params.bounds.enabled) {
+      return lowering.view_or_copy(node.input_id(0), 0, node.output_id());
+    }
+  }
   if (finds_position(op) && input.type == WEFT_I64) return lower_position_of_i64(node, axes, lowering);
   const bool has_kernels =
       finds_position(op) ? element_size(input.type) != 2 && input.type != WEFT_QI32 : !is_small_integer(input.type);

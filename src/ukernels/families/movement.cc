@@ -123,14 +123,17 @@ WEFT_INLINE Vector zip(Vector a, Vector b, std::index_sequence<kByte...> /*bytes
                                   kByte % 16 / (2 * kSize) * kSize + kByte % kSize)...);
 }
 
-// Zipping the first half of n rows with the second, log2(n) times over, transposes them.
+// Zipping the first half of n rows with the second, log2(n) times over, transposes them. Only the first `loads` rows of
+// the source are read, and the first `stores` of the result written.
 template <size_t kSize, size_t kBytes>
-WEFT_INLINE void transpose_squares(const char* from, ptrdiff_t from_stride, char* to, ptrdiff_t to_stride) {
+WEFT_INLINE void transpose_squares(const char* from, ptrdiff_t from_stride, char* to, ptrdiff_t to_stride,
+                                   ptrdiff_t loads = kSideBytes, ptrdiff_t stores = kSideBytes) {
   constexpr ptrdiff_t kSide = kSideBytes / kSize;
   constexpr std::make_index_sequence<kBytes> kEachByte;
   typename VectorOf<kBytes>::Type rows[kSide], zipped[kSide];
   WEFT_UNROLL
-  for (ptrdiff_t i = 0; i < kSide; ++i) rows[i] = load_sides(from + i * from_stride, kSide * from_stride, kEachByte);
+  for (ptrdiff_t i = 0; i < kSide; ++i)
+    rows[i] = load_sides(from + smaller(i, loads - 1) * from_stride, kSide * from_stride, kEachByte);
   WEFT_UNROLL
   for (int round = 0; round < __builtin_ctz(kSide); ++round) {
     WEFT_UNROLL
@@ -142,7 +145,9 @@ WEFT_INLINE void transpose_squares(const char* from, ptrdiff_t from_stride, char
     for (ptrdiff_t i = 0; i < kSide; ++i) rows[i] = zipped[i];
   }
   WEFT_UNROLL
-  for (ptrdiff_t i = 0; i < kSide; ++i) store(to + i * to_stride, rows[i]);
+  for (ptrdiff_t i = 0; i < kSide; ++i) {
+    if (i < stores) store(to + i * to_stride, rows[i]);
+  }
 }
 
 // Goes by blocks that use whole cache lines on both sides. Squares at the edges overlap their neighbours.
@@ -191,6 +196,25 @@ bool try_weaving(const MoveBlock& block) {
   return false;
 }
 
+// Between more rows than are woven, but fewer than a square has, and one run that has their elements in turn. Each side
+// of a square reaches into the run's next elements, so the last are left to `copy`.
+template <size_t kSize, bool kToRows>
+bool try_thin_squares(MoveBlock block) {
+  constexpr ptrdiff_t kStep = kSize, kSide = kSideBytes / kStep, kWidth = kToRows ? kVectorBytes / kStep : kSide;
+  const MoveLoop few = kToRows ? block.outer : block.inner;
+  MoveLoop& many = kToRows ? block.inner : block.outer;
+  const auto rows = static_cast<ptrdiff_t>(few.count);
+  if (rows >= kSide || (kToRows ? many.from : many.to) != rows * kStep) return false;
+  for (const size_t spare = kSide / few.count; many.count > kWidth + spare; many.count -= kWidth) {
+    transpose_squares<kSize, kWidth * kStep>(advance<char>(block.from, 0), block.inner.from, advance<char>(block.to, 0),
+                                             block.outer.to, kToRows ? kSide : rows, kToRows ? rows : kSide);
+    block.from = advance<char>(block.from, kWidth * many.from);
+    block.to = advance<char>(block.to, kWidth * many.to);
+  }
+  copy(block);
+  return true;
+}
+
 template <class Element>
 bool try_transposing(const MoveBlock& block) {
   constexpr size_t kSize = sizeof(Element);
@@ -199,7 +223,10 @@ bool try_transposing(const MoveBlock& block) {
                                              : transpose_by_squares<kSize, kSideBytes>(block);
     return true;
   }
-  if constexpr (kSize < 8) return try_weaving<Element, true>(block) || try_weaving<Element, false>(block);
+  if constexpr (kSize < 8) {
+    if (try_weaving<Element, true>(block) || try_weaving<Element, false>(block)) return true;
+  }
+  if constexpr (kSize < 4) return try_thin_squares<kSize, true>(block) || try_thin_squares<kSize, false>(block);
   return false;
 }
 

@@ -231,6 +231,15 @@ WEFT_INLINE void reduce_byte_band(const uint8_t* x, size_t rows, size_t columns,
     uint16_t results[2][kVectorBytes / 2];
     store(results[0], partial.even);
     store(results[1], partial.odd);
+    if (first == next && total + kVectorBytes <= period) {
+      // Compilers turn this loop into vectors.
+      for (size_t i = 0; i < kVectorBytes / 2; ++i) {
+        totals[total + 2 * i] = R::combine(totals[total + 2 * i], int64_t{results[0][i]});
+        totals[total + 2 * i + 1] = R::combine(totals[total + 2 * i + 1], int64_t{results[1][i]});
+      }
+      total = total + kVectorBytes == period ? 0 : total + kVectorBytes;
+      continue;
+    }
     for (size_t i = next - first; i < kVectorBytes; i = opaque(i + 1)) {
       totals[total] = R::combine(totals[total], int64_t{results[i % 2][i / 2]});
       total = total + 1 == period ? 0 : total + 1;
