@@ -60,7 +60,7 @@ class Executor::Run final : public StopSignal {
     const ThreadMemory memory = memory_of(0);
     for (const Step& step : plan_.steps) {
       fences.set_open(step, true);
-      if (!run_region(step, step.work.whole(), memory)) return;
+      if (!run_region(step, step.work.whole(), memory, true)) return;
       fences.set_open(step, false);
       note_end(&step - plan_.steps.data());
     }
@@ -137,24 +137,24 @@ class Executor::Run final : public StopSignal {
       const size_t tile = std::max(seen, stage.tiles.begin + share.begin);
       if (tile >= stage.tiles.begin + share.end) return done;
       if (!next.compare_exchange_weak(seen, tile + 1, std::memory_order_relaxed)) continue;
-      run_tile(stage, tile - stage.tiles.begin, thread);
       seen = tile + 1;
+      run_tile(stage, tile - stage.tiles.begin, thread, seen == stage.tiles.begin + share.end);
       ++done;
     }
   }
 
-  void run_tile(const Stage& stage, size_t tile, size_t thread) {
+  void run_tile(const Stage& stage, size_t tile, size_t thread, bool is_last) {
     for (size_t s = stage.steps.begin; s < stage.steps.end; ++s) {
       const Step& step = plan_.steps[s];
-      if (!run_region(step, step.tiling.tile(step.work, tile), memory_of(thread))) return;
+      if (!run_region(step, step.tiling.tile(step.work, tile), memory_of(thread), is_last)) return;
       if (stage.tiles.size() == 1) note_end(s);
     }
   }
 
-  // These three return whether to go on.
-  bool run_region(const Step& step, const Region& region, ThreadMemory memory) {
+  // These three return whether to go on. `is_last` says that the thread's next work is in another step.
+  bool run_region(const Step& step, const Region& region, ThreadMemory memory, bool is_last) {
     const bool stops_soon = step.work.polls_stop || step.work.cycles < kMostUnstoppedCycles;
-    return stops_soon ? run_piece(step, region, memory) : run_in_pieces(step, region, memory);
+    return stops_soon ? run_piece(step, region, memory, is_last) : run_in_pieces(step, region, memory);
   }
 
   [[gnu::noinline]] bool run_in_pieces(const Step& step, const Region& region, ThreadMemory memory) {
@@ -170,16 +170,16 @@ class Executor::Run final : public StopSignal {
     };
     for (size_t i = 0; i < tiling.count(); ++i) {
       const Region piece = tiling.tile(part, i);
-      if (!run_piece(step, {shifted(piece.rows, region.rows), shifted(piece.columns, region.columns)}, memory))
+      if (!run_piece(step, {shifted(piece.rows, region.rows), shifted(piece.columns, region.columns)}, memory, false))
         return false;
     }
     return true;
   }
 
-  [[gnu::always_inline]] bool run_piece(const Step& step, const Region& region, ThreadMemory memory) {
+  [[gnu::always_inline]] bool run_piece(const Step& step, const Region& region, ThreadMemory memory, bool is_last) {
     if (raised()) return false;
     Call call = step.prepare_call(invocation_.bases, memory, this);
-    if (step.next_weighted) call.upcoming = first_weights(*step.next_weighted, memory.thread);
+    if (is_last && step.next_weighted) call.upcoming = first_weights(*step.next_weighted, memory.thread);
     const Fault fault = step.op->run(region, call);
     if (fault) fail(fault, &step);
     return !fault;
