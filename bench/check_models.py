@@ -26,6 +26,7 @@ import shlex
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -75,11 +76,11 @@ def find_cases(word: str, models: ModelFolder) -> list[Path]:
 
 
 def run_program(
-    program: str, model: Path, step: Step, threads: int, isa: str | None = None, fp16: bool = False
+    program: str, model: Path, step: Step, threads: int, isa: str | None = None, options: Sequence[str] = ()
 ) -> Arrays:
     with tempfile.TemporaryDirectory() as folder:
         command = [*shlex.split(program), "run", str(model), "--threads", str(threads), "--output-dir", folder]
-        command += ["--fp16"] * fp16
+        command += options
         command += ["--signature", step.signature] * bool(step.signature)
         for index, array in enumerate(step.inputs):
             name = f"{step.names_in[index]}=" if step.signature else ""
@@ -135,7 +136,7 @@ def require_same_bits(args: argparse.Namespace, model: Path, step: Step, outputs
     if args.same_bits_as and static_int8:
         others.append((f"from {args.same_bits_as}", args.same_bits_as, args.threads, None))
     for where, program, threads, isa in others:
-        again = run_program(program, model, step, threads, isa, args.fp16)
+        again = run_program(program, model, step, threads, isa, args.options)
         if [array.tobytes() for array in again] != [array.tobytes() for array in outputs]:
             raise RuntimeError(f"other bits {where}")
 
@@ -164,7 +165,7 @@ def check(args: argparse.Namespace, path: Path) -> tuple[bool, str]:
     model = model if model.exists() else args.folder.locate(model.name, ".tflite") or model
     steps = read_steps(case)
     if args.weft:
-        results = [run_program(args.weft, model, steps[0], args.threads, fp16=args.fp16)]
+        results = [run_program(args.weft, model, steps[0], args.threads, options=args.options)]
         require_same_bits(args, model, steps[0], results[0])
         if "pooled" in case:
             return True, "it ran; only all steps together can be compared"
@@ -201,12 +202,14 @@ def main() -> None:
     )
     parser.add_argument("--same-bits-as", metavar="PROGRAM", help="for static int8, equal bits from this other build")
     parser.add_argument("--fp16", action="store_true", help="with --weft: allow fp16 arithmetic")
+    parser.add_argument("--precision", default="", help="with --weft: its option of that name")
     parser.add_argument(
         "--limit", nargs=2, action="append", default=[], metavar=("MODEL", "ERROR"), help="raise one model's limits"
     )
     args = parser.parse_args()
-    if (args.same_bits or args.fp16) and not args.weft:
-        parser.error("--same-bits and --fp16 need --weft")
+    args.options = ["--fp16"] * args.fp16 + ["--precision", args.precision] * bool(args.precision)
+    if (args.same_bits or args.options) and not args.weft:
+        parser.error("--same-bits, --fp16 and --precision need --weft")
     verdicts = []
     for word in args.models:
         for path in find_cases(word, args.folder) or parser.error(f"no model {word} in {args.folder.path}"):

@@ -71,7 +71,7 @@ class OpenVinoShape(ctypes.Structure):
     _fields_ = [("rank", ctypes.c_int64), ("dims", ctypes.POINTER(ctypes.c_int64))]
 
 
-def openvino(path: Path, threads: int, feed: dict[str, NDArray[Any]] | None = None) -> Invoke:
+def openvino(path: Path, threads: int, feed: dict[str, NDArray[Any]] | None = None, precision: str = "f32") -> Invoke:
     """Without a feed, the inputs are noise."""
     library = openvino_library()
 
@@ -81,7 +81,8 @@ def openvino(path: Path, threads: int, feed: dict[str, NDArray[Any]] | None = No
 
     core, model, request, tensor, data = (ctypes.c_void_p() for _ in range(5))
     count, size, out = ctypes.c_size_t(), ctypes.c_size_t(), ctypes.byref
-    settings = f"PERFORMANCE_HINT LATENCY INFERENCE_NUM_THREADS {threads} INFERENCE_PRECISION_HINT f32".encode().split()
+    hints = f"PERFORMANCE_HINT LATENCY INFERENCE_NUM_THREADS {threads} INFERENCE_PRECISION_HINT {precision}"
+    settings = hints.encode().split()
     call("ov_core_create", out(core))
     setting_count = ctypes.c_size_t(len(settings))
     call("ov_core_compile_model_from_file", core, bytes(path), b"CPU", setting_count, out(model), *settings)

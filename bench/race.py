@@ -96,8 +96,9 @@ class Worker:
             return "its process died"
 
 
-def weft_ms(program: str, path: Path, threads: int, seconds: float) -> float | str:
+def weft_ms(program: str, path: Path, threads: int, seconds: float, precision: str | None) -> float | str:
     command = [program, "bench", str(path), "--threads", str(threads), "--seconds", str(seconds), "--json"]
+    command += ["--precision", precision] if precision else []
     done = subprocess.run(command, capture_output=True, text=True, timeout=300, check=False)
     if done.returncode:
         return done.stderr.strip()[-200:] or "failed"
@@ -107,11 +108,13 @@ def weft_ms(program: str, path: Path, threads: int, seconds: float) -> float | s
 def race_model(model: str, threads: int, workers: dict[str, Worker], args: argparse.Namespace) -> Row:
     runners: dict[str, Callable[[float], float | str]] = {}
     if args.weft:
-        runners["weft"] = lambda seconds: weft_ms(args.weft, args.folder.locate(model, ".tflite"), threads, seconds)
+        file = args.folder.locate(model, ".tflite")
+        runners["weft"] = lambda seconds: weft_ms(args.weft, file, threads, seconds, args.precision)
     for name, worker in workers.items():
         peer = PEERS["litert" if name == "weft" else name]
         if path := args.folder.locate(model, peer.suffix):
-            if error := worker.ask((peer.load, path, threads, *([args.delegate] if name == "weft" else []))):
+            more = {"weft": [args.delegate], "openvino": [None, "bf16" if args.precision == "bf16" else "f32"]}
+            if error := worker.ask((peer.load, path, threads, *more.get(name, []))):
                 print(f"# {name} left out of {model}: {error}", file=sys.stderr)
             else:
                 runners[name] = worker.ask
@@ -182,6 +185,7 @@ def make_parser(description: str | None) -> argparse.ArgumentParser:
     entry.add_argument("--delegate", help="time Weft as this LiteRT delegate library instead")
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
     parser.add_argument("--peers", nargs="+", default=list(PEERS), choices=list(PEERS))
+    parser.add_argument("--precision", choices=["bf16", "bf16x3"], help="for --weft; bf16 is asked of OpenVINO too")
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--seconds", type=float, default=0.25, help="length of one slot")
     parser.add_argument("--need", nargs=2, metavar=("PEER|best", "RATIO"), help="fail below that geometric mean")

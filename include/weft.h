@@ -676,6 +676,17 @@ enum {
   WEFT_OPTIMIZE_ALL = 0x7FFFFFFF
 };
 
+/* How float products, convolutions and attention may multiply. Sums are fp32, and tensors keep their types. On a
+ * processor without a unit for it, each is the same as the first. docs/matrix-units.md has the details. */
+typedef enum WEFT_INT_ENUM {
+  WEFT_PRECISION_FP32 = 0,
+  WEFT_PRECISION_BF16 = 1,  /* Both factors are rounded to bf16, which leaves two to three decimal digits. */
+  WEFT_PRECISION_BF16X3 = 2 /* Each factor is split into three bf16 parts, which is as accurate as fp32. */
+} weft_precision;
+
+/* From "fp32", "bf16" or "bf16x3". */
+WEFT_API weft_status weft_precision_by_name(const char* name, weft_precision* precision) WEFT_NOEXCEPT;
+
 typedef struct weft_runtime_options {
   /* A pthreadpool_t that outlives the runtime, or null to compute on the calling thread. The results have the same
    * bits for any number of threads. */
@@ -696,6 +707,7 @@ typedef struct weft_runtime_options {
    * become infinite: docs/fp16.md has the details. */
   bool fp16_arithmetic;
   weft_weights* weights; /* Null for a store of its own. */
+  weft_precision precision;
 } weft_runtime_options;
 
 /* Packs or copies every constant and plans the work for the declared shapes. Afterwards the runtime needs neither the
@@ -705,8 +717,9 @@ WEFT_API weft_status weft_create_runtime(const weft_subgraph* subgraph, const we
 
 /* Makes another runtime on the same packed weights, with the source's planned shapes, fresh state and no buffers bound.
  * The two are independent and can run at once. Threads may clone one source together, and while it is invoked. Nothing
- * of the source's options carries over except `max_isa`, `disabled_optimizations` and `fp16_arithmetic`, which are
- * ignored here. The source's allocator holds the weights and the clone's tables, so it must outlast the clone. */
+ * of the source's options carries over except `max_isa`, `disabled_optimizations`, `fp16_arithmetic` and
+ * `precision`, which are ignored here. The source's allocator holds the weights and the clone's tables, so it must
+ * outlast the clone. */
 WEFT_API weft_status weft_clone_runtime(const weft_runtime* source, const weft_runtime_options* options,
                                         weft_runtime** runtime) WEFT_NOEXCEPT;
 
@@ -833,7 +846,8 @@ typedef struct weft_operator_options {
   const char* max_isa; /* These three are as in weft_runtime_options. */
   uint32_t disabled_optimizations;
   weft_allocator allocator;
-  bool fp16_arithmetic; /* As in weft_runtime_options. */
+  bool fp16_arithmetic; /* These two as well. */
+  weft_precision precision;
 } weft_operator_options;
 
 /* Takes what weft_check_node() takes, and packs or copies the constants. If an input's rank is unknown, the operator

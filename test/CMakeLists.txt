@@ -27,3 +27,11 @@ endfunction()
 foreach(folder base ukernels operators subgraph)
   weft_add_test_program(${folder})
 endforeach()
+
+# AMX's kernels over a model of its instructions, for any processor.
+add_library(weft_modelled_amx OBJECT ${PROJECT_SOURCE_DIR}/src/ukernels/families/matrix.cc)
+weft_configure_test(weft_modelled_amx)
+target_compile_definitions(weft_modelled_amx PRIVATE WEFT_LEVEL=modelled WEFT_SIMD_WRAPPER="ukernels/modelled_amx.h"
+                                                     WEFT_COMPACT_KERNELS)
+target_compile_options(weft_modelled_amx PRIVATE -O2)
+target_link_libraries(weft_ukernels_test PRIVATE weft_modelled_amx)

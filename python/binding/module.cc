@@ -55,15 +55,22 @@ client::Model open_model(const nb::bytes& source, bool is_path, const weft_model
   return is_path ? client::Model(std::string(bytes), options) : client::Model(std::span(bytes), options);
 }
 
+weft_precision precision_named(const std::string& name) {
+  weft_precision precision{};
+  if (weft_precision_by_name(name.c_str(), &precision) != WEFT_OK) throw nb::value_error(weft_last_error());
+  return precision;
+}
+
 class Model {
  public:
   Model(nb::bytes source, bool is_path, size_t threads, const std::optional<nb::bytes>& cache, bool check_sizes,
-        bool fp16, bool profile)
+        bool fp16, const std::string& precision, bool profile)
       : source_(std::move(source)),
-        model_(open_model(source_, is_path,
-                          {.thread_count = threads != 0 ? threads : weft_default_thread_count(),
-                           .cache_folder = cache ? cache->c_str() : nullptr,
-                           .runtime = {.profile = profile, .fp16_arithmetic = fp16}})),
+        model_(open_model(
+            source_, is_path,
+            {.thread_count = threads != 0 ? threads : weft_default_thread_count(),
+             .cache_folder = cache ? cache->c_str() : nullptr,
+             .runtime = {.profile = profile, .fp16_arithmetic = fp16, .precision = precision_named(precision)}})),
         check_sizes_(check_sizes) {
     for (const client::Signature& signature : model_.signatures()) signatures_.emplace_back(signature);
   }
@@ -189,9 +196,9 @@ void define_module(nb::module_& module) {
 
   module.attr("version") = weft_version();
   nb::class_<Model>(module, "Model")
-      .def(nb::init<nb::bytes, bool, size_t, const std::optional<nb::bytes>&, bool, bool, bool>(), nb::arg("source"),
-           nb::arg("is_path"), nb::arg("threads"), nb::arg("cache").none(), nb::arg("check_sizes"), nb::arg("fp16"),
-           nb::arg("profile"))
+      .def(nb::init<nb::bytes, bool, size_t, const std::optional<nb::bytes>&, bool, bool, const std::string&, bool>(),
+           nb::arg("source"), nb::arg("is_path"), nb::arg("threads"), nb::arg("cache").none(), nb::arg("check_sizes"),
+           nb::arg("fp16"), nb::arg("precision"), nb::arg("profile"))
       .def("signatures", &Model::signatures)
       .def("metadata", &Model::metadata)
       .def("run", &Model::run, nb::arg("signature"), nb::arg("inputs"), nb::arg("into").none())

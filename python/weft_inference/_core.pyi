@@ -19,6 +19,7 @@ class Model:
         cache: bytes | None,
         check_sizes: bool,
         fp16: bool,
+        precision: str,
         profile: bool,
     ) -> None: ...
     def signatures(self) -> list[tuple[str, list[_Port], list[_Port]]]: ...

@@ -67,6 +67,7 @@ class Model:
         *,
         check_sizes: bool = True,
         fp16: bool = False,
+        precision: str = "fp32",
     ) -> None:
         """Opens a file by its path, or from its contents as `bytes`. Weights are packed by the first run.
 
@@ -74,6 +75,7 @@ class Model:
         cache: a folder in which packed weights are kept, so that the next process starts faster.
         check_sizes: whether to refuse inputs of other sizes than the file was made for.
         fp16: whether to compute in fp16 where the processor can, which is less precise.
+        precision: "bf16" lets a matrix unit round the factors of products, and "bf16x3" lets it split them.
         """
         if threads is not None and operator.index(threads) < 1:
             raise ValueError(f"threads must be at least 1, not {threads}")
@@ -87,6 +89,7 @@ class Model:
             cache=None if cache is None else _absolute(cache),
             check_sizes=bool(check_sizes),
             fp16=bool(fp16),
+            precision=precision,
         )
         self._core = self._open(profile=False)
         self.signatures = {}

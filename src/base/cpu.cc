@@ -6,6 +6,8 @@
 
 #if defined(__x86_64__)
 #include <cpuid.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 #elif defined(__linux__)
 #include <sys/auxv.h>
 #endif
@@ -21,14 +23,15 @@ constexpr size_t kLeastL1 = 16 << 10, kMostL1 = 128 << 10, kLeastL2 = 128 << 10,
 Cpu detect_features(bool /*has_cpuinfo*/) {
   X86Registers registers{};
   uint32_t last_subleaf = 0, unused = 0;
+  __get_cpuid(0, &unused, &registers.leaf0_ebx, &unused, &unused);
   __get_cpuid(1, &unused, &unused, &registers.leaf1_ecx, &unused);
-  __get_cpuid_count(7, 0, &last_subleaf, &registers.leaf7_ebx, &registers.leaf7_ecx, &unused);
+  __get_cpuid_count(7, 0, &last_subleaf, &registers.leaf7_ebx, &registers.leaf7_ecx, &registers.leaf7_edx);
   if (last_subleaf >= 1) __get_cpuid_count(7, 1, &registers.leaf7_1_eax, &unused, &unused, &unused);
   __get_cpuid(0x8000001A, &registers.leaf8000001a_eax, &unused, &unused, &unused);
   if (registers.leaf1_ecx & bit_OSXSAVE) asm volatile("xgetbv" : "=a"(registers.xcr0), "=d"(unused) : "c"(0));
   Cpu cpu = x86_features(registers);
 #ifdef WEFT_EMULATE_LEVELS
-  cpu.avx_vnni = cpu.avx512 = cpu.avx512_vnni = cpu.avx2;
+  cpu.avx_vnni = cpu.avx512 = cpu.avx512_vnni = cpu.fast_avx512_bf16 = cpu.amx = cpu.avx2;
 #endif
   return cpu;
 }
@@ -72,6 +75,8 @@ Cpu detect_features([[maybe_unused]] bool has_cpuinfo) {
     cpu.neon_dot = (getauxval(AT_HWCAP) & kDot) != 0;
   }
   cpu.i8mm = cpu.neon_dot && (getauxval(AT_HWCAP2) & kI8mm) != 0;
+  constexpr uint64_t kSme2 = uint64_t{1} << 37;
+  cpu.sme2 = cpu.neon_dot && (getauxval(AT_HWCAP2) & kSme2) != 0;
 #endif
 #elif defined(__arm__) && defined(__linux__)
   constexpr uint32_t kNeon = 1 << 12;
@@ -118,8 +123,24 @@ Cpu x86_features(const X86Registers& registers) {
   cpu.avx512 = cpu.avx2 && has(registers.leaf7_ebx, /*F*/ 16, /*DQ*/ 17, /*BW*/ 30, /*VL*/ 31) &&
                has(registers.xcr0, /*masks*/ 5, /*ZMM*/ 6, 7);
   cpu.avx512_vnni = cpu.avx512 && has(registers.leaf7_ecx, 11);
+  constexpr uint32_t kAmd = 0x68747541;  // "Auth"
+  cpu.fast_avx512_bf16 = cpu.avx512_vnni && has(registers.leaf7_1_eax, 5) && registers.leaf0_ebx == kAmd;
+  cpu.amx = cpu.avx512_vnni && has(registers.leaf7_edx, /*BF16*/ 22, /*TILE*/ 24, /*INT8*/ 25) &&
+            has(registers.xcr0, /*TILECFG*/ 17, /*TILEDATA*/ 18);
   cpu.splits_avx512 = cpu.avx512 && has(registers.leaf8000001a_eax, /*AMD's FP256*/ 2);
   return cpu;
+}
+
+bool request_tile_state() {
+#if defined(WEFT_EMULATE_LEVELS)
+  return true;
+#elif defined(__x86_64__) && defined(__linux__)
+  constexpr int kRequestPermission = 0x1023, kTileData = 18;
+  static const bool is_granted = syscall(SYS_arch_prctl, kRequestPermission, kTileData) == 0;
+  return is_granted;
+#else
+  return false;
+#endif
 }
 
 const Cpu& host_cpu() {

@@ -15,6 +15,13 @@ void add_engine_options(CLI::App& command, EngineOptions& options) {
       ->check(CLI::Range(1, WEFT_MAX_THREADS).description(""));
   command.add_option("--isa", options.isa, "Highest instruction set to use, such as scalar, sse2, avx2 or neon");
   command.add_flag("--fp16", options.fp16_arithmetic, "Compute in fp16 where the processor can, which is less precise");
+  const auto set_precision = [&options](const std::string& name) {
+    if (weft_precision_by_name(name.c_str(), &options.precision) != WEFT_OK)
+      throw CLI::ValidationError("--precision", "got " + name + ", but fp32, bf16 or bf16x3 is wanted");
+  };
+  command
+      .add_option_function<std::string>("--precision", set_precision, "How a matrix unit may multiply floats (fp32)")
+      ->type_name("fp32|bf16|bf16x3");
   const auto add_switch = [&](const char* name, uint32_t bit, const char* help) {
     command.add_flag_callback(
         name, [&options, bit] { options.disabled_optimizations |= bit; }, help);

@@ -10,7 +10,12 @@ namespace weft::cli {
 namespace {
 
 // Rounding alone gives about 1e-6 in fp32.
-constexpr double kMostRelativeError = 1e-4, kMostRelativeErrorInFp16 = 1e-2;
+constexpr double kMostRelativeError = 1e-4, kMostRelativeErrorInFp16 = 1e-2, kMostRelativeErrorInBf16 = 5e-2;
+
+double most_relative_error(const EngineOptions& options) {
+  if (options.precision == WEFT_PRECISION_BF16) return kMostRelativeErrorInBf16;
+  return options.fp16_arithmetic ? kMostRelativeErrorInFp16 : kMostRelativeError;
+}
 
 double relative_error(const Array& got, const Array& wanted) {
   double distance = 0, size = 0;
@@ -36,7 +41,7 @@ void demo_command(const Arguments& arguments, std::ostream& out) {
   SubgraphEngine engine(network, arguments.engine);
   const Timing timing = time_invokes(engine, arguments.seconds);
   const double error = relative_error(engine.outputs()[0], portable.outputs()[0]);
-  if (!(error <= (arguments.engine.fp16_arithmetic ? kMostRelativeErrorInFp16 : kMostRelativeError))) {
+  if (!(error <= most_relative_error(arguments.engine))) {
     throw Error(format("the result differs from that of the portable kernels by %.1e of its size", error));
   }
   out << "MobileNetV2, 224x224, fp32, with seeded weights: it is untrained, so only its speed means something\n"

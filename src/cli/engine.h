@@ -14,6 +14,7 @@ struct EngineOptions {
   uint32_t disabled_optimizations = 0;
   bool profile = false;
   bool fp16_arithmetic = false;
+  weft_precision precision = WEFT_PRECISION_FP32;
 
   size_t thread_count() const { return threads != 0 ? threads : weft_default_thread_count(); }
   // All but the threads. They point into this object.
@@ -21,7 +22,8 @@ struct EngineOptions {
     return {.max_isa = isa.empty() ? nullptr : isa.c_str(),
             .disabled_optimizations = disabled_optimizations,
             .profile = profile,
-            .fp16_arithmetic = fp16_arithmetic};
+            .fp16_arithmetic = fp16_arithmetic,
+            .precision = precision};
   }
 };
 

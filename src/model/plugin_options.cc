@@ -34,6 +34,9 @@ bool PluginOptions::set(std::string_view key, std::string_view value) {
     report = truth_of(key, value);
   } else if (key == "fp16_arithmetic") {
     fp16_arithmetic = truth_of(key, value);
+  } else if (key == "precision") {
+    if (weft_precision_by_name(std::string(value).c_str(), &precision) != WEFT_OK)
+      invalid("precision must be fp32, bf16 or bf16x3, not ", quoted_name(value));
   } else {
     return false;
   }
@@ -42,7 +45,7 @@ bool PluginOptions::set(std::string_view key, std::string_view value) {
 
 weft_model_options PluginOptions::for_model() const {
   return {.cache_folder = cache_folder.empty() ? nullptr : cache_folder.c_str(),
-          .runtime = {.fp16_arithmetic = fp16_arithmetic}};
+          .runtime = {.fp16_arithmetic = fp16_arithmetic, .precision = precision}};
 }
 
 }  // namespace weft::model

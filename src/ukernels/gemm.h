@@ -14,7 +14,8 @@ enum class WeightFormat {
   kF32,  // The float formats' header is the bias.
   kF16,
   kBf16,
-  kFp16,  // The bias, weights, inputs, sums and output are all fp16. There must be no residual.
+  kBf16Pairs,  // For a matrix unit: as [depth / 2][columns][2], padded with zeros to the kernel's step.
+  kFp16,       // The bias, weights, inputs, sums and output are all fp16. There must be no residual.
 
   kI16,  // The integer formats' header is the bias, the float scale, and the sum of each column's weights.
   kI8,
@@ -77,6 +78,10 @@ struct GemmBlock {
   const uint32_t* output_rows;  // For each of `inputs`.
   BlockScaleType block_scale_type;
   bool has_zero_points;
+
+  // For a matrix unit's kernels. Panels were converted for `converted_depth`, of which a block may take the start.
+  size_t panel_columns, converted_depth;
+  void *arranged_rows, *converted_panels;
 };
 
 struct GemmKernel {

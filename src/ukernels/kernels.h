@@ -12,6 +12,7 @@ namespace weft {
   X(Fp16Kernels, fp16)                \
   X(GemmKernels, gemm)                \
   X(IntegerGemmKernels, integer_gemm) \
+  X(MatrixKernels, matrix)            \
   X(MovementKernels, movement)        \
   X(NormalizeKernels, normalize)      \
   X(PoolingKernels, pooling)          \

@@ -4,10 +4,13 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "ukernels/matrix.h"
+
 namespace weft {
 
 extern const Kernels scalar_kernels, sse2_kernels, sse41_kernels, avx_kernels, avx2_kernels, avxvnni_kernels,
-    avx512_kernels, avx512vnni_kernels, neonv7_kernels, neon_kernels, neonfp16_kernels, neondot_kernels, i8mm_kernels;
+    avx512_kernels, avx512vnni_kernels, avx512bf16_kernels, amx_kernels, neonv7_kernels, neon_kernels, neonfp16_kernels,
+    neondot_kernels, i8mm_kernels, sme2_kernels;
 
 namespace {
 
@@ -34,6 +37,12 @@ constexpr Level kLevels[] = {
 #ifdef WEFT_HAS_avx512vnni
     {avx512vnni_kernels, &Cpu::avx512_vnni},
 #endif
+#ifdef WEFT_HAS_avx512bf16
+    {avx512bf16_kernels, &Cpu::fast_avx512_bf16, Level::kOnRequest},
+#endif
+#ifdef WEFT_HAS_amx
+    {amx_kernels, &Cpu::amx, Level::kOnRequest, request_tile_state},
+#endif
 #ifdef WEFT_HAS_neonv7
     {neonv7_kernels, &Cpu::neon},
 #endif
@@ -48,6 +57,9 @@ constexpr Level kLevels[] = {
 #endif
 #ifdef WEFT_HAS_i8mm
     {i8mm_kernels, &Cpu::i8mm},
+#endif
+#ifdef WEFT_HAS_sme2
+    {sme2_kernels, &Cpu::sme2, Level::kOnRequest},
 #endif
 };
 
@@ -65,12 +77,22 @@ Result<const Level*> highest_allowed(const char* cap, const char* source) {
 
 std::span<const Level> all_levels() { return kLevels; }
 
-Result<const Kernels*> select_kernels(const Cpu& cpu, const char* cap) {
+const Level& best_level(std::span<const Level> levels, const Cpu& cpu, bool is_requested) {
+  const Level* level = &levels.back();
+  while ((level->use == Level::kOnRequest && !is_requested) || !level->runs_on(cpu)) --level;
+  return *level;
+}
+
+Result<const Kernels*> select_kernels(const Cpu& cpu, const char* cap, bool wants_bf16) {
+  const char* variable = std::getenv("WEFT_ISA");
   WEFT_TRY_LET(by_option, highest_allowed(cap, "max_isa"));
-  WEFT_TRY_LET(by_variable, highest_allowed(std::getenv("WEFT_ISA"), "WEFT_ISA"));
-  const Level* level = std::min(by_option, by_variable);
-  while (!level->runs_on(cpu)) --level;
-  return &level->kernels;
+  WEFT_TRY_LET(by_variable, highest_allowed(variable, "WEFT_ISA"));
+  const bool is_named = (cap && *cap) || (variable && *variable);
+  const std::span allowed(kLevels, std::min(by_option, by_variable) + 1);
+  const Level& best = best_level(allowed, cpu, is_named);
+  if (!wants_bf16) return &best.kernels;
+  const Level& requested = best_level(allowed, cpu, true);
+  return requested.kernels.matrix.bf16.gemm.run ? &requested.kernels : &best.kernels;
 }
 
 }  // namespace weft

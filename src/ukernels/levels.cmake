@@ -9,8 +9,9 @@ list(TRANSFORM all_families REPLACE "^.*/(.*)\\.cc$" "\\1")
 
 # Compiles kernel families over the wrapper simd/NAME.h, with the given FLAGS: all of them, or only FAMILIES, with the
 # others taken from the level BASE. Layers that would waste its vectors may run on the level NARROWER.
+# FOR_SIZE is for a level to which -O3 adds code and no speed.
 function(weft_add_level name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg EMULABLE "BASE;NARROWER" "FAMILIES;FLAGS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "EMULABLE;FOR_SIZE" "BASE;NARROWER" "FAMILIES;FLAGS")
   set(definitions WEFT_LEVEL=${name} WEFT_LEVEL_NAME="${name}" WEFT_SIMD_WRAPPER="ukernels/simd/${name}.h")
   if(arg_NARROWER)
     list(APPEND definitions WEFT_NARROWER=${arg_NARROWER}_kernels)
@@ -47,6 +48,9 @@ function(weft_add_level name)
   set_target_properties(weft_kernels_${name} PROPERTIES UNITY_BUILD OFF)
   target_compile_definitions(weft_kernels_${name} PRIVATE ${definitions})
   target_compile_options(weft_kernels_${name} PRIVATE ${arg_FLAGS} -fno-math-errno -fno-exceptions ${size_flags})
+  if(arg_FOR_SIZE)
+    target_compile_options(weft_kernels_${name} PRIVATE $<$<CONFIG:Release>:-O2>)
+  endif()
   target_sources(weft PRIVATE $<TARGET_OBJECTS:weft_kernels_${name}>)
   set_property(SOURCE ukernels/levels.cc APPEND PROPERTY COMPILE_DEFINITIONS WEFT_HAS_${name})
 endfunction()
@@ -65,13 +69,17 @@ if(is_x86_64)
   set(avx512_flags ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
   set(avx512_families ${all_families})
   list(REMOVE_ITEM avx512_families movement resize) # These wait for memory, not for arithmetic.
-  weft_add_level(sse2 FLAGS -msse2)
-  weft_add_level(sse41 BASE sse2 FAMILIES binary convert block_gemm integer_gemm unary FLAGS -msse4.1)
+  weft_add_level(sse2 FOR_SIZE FLAGS -msse2)
+  weft_add_level(sse41 FOR_SIZE BASE sse2 FAMILIES binary convert block_gemm integer_gemm unary FLAGS -msse4.1)
   weft_add_level(avx BASE sse41 FAMILIES depthwise gemm FLAGS -mavx)
   weft_add_level(avx2 FLAGS ${avx2_flags})
   weft_add_level(avxvnni EMULABLE BASE avx2 FAMILIES block_gemm integer_gemm FLAGS ${avx2_flags} -mavxvnni)
   weft_add_level(avx512 EMULABLE BASE avx2 NARROWER avx2 FAMILIES ${avx512_families} FLAGS ${avx512_flags})
   weft_add_level(avx512vnni EMULABLE BASE avx512 NARROWER avx2 FAMILIES block_gemm integer_gemm FLAGS ${avx512_flags} -mavx512vnni)
+  foreach(level avx512bf16 amx)
+    weft_add_level(${level} EMULABLE FOR_SIZE BASE avx512vnni NARROWER avx2 FAMILIES matrix FLAGS ${avx512_flags}
+                   -mavx512vnni)
+  endforeach()
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$" AND CMAKE_SIZEOF_VOID_P EQUAL 8)
   # GCC's scheduling before register allocation hoists loads until a tile's sums no longer fit.
   if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
@@ -81,6 +89,8 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$" AND CMAKE_SIZEOF_VOID_
   weft_add_level(neonfp16 BASE neon FAMILIES fp16 FLAGS ${neon_flags} -march=armv8.2-a+fp16)
   weft_add_level(neondot BASE neonfp16 FAMILIES block_gemm integer_gemm FLAGS ${neon_flags} -march=armv8.2-a+dotprod)
   weft_add_level(i8mm BASE neondot FAMILIES integer_gemm FLAGS ${neon_flags} -march=armv8.2-a+dotprod+i8mm)
+  # The unit reads the panels of dot products, and not those of i8mm.
+  weft_add_level(sme2 BASE neondot FAMILIES matrix FLAGS ${neon_flags} -march=armv8.2-a+dotprod)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(arm|aarch64)")
   # NEON flushes denormals here, so GCC uses it for floats only under this option. What else that allows is taken back.
   if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)

@@ -15,6 +15,9 @@ void probe(void* data) {
 #ifdef WEFT_SIMD_OCTETS
   sums = multiply_octets(sums, bits_as<Bytes>(floats), bits_as<Bytes>(floats));
 #endif
+#ifdef WEFT_SIMD_MATRIX
+  MatrixUnit(1).multiply<Factors::kBf16>(load_as<TileProduct>(data), *static_cast<TileSums*>(data));
+#endif
   store(data, sums);
 }
 

@@ -11,6 +11,7 @@
 #include "ukernels/block_gemm.h"
 #include "ukernels/fp16.h"
 #include "ukernels/integer_gemm.h"
+#include "ukernels/matrix.h"
 
 namespace weft {
 namespace {
@@ -52,6 +53,9 @@ bool sums_could_overflow(const Filter& filter) {
 const GemmKernel& choose_float_kernel(const Kernels& kernels, const Machine& machine, const Filter& filter,
                                       size_t columns) {
   if (filter.allows_fp16) return kernels.fp16.gemm;
+  // A computed filter is converted faster by the unit's own kernel.
+  const bool fills_group = columns >= kMatrixGroup && filter.depth >= kMatrixGroup;
+  if (filter.precision == WEFT_PRECISION_BF16 && filter.is_constant && fills_group) return kernels.matrix.bf16.gemm;
   const Kernels& level = level_for_columns(kernels, machine, columns);
   if (is_faster_by_depth(filter, columns, level.lanes)) return level.gemm.f32_by_depth;
   const GemmKernel& narrow = filter.tensor->type == WEFT_F16 ? kernels.gemm.f16 : kernels.gemm.bf16;
@@ -133,7 +137,10 @@ PanelLayout unchecked_layout(const Kernels& kernels, const Machine& machine, con
 }  // namespace
 
 PanelLayout choose_panel_layout(const Kernels& kernels, const Machine& machine, const Filter& filter, size_t groups) {
-  const PanelLayout layout = unchecked_layout(kernels, machine, filter, groups);
+  PanelLayout layout = unchecked_layout(kernels, machine, filter, groups);
+  layout.precision = filter.precision;
+  if (layout.format == WeightFormat::kI8 || layout.format == WeightFormat::kBlocks8)
+    layout.slack_bytes = kernels.matrix.steps_past_end * layout.width * layout.depth_step;
   // Padding can make weights outgrow a 32-bit size_t. The margin covers block scales, Winograd's cells and scratch.
   const uint64_t column_bytes = 3 * sizeof(float) + uint64_t{layout.padded_depth()} * layout.weight_bits() / 8;
   if (column_bytes * round_up(layout.columns, layout.width) * layout.groups > SIZE_MAX / 8) throw std::bad_alloc();
@@ -167,6 +174,7 @@ bool has_tame_pairs(const Filter& filter) {
 }
 
 const GemmKernel& kernel_for(const Kernels& kernels, const PanelLayout& layout) {
+  if (layout.format == WeightFormat::kBf16Pairs) return kernels.matrix.bf16.gemm;
   // So few columns always go to the shorter vectors.
   if (layout.width == 1) return (kernels.narrower ? *kernels.narrower : kernels).gemm.f32_by_depth;
   for (const Kernels* level = &kernels; level; level = level->narrower) {

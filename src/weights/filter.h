@@ -48,6 +48,8 @@ struct Filter {
   GemmResult result = GemmResult::kFloats;
   float input_scale = 1, output_scale = 1;  // For Arithmetic::kStatic.
   bool allows_fp16 = false;                 // For Arithmetic::kFloat: it may be packed for the fp16 kernels.
+  weft_precision precision = WEFT_PRECISION_FP32;
+  bool is_constant = true;
 
   size_t row_length() const { return row_stride ? row_stride : transposed ? columns : depth; }
   Filter matrix(size_t index) const;

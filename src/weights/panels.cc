@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
 #include <cstring>
 #include <numeric>
 
@@ -23,6 +24,7 @@ constexpr FormatTraits traits_of(WeightFormat format) {
     case WeightFormat::kF32: return {"f32", FormatTraits::kFloats, 32};
     case WeightFormat::kF16: return {"f16", FormatTraits::kFloats, 16};
     case WeightFormat::kBf16: return {"bf16", FormatTraits::kFloats, 16};
+    case WeightFormat::kBf16Pairs: return {"bf16_pairs", FormatTraits::kFloats, 16};
     case WeightFormat::kFp16: return {"fp16", FormatTraits::kFloats, 16};
     case WeightFormat::kI16: return {"i16", FormatTraits::kIntegers, 16};
     case WeightFormat::kI8: return {"i8", FormatTraits::kIntegers, 8};
@@ -42,6 +44,11 @@ size_t block_scale_bytes(const PanelLayout& layout) { return layout.block_scale_
 // Rounds to fp16. A bf16 must hold the value exactly.
 uint16_t to_half(float value, bool brain) {
   return brain ? std::bit_cast<uint32_t>(value) >> 16 : fp16_ieee_from_fp32_value(value);
+}
+
+uint16_t nearest_bf16(float value) {
+  const auto bits = std::bit_cast<uint32_t>(value);
+  return (std::isnan(value) ? bits | 0x400000 : bits + 0x7FFF + (bits >> 16 & 1)) >> 16;
 }
 
 using FourFloats = float __attribute__((vector_size(16)));
@@ -102,6 +109,14 @@ void pack_float_weights(const PanelLayout& layout, const Filter& filter, Range c
         reinterpret_cast<uint16_t*>(packed)[k * width + c] = to_half(weights[k], format == WeightFormat::kBf16);
       }
     }
+  }
+}
+
+void pack_bf16_pairs(const PanelLayout& layout, const Filter& filter, Range columns, uint16_t* packed, float* scratch) {
+  for (size_t c = 0; c < columns.size(); ++c) {
+    const float* weights = filter.floats(columns.begin + c, scratch);
+    for (size_t k = 0; k < layout.padded_depth(); ++k)
+      packed[(k / 2 * layout.width + c) * 2 + k % 2] = k < layout.depth ? nearest_bf16(weights[k]) : 0;
   }
 }
 
@@ -244,11 +259,12 @@ Range PanelLayout::columns_of(Range panels) const {
 
 Digest PanelLayout::digest() const {
   return digest_of("panels", format, width, depth_step, groups, columns, depth, has_headers, merged_groups, run_depth,
-                   segment_depth, block_scale_type, has_zero_points, zero_point);
+                   segment_depth, block_scale_type, has_zero_points, zero_point, slack_bytes);
 }
 
 void PanelLayout::pack(const Filter& filter, size_t panel, std::byte* packed, std::byte* scratch) const {
   std::byte* start = packed + panel * panel_bytes();
+  if (panel + 1 == pieces()) std::fill_n(start + panel_bytes(), slack_bytes, std::byte{});
   if (has_headers) return pack_panel(*this, filter, panel, start, start + header_bytes(), scratch);
   pack_panel(*this, filter, panel, nullptr, start, scratch);
 }
@@ -267,8 +283,10 @@ void pack_panel(const PanelLayout& layout, const Filter& filter, size_t panel, s
   if (header) pack_bias(layout, filter, columns, header);
   if (weights && columns.size() < layout.width) std::memset(weights, 0, panel_weight_bytes(layout));
   if (!layout.is_integer()) {
-    if (weights) pack_float_weights(layout, filter, columns, weights, reinterpret_cast<float*>(scratch));
-    return;
+    if (!weights) return;
+    auto* floats = reinterpret_cast<float*>(scratch);
+    if (layout.format != WeightFormat::kBf16Pairs) return pack_float_weights(layout, filter, columns, weights, floats);
+    return pack_bf16_pairs(layout, filter, columns, reinterpret_cast<uint16_t*>(weights), floats);
   }
   for (size_t c = 0; c < columns.size(); ++c) {
     if (!layout.has_blocks()) {

@@ -16,9 +16,11 @@ constexpr size_t kLeastStripRun = 16;
 // `groups` independent matrices, each a run of panels. It names no kernel: one layout serves one row and many.
 struct PanelLayout {
   WeightFormat format = WeightFormat::kF32;
-  size_t width = 1, depth_step = 1;           // Of a panel.
-  size_t groups = 1, columns = 0, depth = 0;  // The columns are those of one group.
-  bool has_headers = true;                    // Otherwise they are kept apart from the panels.
+  size_t width = 1, depth_step = 1;                // Of a panel.
+  size_t groups = 1, columns = 0, depth = 0;       // The columns are those of one group.
+  bool has_headers = true;                         // Otherwise they are kept apart from the panels.
+  size_t slack_bytes = 0;                          // Zeros after the last panel, which a matrix unit may read.
+  weft_precision precision = WEFT_PRECISION_FP32;  // What a product with kF32 panels may do. It changes no byte.
 
   // For the integer formats: each group stands for so many of the filter's, with zeros where they do not meet.
   size_t merged_groups = 1;
@@ -49,7 +51,7 @@ struct PanelLayout {
   // The columns in some panels, both counted through all groups.
   Range columns_of(Range panels) const;
 
-  size_t bytes() const { return groups * group_bytes(); }
+  size_t bytes() const { return groups * group_bytes() + slack_bytes; }
   Digest digest() const;
   size_t pieces() const { return groups * group_panels(); }
   size_t scratch_bytes() const { return 4 * padded_depth() * sizeof(float); }

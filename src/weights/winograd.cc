@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "ukernels/integer_gemm.h"
+#include "weights/matrix_choice.h"
 
 namespace weft {
 namespace {
@@ -169,10 +170,8 @@ int64_t largest_sum(const Filter& filter) {
 
 std::optional<WinogradLayout> choose_winograd(const Kernels& kernels, const Machine& machine, const Filter& filter,
                                               const Window& window, const std::function<int64_t()>& find_largest_sum) {
-  const GemmKernel& plain = kernel_for(kernels, choose_panel_layout(kernels, machine, filter, 1));
-  const auto pixel_products = static_cast<double>(filter.depth * round_up(filter.columns, plain.lanes));
-  const double plain_cycles =
-      static_cast<double>(window.output_pixels()) * pixel_products / multiply_adds_per_cycle(plain, machine);
+  const PanelLayout plain = choose_panel_layout(kernels, machine, filter, 1);
+  const double plain_cycles = product_cycles(kernels, machine, plain, window.output_pixels());
   double least = plain_cycles / kLeastWinogradGain;
   std::optional<WinogradLayout> best;
   for (const size_t tile : {2, 4}) {

@@ -49,8 +49,7 @@ using StepRunner = std::function<void(const Plan&, const Step&, std::byte* const
 std::vector<Tensor> run_steps(const TestGraph& graph, const weft_runtime_options& options, const StepRunner& run_step) {
   const DefinedGraph defined(graph, Guard::kBefore);
   require_ok(defined.status);
-  const Target target =
-      value_of(make_target(options.max_isa, {}, options.disabled_optimizations, options.fp16_arithmetic));
+  const Target target = value_of(make_target(options));
   const PreparedGraph prepared = value_of(prepare_graph(defined.subgraph->graph(), target));
   std::vector<Shape> shapes;
   for (const External& external : prepared.graph.externals)

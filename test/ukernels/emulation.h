@@ -12,6 +12,8 @@
 
 #include <cstdint>
 
+#include "tile_model.h"
+
 // What SIMDe 0.8 lacks. Like the instructions, the masked forms touch no byte that the mask leaves out.
 namespace weft::emulated {
 
@@ -54,6 +56,23 @@ static inline __m256i cvtps_ph(simde__m512 x) {
 }
 
 }  // namespace weft::emulated
+
+namespace weft {
+
+using TileInstructions = tile_model::Instructions;
+
+// As VDPBF16PS, which adds the odd product first.
+template <class Floats>
+static inline Floats add_bf16_pairs(Floats sums, Floats a, Floats b) {
+  for (size_t lane = 0; lane < sizeof sums / sizeof(float); ++lane) {
+    const float left = a[lane], right = b[lane];
+    const auto x = __builtin_bit_cast(uint32_t, left), y = __builtin_bit_cast(uint32_t, right);
+    sums[lane] = tile_model::add_bf16_product(tile_model::add_bf16_product(sums[lane], x >> 16, y >> 16), x, y);
+  }
+  return sums;
+}
+
+}  // namespace weft
 
 #undef _mm512_cvtps_ph
 #define _mm512_cvtps_ph(x, rounding) weft::emulated::cvtps_ph<rounding>(x)

@@ -41,11 +41,33 @@ TEST(Levels, TheBestOneAtOrBelowTheCapIsChosen) {
   for (const Level& present : all_levels()) {
     Cpu cpu;
     if (present.feature) cpu.*present.feature = true;
-    EXPECT_EQ(*select_kernels(cpu, nullptr), &present.kernels);
+    if (!present.runs_on(cpu)) continue;
+    EXPECT_STREQ((*select_kernels(cpu, nullptr))->isa,
+                 present.use == Level::kOnRequest ? "scalar" : present.kernels.isa);
     for (const Level& cap : all_levels()) {
       EXPECT_STREQ((*select_kernels(cpu, cap.kernels.isa))->isa, &cap < &present ? "scalar" : present.kernels.isa);
     }
   }
+}
+
+TEST(Levels, MatrixUnitsNeedTheirFeatures) {
+  constexpr uint32_t kWithTiles = 0x600E7, kAmd = 0x68747541, kIntel = 0x756E6547, kAmxInt8 = 1 << 25;
+  EXPECT_TRUE(x86_features({~0U, ~0U, ~0U, ~0U, kWithTiles, 0, ~0U}).amx);
+  EXPECT_FALSE(x86_features({~0U, ~0U, ~0U, ~0U, 0xE7, 0, ~0U}).amx);
+  EXPECT_FALSE(x86_features({~0U, ~0U, ~0U, ~0U, kWithTiles, 0, ~kAmxInt8}).amx);
+  EXPECT_TRUE(x86_features({~0U, ~0U, ~0U, ~0U, 0xE7, 0, 0, kAmd}).fast_avx512_bf16);
+  EXPECT_FALSE(x86_features({~0U, ~0U, ~0U, ~0U, 0xE7, 0, 0, kIntel}).fast_avx512_bf16);
+}
+
+TEST(Levels, TheSystemIsAskedOnlyOnRequestAndMayRefuse) {
+  static int questions = 0;
+  const Kernels& kernels = all_levels()[0].kernels;
+  const Level levels[] = {{kernels, nullptr},
+                          {kernels, nullptr, Level::kOnRequest, [] { return ++questions > 0; }},
+                          {kernels, nullptr, Level::kOnRequest, [] { return ++questions < 0; }}};
+  EXPECT_EQ(&best_level(levels, {}, false), &levels[0]);
+  EXPECT_EQ(questions, 0);
+  EXPECT_EQ(&best_level(levels, {}, true), &levels[1]);
 }
 
 // Guards an emulated run against testing less than it claims.

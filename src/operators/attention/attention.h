@@ -49,6 +49,7 @@ struct AttentionProblem : AttentionLayouts {
   size_t window = 0;       // As in weft_attention.
   float without_keys = 0;  // The result for a query whose scores are all -inf.
   AttentionQuirks quirks;
+  weft_precision precision = WEFT_PRECISION_FP32;
 };
 
 // The first takes the inputs above. If there is a second, that turns the first one's output into the result.

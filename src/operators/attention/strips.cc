@@ -3,14 +3,13 @@
 #include <span>
 
 #include "operators/attention/heads.h"
-#include "operators/scratch.h"
-#include "weights/choice.h"
+#include "operators/gemm/matrix_scratch.h"
 
 namespace weft {
 namespace {
 
 // Strips lie at fixed places in a head, since a causal strip stops at its own last key.
-constexpr size_t kLeastStripQueries = 12, kMostStripQueries = 24;
+constexpr size_t kLeastStripQueries = 12, kMostStripQueries = kMatrixTile;
 constexpr size_t kStripsPerPass = 96;
 constexpr size_t kMaxBlockKeys = 512, kPackedBlockBytes = 256 << 10;
 
@@ -24,6 +23,54 @@ constexpr size_t kMaxBlockKeys = 512, kPackedBlockBytes = 256 << 10;
   }
 }
 
+// One of the two products of a strip, with the packed block that it reads.
+class StripProduct {
+ public:
+  StripProduct(const Kernels& kernels, const Machine& machine, const GemmKernel& kernel, size_t columns, size_t depth,
+               const AttentionProblem& problem)
+      : kernel_(kernel), layout_(panels_for(kernel, 1, columns, depth)) {
+    layout_.precision = problem.precision;
+    matrix_kernel_ = choose_matrix_kernel(kernels, machine, layout_, problem.query.tokens());
+    name_ = matrix_kernel_ ? matrix_kernel_name(kernels, *matrix_kernel_) : gemm_kernel_name(kernel);
+  }
+
+  const PanelLayout& layout() const { return layout_; }
+  const GemmKernel& kernel() const { return matrix_kernel_ ? matrix_kernel_->gemm : kernel_; }
+  const std::string& name() const { return name_; }
+  std::byte* panels(std::byte* scratch) const { return panels_.in(scratch); }
+
+  void reserve(ScratchLayout& scratch) {
+    scratch.add(panels_, layout_.group_bytes());
+    if (matrix_kernel_) matrix_scratch_.reserve(scratch, *matrix_kernel_, layout_, kMostStripQueries, layout_.columns);
+  }
+
+  // Once the panels are packed as `packed`. Returns what the products of all strips with them share.
+  GemmBlock start(const PanelLayout& packed, std::byte* scratch) const {
+    GemmBlock block{.columns = packed.columns,
+                    .segments = packed.depth != 0,
+                    .depth = packed.depth,
+                    .panels = panels(scratch),
+                    .panel_bytes = packed.panel_bytes()};
+    if (!matrix_kernel_) return block;
+    matrix_scratch_.point(scratch, packed.depth, block);
+    if (matrix_kernel_->convert) matrix_kernel_->convert(block);
+    return block;
+  }
+
+  void run(const GemmBlock& block) const {
+    if (matrix_kernel_) matrix_kernel_->arrange(block);
+    kernel().run(block);
+  }
+
+ private:
+  const GemmKernel& kernel_;
+  PanelLayout layout_;  // Of a whole block.
+  const MatrixKernel* matrix_kernel_;
+  std::string name_;
+  ScratchPart<std::byte> panels_;
+  MatrixScratch matrix_scratch_;
+};
+
 // The grid is the strips of all heads. A block of keys and values is packed once for a pass over many strips, whose
 // outputs hold their running sums.
 class StripAttention final : public Operator {
@@ -34,20 +81,21 @@ class StripAttention final : public Operator {
         depth_(problem_.key.channels()),
         width_(problem_.value.channels()),
         queries_(problem_.query.tokens()),
-        strip_queries_(round_up(kLeastStripQueries, kernels.gemm.f32[0].rows)),
-        head_strips_(divide_up(queries_, strip_queries_)),
         block_keys_(even_block(problem_.key.tokens(),
                                std::min(kMaxBlockKeys, kPackedBlockBytes / sizeof(float) / (depth_ + width_)),
                                kernels.gemm.f32[0].columns)),
         score_stride_(block_keys_ + kAlignment / sizeof(float)),
-        key_kernel_(kernels.gemm.f32[0]),
-        value_kernel_(best_tile(level_for_columns(kernels, machine, width_).gemm.f32, machine, width_, block_keys_)),
-        products_per_cycle_(multiply_adds_per_cycle(key_kernel_, machine)),
-        keys_(panels_for(key_kernel_, 1, block_keys_, depth_)),
-        values_(panels_for(value_kernel_, 1, width_, block_keys_)) {
-    scratch_.add(packed_keys_, keys_.group_bytes());
-    scratch_.add(packed_values_, values_.group_bytes());
-    scratch_.add(packing_, std::max(keys_.scratch_bytes(), values_.scratch_bytes()));
+        keys_(kernels, machine, kernels.gemm.f32[0], block_keys_, depth_, problem_),
+        values_(kernels, machine,
+                best_tile(level_for_columns(kernels, machine, width_).gemm.f32, machine, width_, block_keys_), width_,
+                block_keys_, problem_),
+        strip_queries_(values_.kernel().rows == kMatrixTile ? kMatrixTile
+                                                            : round_up(kLeastStripQueries, keys_.kernel().rows)),
+        head_strips_(divide_up(queries_, strip_queries_)),
+        products_per_cycle_(multiply_adds_per_cycle(keys_.kernel(), machine)) {
+    keys_.reserve(scratch_);
+    values_.reserve(scratch_);
+    scratch_.add(packing_, std::max(keys_.layout().scratch_bytes(), values_.layout().scratch_bytes()));
     scratch_.add(scores_, strip_queries_ * score_stride_);
     scratch_.add(softmaxes_, strip_queries_ * std::min(head_strips_, kStripsPerPass));
   }
@@ -64,7 +112,7 @@ class StripAttention final : public Operator {
             .polls_stop = true};
   }
 
-  std::string kernel_name() const override { return "attention_" + gemm_kernel_name(key_kernel_); }
+  std::string kernel_name() const override { return "attention_" + keys_.name(); }
   size_t scratch_bytes() const override { return scratch_.bytes(); }
 
   Fault run(Region region, const Call& call) const noexcept override {
@@ -126,14 +174,16 @@ class StripAttention final : public Operator {
 
   void run_block(const AttentionHead& head, const float* output, std::span<const Strip> strips, Range block,
                  const Call& call) const {
-    PanelLayout keys = keys_;
-    PanelLayout values = values_;
+    PanelLayout keys = keys_.layout();
+    PanelLayout values = values_.layout();
     keys.columns = values.depth = block.size();
     std::byte* packing = packing_.in(call.scratch);
-    pack(keys, problem_.key, head.key + block.begin * problem_.key.token_stride(), true, packed_keys_.in(call.scratch),
+    pack(keys, problem_.key, head.key + block.begin * problem_.key.token_stride(), true, keys_.panels(call.scratch),
          packing);
     pack(values, problem_.value, head.value + block.begin * problem_.value.token_stride(), false,
-         packed_values_.in(call.scratch), packing);
+         values_.panels(call.scratch), packing);
+    GemmBlock by_keys = keys_.start(keys, call.scratch);
+    GemmBlock by_values = values_.start(values, call.scratch);
     for (const Strip& strip : strips) {
       if (call.stopped()) return;
       if (strip.seen.begin >= block.end || strip.seen.end <= block.begin) continue;
@@ -141,7 +191,7 @@ class StripAttention final : public Operator {
         prefetch_tokens(head.query, problem_.query, (&strip)[1].queries);
         prefetch_tokens(output, problem_.output, (&strip)[1].queries);
       }
-      run_strip(head, strip, {block.begin, std::min(block.end, strip.seen.end)}, values.panel_bytes(), call.scratch);
+      run_strip(head, strip, {block.begin, std::min(block.end, strip.seen.end)}, by_keys, by_values, call.scratch);
       if (strip.seen.end <= block.end) finish_strip(strip);
     }
   }
@@ -152,7 +202,7 @@ class StripAttention final : public Operator {
     }
   }
 
-  void run_strip(const AttentionHead& head, const Strip& strip, Range keys, size_t value_panel_bytes,
+  void run_strip(const AttentionHead& head, const Strip& strip, Range keys, GemmBlock& by_keys, GemmBlock& by_values,
                  std::byte* scratch) const {
     const Range queries = strip.queries;
     const bool continues = strip.seen.begin < keys.begin;
@@ -161,16 +211,12 @@ class StripAttention final : public Operator {
     const void* rows[kMostStripQueries];
     for (size_t r = 0; r < queries.size(); ++r)
       rows[r] = head.query + (queries.begin + r) * problem_.query.token_stride();
-    GemmBlock block{.rows = queries.size(),
-                    .columns = keys.size(),
-                    .inputs = rows,
-                    .segments = depth_ != 0,
-                    .depth = depth_,
-                    .panels = packed_keys_.in(scratch),
-                    .panel_bytes = keys_.panel_bytes(),
-                    .output = scores,
-                    .output_stride = score_stride_ * sizeof(float)};
-    key_kernel_.run(block);
+    by_keys.rows = by_values.rows = queries.size();
+    by_keys.inputs = by_values.inputs = rows;
+    by_keys.columns = keys.size();
+    by_keys.output = scores;
+    by_keys.output_stride = score_stride_ * sizeof(float);
+    keys_.run(by_keys);
 
     for (size_t r = 0; r < queries.size(); ++r) {
       float* row = scores + r * score_stride_;
@@ -179,26 +225,22 @@ class StripAttention final : public Operator {
       rows[r] = row;
     }
 
-    block.columns = width_;
-    block.segments = 1;
-    block.depth = keys.size();
-    block.panels = packed_values_.in(scratch);
-    block.panel_bytes = value_panel_bytes;
-    block.output = strip.output;
-    block.residual = continues ? strip.output : nullptr;
-    block.output_stride = block.residual_stride = output_stride * sizeof(float);
-    value_kernel_.run(block);
+    by_values.depth = keys.size();
+    by_values.output = strip.output;
+    by_values.residual = continues ? strip.output : nullptr;
+    by_values.output_stride = by_values.residual_stride = output_stride * sizeof(float);
+    values_.run(by_values);
   }
 
   AttentionHeads heads_;
   const AttentionProblem& problem_;
-  size_t depth_, width_, queries_, strip_queries_, head_strips_, block_keys_, score_stride_;
-  const GemmKernel &key_kernel_, &value_kernel_;
+  size_t depth_, width_, queries_, block_keys_, score_stride_;
+  StripProduct keys_, values_;
+  size_t strip_queries_, head_strips_;
   double products_per_cycle_;
-  PanelLayout keys_, values_;  // Of a whole block.
 
   ScratchLayout scratch_;
-  ScratchPart<std::byte> packed_keys_, packed_values_, packing_;
+  ScratchPart<std::byte> packing_;
   ScratchPart<float> scores_;
   ScratchPart<RunningSoftmax> softmaxes_;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 namespace weft {
 namespace {
@@ -19,9 +20,11 @@ constexpr size_t kDepthGranule = kAlignment / sizeof(float);
 
 GemmDriver::GemmDriver(const Kernels& kernels, const Machine& machine, const PanelLayout& layout, const Window& window,
                        const TensorInfo& input, Epilogue epilogue, Options options)
-    : machine_(machine),
+    : kernels_(kernels),
+      machine_(machine),
       layout_(layout),
       kernel_(kernel_for(kernels, layout)),
+      matrix_kernel_(choose_matrix_kernel(kernels, machine, layout, window.output_pixels())),
       pixels_(window.output_pixels()),
       group_panels_(layout.group_panels()),
       input_(input),
@@ -47,11 +50,18 @@ GemmDriver::GemmDriver(const Kernels& kernels, const Machine& machine, const Pan
     common_.depth = patches_.segment_bytes() / kernel_.input_bytes;
     common_.segments = common_.depth ? layout.depth / common_.depth : 0;
   }
-  if (kernel_.widen && pixels_ >= kLeastRowsToWiden && layout.panel_bytes() <= machine.l2_bytes / 4) {
+  if (!matrix_kernel_ && kernel_.widen && pixels_ >= kLeastRowsToWiden &&
+      layout.panel_bytes() <= machine.l2_bytes / 4) {
     wide_kernel_ = &kernel_for(kernels, widened_layout(layout));
     read_panel_bytes_ = widened_layout(layout).panel_bytes();
   }
-  choose_blocks();
+  if (matrix_kernel_) {
+    choose_matrix_blocks();
+    const size_t planes = block_rows_ * std::max<size_t>(common_.input_planes, 1);
+    matrix_scratch_.reserve(scratch_, *matrix_kernel_, layout, planes, block_panels_ * layout.width);
+  } else {
+    choose_blocks();
+  }
 
   if (wide_kernel_) scratch_.add(widened_, block_panels_ * read_panel_bytes_);
   if (integer_rows_) {
@@ -96,6 +106,21 @@ void GemmDriver::choose_blocks() {
   block_rows_ = round_up(std::clamp<size_t>(std::min(rows, pixels_), 1, kMaxBlockRows), kernel_.rows);
 }
 
+// The arranged rows and a block of weights, in the form that the unit reads, each take a quarter of L2.
+void GemmDriver::choose_matrix_blocks() {
+  const MatrixKernel& kernel = *matrix_kernel_;
+  const size_t depth = layout_.padded_depth(), share = machine_.l2_bytes / 4;
+  const size_t panel_bytes = kernel.convert ? layout_.width * kernel.column_bytes(depth) : layout_.panel_bytes();
+  block_panels_ = even_block(std::max<size_t>(group_panels_, 1), share / std::max<size_t>(panel_bytes, 1));
+  // Converting the weights again for another block costs more than rows that come from further off.
+  const size_t rows = kernel.convert ? kMaxMatrixBlockRows : share / kernel.row_bytes(depth);
+  block_rows_ = round_up(std::clamp<size_t>(std::min(rows, pixels_), 1, kMaxMatrixBlockRows), kMatrixTile);
+}
+
+std::string GemmDriver::kernel_name() const {
+  return matrix_kernel_ ? matrix_kernel_name(kernels_, *matrix_kernel_) : gemm_kernel_name(kernel_);
+}
+
 Work GemmDriver::work(size_t products) const {
   // How fast inputs come to a worker that takes other columns. Integer inputs are prepared again for them.
   const double input_bytes_per_cycle = integer_rows_ ? 8 : 48;
@@ -104,14 +129,16 @@ Work GemmDriver::work(size_t products) const {
   const auto count = static_cast<double>(products);
   const double rows = count * static_cast<double>(pixels_);
   const double padded = rows * static_cast<double>(layout_.padded_depth() * layout_.group_panels() * layout_.width);
-  const double product_cycles = padded / multiply_adds_per_cycle(kernel_, machine_);
+  const double multiplier_cycles = matrix_kernel_ ? count * product_cycles(kernels_, machine_, layout_, pixels_)
+                                                  : padded / multiply_adds_per_cycle(kernel_, machine_);
   const double weight_cycles = count * static_cast<double>(layout_.group_bytes()) / machine_.streamed_bytes_per_cycle;
   return {.rows = pixels_,
           .columns = layout_.group_panels(),
-          .cycles = std::max(product_cycles, weight_cycles) + epilogue_.cycles(),
+          .row_granule = matrix_kernel_ ? kMatrixGroup : 1,
+          .cycles = std::max(multiplier_cycles, weight_cycles) + epilogue_.cycles(),
           .row_cut_cycles = weight_cycles / 4,  // Prefetching hides most of a second pass over the weights.
           .column_cut_cycles = rows * static_cast<double>(input_.pixel_bytes()) / input_bytes_per_cycle +
-                               (weight_cycles > product_cycles ? kStreamStartCycles : 0),
+                               (weight_cycles > multiplier_cycles ? kStreamStartCycles : 0),
           .multiply_adds = uint64_t{products} * pixels_ * layout_.depth * layout_.columns,
           .weight_bytes = layout_.bytes(),
           .polls_stop = true};
@@ -164,14 +191,16 @@ void GemmDriver::run_by_depth(const GemmBlock& whole, std::byte* scratch) const 
 void GemmDriver::run(const Operands& operands, Range pixels, Range panels, const Call& call) const {
   const size_t first_panel = operands.group * group_panels_;
   const auto stored_panel = [&](size_t panel) { return operands.panels + (first_panel + panel) * common_.panel_bytes; };
+  const size_t tile_rows = matrix_kernel_ ? kMatrixTile : kernel_.rows;
   const size_t row_step =
-      pixels.size() <= block_rows_ ? block_rows_ : even_block(pixels.size(), block_rows_, kernel_.rows);
+      pixels.size() <= block_rows_ ? block_rows_ : even_block(pixels.size(), block_rows_, tile_rows);
   const size_t panel_step =
       pixels_ == 1 || panels.size() <= block_panels_ ? block_panels_ : even_block(panels.size(), block_panels_);
   const bool widens = wide_kernel_ && pixels.size() >= kLeastRowsToWiden;
-  size_t widened_panel = SIZE_MAX;
+  size_t ready_panel = SIZE_MAX;  // The first of those in the scratch.
   GemmBlock block = common_;
   block.inputs = table_.in(call.scratch);
+  if (matrix_kernel_) matrix_scratch_.point(call.scratch, layout_.padded_depth(), block);
 
   for (size_t first = pixels.begin; first < pixels.end; first += row_step) {
     const Range rows{first, std::min(pixels.end, first + row_step)};
@@ -181,6 +210,7 @@ void GemmDriver::run(const Operands& operands, Range pixels, Range panels, const
       patches_.point(operands.input, rows, table_.in(call.scratch), spare_.in(call.scratch));
     }
     block.rows = rows.size();
+    if (matrix_kernel_) matrix_kernel_->arrange(block);
     const size_t pixel = operands.first_pixel + first * output_step_;
     for (size_t panel = panels.begin; panel < panels.end; panel += panel_step) {
       const bool is_first_block = first == pixels.begin && panel == panels.begin && operands.group == 0;
@@ -202,13 +232,16 @@ void GemmDriver::run(const Operands& operands, Range pixels, Range panels, const
         block.upcoming = stored_panel(next);
         block.upcoming_bytes = next == panel ? 0 : std::min(panel_step, group_panels_ - next) * common_.panel_bytes;
       }
+      const bool is_ready = std::exchange(ready_panel, panel) == panel;
       if (widens) {
-        if (widened_panel != panel) widen_panels(stored_panel(panel), end - panel, widened_.in(call.scratch));
-        widened_panel = panel;
+        if (!is_ready) widen_panels(stored_panel(panel), end - panel, widened_.in(call.scratch));
         block.panels = widened_.in(call.scratch);
         block.panel_bytes = read_panel_bytes_;
       }
-      if (block_depth_ != 0 && block.columns % kernel_.lanes == 0) {
+      if (matrix_kernel_) {
+        if (matrix_kernel_->convert && !is_ready) matrix_kernel_->convert(block);
+        matrix_kernel_->gemm.run(block);
+      } else if (block_depth_ != 0 && block.columns % kernel_.lanes == 0) {
         run_by_depth(block, call.scratch);
       } else {
         (widens ? *wide_kernel_ : kernel_).run(block);

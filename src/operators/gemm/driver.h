@@ -4,6 +4,7 @@
 
 #include "operators/gemm/epilogue.h"
 #include "operators/gemm/input_rows.h"
+#include "operators/gemm/matrix_scratch.h"
 
 namespace weft {
 
@@ -33,7 +34,7 @@ class GemmDriver {
   const PanelLayout& layout() const { return layout_; }
   const Epilogue& epilogue() const { return epilogue_; }
   bool is_pointwise() const { return patches_.is_pointwise(); }
-  std::string kernel_name() const { return gemm_kernel_name(kernel_); }
+  std::string kernel_name() const;
   size_t scratch_bytes() const { return scratch_.bytes(); }
   // For this many products of the window's pixels by one group. The grid's columns are panels.
   Work work(size_t products) const;
@@ -44,15 +45,18 @@ class GemmDriver {
 
  private:
   void choose_blocks();
+  void choose_matrix_blocks();
   void fetch_share(std::span<const std::byte> weights, Range rows, Range all, GemmBlock& block) const;
   void run_by_depth(const GemmBlock& whole, std::byte* scratch) const;
   void widen_panels(const std::byte* panels, size_t count, std::byte* wide) const;
 
+  const Kernels& kernels_;
   Machine machine_;
   PanelLayout layout_;
   const GemmKernel& kernel_;
   // Set where the weights are narrow and the rows many. It reads a block of panels that was widened in the scratch.
   const GemmKernel* wide_kernel_ = nullptr;
+  const MatrixKernel* matrix_kernel_;  // If not null, it runs in the place of both.
   size_t pixels_, group_panels_;
   TensorInfo input_;
   Patches patches_;
@@ -67,6 +71,7 @@ class GemmDriver {
   ScratchLayout scratch_;
   ScratchPart<const void*> table_, shifted_table_;
   ScratchPart<std::byte> spare_, widened_;
+  MatrixScratch matrix_scratch_;
 };
 
 }  // namespace weft

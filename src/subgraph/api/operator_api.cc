@@ -45,8 +45,11 @@ weft_status weft_create_operator(const weft_node* node, size_t input_count, cons
     if (given.thread_count > WEFT_MAX_THREADS) {
       return weft::unsupported(given.thread_count, " threads are asked for; the limit is ", WEFT_MAX_THREADS);
     }
-    WEFT_TRY_LET(
-        target, weft::make_target(given.max_isa, given.allocator, given.disabled_optimizations, given.fp16_arithmetic));
+    WEFT_TRY_LET(target, weft::make_target({.max_isa = given.max_isa,
+                                            .disabled_optimizations = given.disabled_optimizations,
+                                            .allocator = given.allocator,
+                                            .fp16_arithmetic = given.fp16_arithmetic,
+                                            .precision = given.precision}));
     const size_t threads = std::max<size_t>(given.thread_count, 1);
     return deliver_operator(weft::StandaloneOperator::create(*node, operands, target, threads), op);
   });

@@ -22,8 +22,7 @@ weft_status weft_create_runtime(const weft_subgraph* subgraph, const weft_runtim
     WEFT_REQUIRE(runtime);
     const weft_runtime_options given = or_defaults(options);
     WEFT_TRY_LET(resources, resources_of(given));
-    WEFT_TRY_LET(
-        target, weft::make_target(given.max_isa, given.allocator, given.disabled_optimizations, given.fp16_arithmetic));
+    WEFT_TRY_LET(target, weft::make_target(given));
     WEFT_TRY_LET(prepared,
                  weft::prepare_graph(subgraph->graph(), target, given.weights ? given.weights->shared : nullptr));
     auto made = std::make_unique<weft_runtime>(std::make_shared<const weft::PreparedGraph>(std::move(prepared)),

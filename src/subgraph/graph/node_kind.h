@@ -18,7 +18,8 @@ struct Target {
   const Kernels* kernels;
   Allocator allocator;
   uint32_t disabled_optimizations = 0;
-  bool fp16_arithmetic = false;  // The caller allows it, and the processor and the level have it.
+  bool fp16_arithmetic = false;                    // The caller allows it, and the processor and the level have it.
+  weft_precision precision = WEFT_PRECISION_FP32;  // Another only if the level has kernels for it.
   Machine machine = host_machine();
 
   bool allows(uint32_t optimization) const { return !(disabled_optimizations & optimization); }

@@ -71,6 +71,7 @@ void lower_attention(const NodeView& node, Lowering& lowering) {
   problem.causal = params.causal;
   problem.window = params.window;
   problem.without_keys = params.nan_without_keys ? NAN : 0.0F;
+  problem.precision = lowering.target().precision;
   if (fusion) problem.quirks = fusion->attention_quirks;
   AttentionOperators operators = make_attention(lowering.kernels(), lowering.machine(), problem);
   if (!operators.second) return lowering.add(std::move(operators.first), node);

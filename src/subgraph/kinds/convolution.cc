@@ -72,8 +72,8 @@ bool has_one_channel_groups(const NodeView& node, const Filter& filter) {
   return groups > 1 && groups == filter.columns && filter.depth == node.input(1).shape.product(1, 3);
 }
 
-Filter convolution_filter(const NodeView& node) {
-  Filter filter = filter_of(node, filter_shape_by_layout(node));
+Filter convolution_filter(const NodeView& node, const Target& target) {
+  Filter filter = filter_of(node, filter_shape_by_layout(node), target);
   const Shape& shape = node.input(1).shape;
   const bool rows_of_taps = convolution_groups(node) == 1 && node.params.window.dilation[1] <= 1;
   filter.input_run = filter.depth / (rows_of_taps ? shape[1] : shape.product(1, 3));
@@ -126,7 +126,7 @@ Packing pack_convolution(const NodeView& node, Packer& packer) {
   if (!has_constant_weights(node)) return {};
   const Kernels& kernels = *packer.target.kernels;
   const Machine& machine = packer.target.machine;
-  Filter filter = convolution_filter(node);
+  Filter filter = convolution_filter(node, packer.target);
   filter.allows_fp16 = may_pack_as_fp16(node, packer);
   if (const std::optional<DepthwiseLayout> layout = depthwise_layout(node, packer.target, filter)) {
     return {pack_filter(node, packer, filter, *layout), kFilterAndBias};
@@ -146,7 +146,7 @@ Packing pack_convolution(const NodeView& node, Packer& packer) {
 
 std::shared_ptr<const PackedWeights> pack_computed_filter(const NodeView& node, const Lowering& lowering,
                                                           WeightedStep& step) {
-  const Filter filter = convolution_filter(node);
+  const Filter filter = convolution_filter(node, lowering.target());
   if (const std::optional<DepthwiseLayout> layout = depthwise_layout(node, lowering.target(), filter)) {
     return step.pack_in_each_invoke(filter, *layout);
   }

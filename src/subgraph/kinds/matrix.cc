@@ -54,7 +54,7 @@ Status infer_matrix(const NodeView& node, std::span<Shape> outputs) {
 
 Packing pack_matrix(const NodeView& node, Packer& packer) {
   if (!has_constant_weights(node) || node.input(1).shape.elements() == 0) return {};
-  Filter filter = filter_of(node, right_matrix_shape(node));
+  Filter filter = filter_of(node, right_matrix_shape(node), packer.target);
   filter.allows_fp16 = may_pack_as_fp16(node, packer);
   return {pack_panels(node, packer, filter, 1), kFilterAndBias};
 }
@@ -76,7 +76,7 @@ void lower_matrix(const NodeView& node, Lowering& lowering) {
   WeightedStep step(node, lowering, left);
   auto weights = node.node.packed;
   if (!weights) {
-    const Filter filter = filter_of(node, right_matrix_shape(node));
+    const Filter filter = filter_of(node, right_matrix_shape(node), lowering.target());
     if (!is_fully_connected(node) && suits_direct_product(lowering.value(left), filter, step.epilogue().result())) {
       step.take_filter_unpacked();
       return step.add(

@@ -72,24 +72,28 @@ Status infer_transposed_convolution(const NodeView& node, std::span<Shape> outpu
   return {};
 }
 
-Filter transposed_filter(const NodeView& node) {
-  return filter_of(node, convolution_filter_shape(node.input(1).shape));
+Filter transposed_filter(const NodeView& node, const Target& target) {
+  return filter_of(node, convolution_filter_shape(node.input(1).shape), target);
 }
 
 PhasesLayout phases_layout(const NodeView& node, const Target& target) {
   const size_t groups = std::max(node.params.groups, 1U);
-  return choose_phases_layout(*target.kernels, target.machine, transposed_filter(node), groups, transposed_taps(node));
+  return choose_phases_layout(*target.kernels, target.machine, transposed_filter(node, target), groups,
+                              transposed_taps(node));
 }
 
 Packing pack_transposed_convolution(const NodeView& node, Packer& packer) {
   if (!has_constant_weights(node)) return {};
-  return {pack_filter(node, packer, transposed_filter(node), phases_layout(node, packer.target)), kFilterAndBias};
+  return {pack_filter(node, packer, transposed_filter(node, packer.target), phases_layout(node, packer.target)),
+          kFilterAndBias};
 }
 
 void lower_transposed_convolution(const NodeView& node, Lowering& lowering) {
   WeightedStep step(node, lowering, node.input_id(0));
   auto packed = node.node.packed;
-  if (!packed) packed = step.pack_in_each_invoke(transposed_filter(node), phases_layout(node, lowering.target()));
+  if (!packed)
+    packed =
+        step.pack_in_each_invoke(transposed_filter(node, lowering.target()), phases_layout(node, lowering.target()));
   const auto weights = std::static_pointer_cast<const PackedPhases>(packed);
   step.find_ranges_for(weights->layout.panels());
   const Window given = *transposed_window(node);

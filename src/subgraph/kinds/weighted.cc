@@ -97,7 +97,7 @@ Status check_input_channels(const NodeView& node, size_t wanted) {
 
 FilterShape convolution_filter_shape(const Shape& filter) { return {0, filter[0], filter.product(1, 4)}; }
 
-Filter filter_of(const NodeView& node, const FilterShape& shape) {
+Filter filter_of(const NodeView& node, const FilterShape& shape, const Target& target) {
   const Fusion* fusion = node.node.fusion.get();
   const TensorInfo& result = fusion && !fusion->stages.empty() ? fusion->result : node.output();
   return {.arithmetic = arithmetic_of(node),
@@ -109,7 +109,9 @@ Filter filter_of(const NodeView& node, const FilterShape& shape) {
           .bias_type = node.has_input(2) ? node.input(2).type : WEFT_F32,
           .result = gemm_result_for(result.type),
           .input_scale = node.input(0).quantization.scale,
-          .output_scale = result.quantization.scale};
+          .output_scale = result.quantization.scale,
+          .precision = target.precision,
+          .is_constant = has_constant_weights(node)};
 }
 
 Filter with_data(Filter filter, const NodeView& node) {

@@ -33,7 +33,7 @@ FilterShape convolution_filter_shape(const Shape& filter);
 
 bool has_constant_weights(const NodeView& node);
 // Refers to the node's values, but not yet to their data.
-Filter filter_of(const NodeView& node, const FilterShape& shape);
+Filter filter_of(const NodeView& node, const FilterShape& shape, const Target& target);
 // The same with the data that the inputs have now.
 Filter with_data(Filter filter, const NodeView& node);
 constexpr unsigned kFilterBit = 0b010, kBiasBit = 0b100, kFilterAndBias = kFilterBit | kBiasBit;

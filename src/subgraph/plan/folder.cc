@@ -33,6 +33,7 @@ Folder::Folder(Graph& graph, std::span<const Node> folds, std::span<const Node* 
     : graph_(graph), folds_(folds), target_(target), uses_(graph.values.size()), pending_(folds.size()) {
   // A constant is computed once, so it may as well be precise. Its bits must also follow from its identity alone.
   target_.fp16_arithmetic = false;
+  target_.precision = WEFT_PRECISION_FP32;
   target_.disabled_optimizations = WEFT_OPTIMIZE_ALL;
   const auto count_reads = [&](const Node& node) {
     for (const ValueId id : node.inputs) {

@@ -11,6 +11,7 @@
 #include "subgraph/simplify/simplify.h"
 #include "ukernels/fp16.h"
 #include "ukernels/levels.h"
+#include "ukernels/matrix.h"
 
 namespace weft {
 
@@ -305,11 +306,17 @@ Status catch_supply_failure(Work work) {
 
 size_t PreparedGraph::weight_bytes() const { return weights->bytes(); }
 
-Result<Target> make_target(const char* max_isa, const weft_allocator& allocator, uint32_t disabled_optimizations,
-                           bool fp16_arithmetic) {
-  WEFT_TRY_LET(kernels, select_kernels(host_cpu(), max_isa));
-  return Target{kernels, Allocator(allocator), disabled_optimizations,
-                fp16_arithmetic && host_cpu().neon_fp16 && kernels->fp16.gemm.run};
+Result<Target> make_target(const weft_runtime_options& options) {
+  const weft_precision wanted = options.precision;
+  if (static_cast<uint32_t>(wanted) > WEFT_PRECISION_BF16X3)
+    return invalid("the precision ", static_cast<uint32_t>(wanted), " is not a weft_precision");
+  WEFT_TRY_LET(kernels, select_kernels(host_cpu(), options.max_isa, wanted != WEFT_PRECISION_FP32));
+  const MatrixKernel& for_precision = wanted == WEFT_PRECISION_BF16 ? kernels->matrix.bf16 : kernels->matrix.f32_split;
+  return Target{.kernels = kernels,
+                .allocator = Allocator(options.allocator),
+                .disabled_optimizations = options.disabled_optimizations,
+                .fp16_arithmetic = options.fp16_arithmetic && host_cpu().neon_fp16 && kernels->fp16.gemm.run,
+                .precision = for_precision.gemm.run ? wanted : WEFT_PRECISION_FP32};
 }
 
 Result<PreparedGraph> prepare_graph(Graph graph, const Target& target, std::shared_ptr<WeightStore> store) {

@@ -22,9 +22,8 @@ struct PreparedGraph {
   size_t weight_bytes() const;
 };
 
-// For the best kernels that this processor runs, from the public fields of the same names.
-Result<Target> make_target(const char* max_isa, const weft_allocator& allocator, uint32_t disabled_optimizations,
-                           bool fp16_arithmetic);
+// For the best kernels that this processor runs.
+Result<Target> make_target(const weft_runtime_options& options);
 
 // `store` may be null.
 Result<PreparedGraph> prepare_graph(Graph graph, const Target& target, std::shared_ptr<WeightStore> store = nullptr);

@@ -3,6 +3,7 @@
 #include "ukernels/block_gemm.h"
 
 #include "ukernels/families/block_quantize.h"
+#include "ukernels/families/block_scales.h"
 #include "ukernels/families/gemm_skeleton.h"
 #include "ukernels/simd/products.h"
 
@@ -55,21 +56,7 @@ WEFT_INLINE Ints end_block_sum(Shorts sums, int32_t start, int16_t factor) {
 #endif
 
 WEFT_INLINE size_t scales_bytes(const GemmBlock& block) {
-  return kBlockColumns * (block.block_scale_type == BlockScaleType::kF32 ? sizeof(float) : sizeof(uint16_t));
-}
-
-WEFT_INLINE void load_block_scales(BlockScaleType type, const char* from, Floats (&scales)[kBlockVectors]) {
-  const auto load_each = [&](auto load_vector) WEFT_INLINE_LAMBDA {
-    WEFT_UNROLL
-    for (size_t v = 0; v < kBlockVectors; ++v) scales[v] = load_vector(v * kLanes);
-  };
-  if (type == BlockScaleType::kF32) {
-    load_each([&](size_t i) WEFT_INLINE_LAMBDA { return load(advance<float>(from, 0) + i); });
-  } else if (type == BlockScaleType::kF16) {
-    load_each([&](size_t i) WEFT_INLINE_LAMBDA { return load_f16(advance<uint16_t>(from, 0) + i); });
-  } else {
-    load_each([&](size_t i) WEFT_INLINE_LAMBDA { return load_bf16(advance<uint16_t>(from, 0) + i); });
-  }
+  return kBlockColumns * block_scale_bytes(block.block_scale_type);
 }
 
 using RowTotals = Floats[kBlockVectors];
@@ -100,7 +87,7 @@ WEFT_INLINE void store_block_row(const GemmBlock& block, size_t row, size_t colu
   WEFT_UNROLL
   for (size_t v = 0; v < kCount; ++v) {
     const Floats total = block.input_planes == 1 ? planes[0][first + v] : planes[0][first + v] + planes[1][first + v];
-    values[0][v] = multiply_add(total, splat(1 / kSumUnit), load(bias + (first + v) * kLanes));
+    values[0][v] = value_of_total(total, load(bias + (first + v) * kLanes));
   }
   store_floats(block, row, column, values, columns);
 }
@@ -171,8 +158,7 @@ struct BlockGemm {
     });
     if constexpr (!kPlain && kPlane == 0) {
       for_tile<kBlockVectors, kRows>([&](size_t v, size_t r) WEFT_INLINE_LAMBDA {
-        const float offset = bits_as<float>(trailer(r)->start) - bits_as<float>(kZeroSum);
-        values[r][v] = multiply_add(splat(offset), load_zero_points(block, segment, v), values[r][v]);
+        values[r][v] = take_zero_points(values[r][v], *trailer(r), load_zero_points(block, segment, v));
       });
     }
     Floats scales[kBlockVectors];
@@ -185,9 +171,7 @@ struct BlockGemm {
       const Floats baseline = in_register(splat(trailer(r)->baseline));
       WEFT_UNROLL
       for (size_t v = 0; v < kBlockVectors; ++v) {
-        const Floats scaled = kFusedMultiplyAdd ? multiply_add(values[r][v], scale, baseline)
-                                                : (values[r][v] - bits_as<float>(kZeroSum)) * scale;
-        totals[r][v] = multiply_add(scaled, scales[v], totals[r][v]);
+        totals[r][v] = add_block_sum(totals[r][v], values[r][v], scale, baseline, scales[v]);
       }
     }
     if constexpr (kPlane + kPlaneBits < kBits) {
@@ -258,7 +242,7 @@ struct BlockGemm {
     // These panels have one segment, whose scales are floats.
     const float* scales = advance<float>(pass.weights, 0);
     const auto total = [&](size_t r, size_t v) WEFT_INLINE_LAMBDA {
-      return to_floats(sums[r][v]) * (trailer(r)->scale * kSumUnit) * load(scales + v * kLanes);
+      return even_row_total(sums[r][v], *trailer(r), load(scales + v * kLanes));
     };
     pass.upcoming = upcoming;
     if (kRows == kBlockRows && pass.column + kBlockColumns <= block.columns) {
@@ -266,7 +250,7 @@ struct BlockGemm {
       for_tile<kRows, 1>([&](size_t r, size_t /*unused*/) WEFT_INLINE_LAMBDA {
         Floats values[1][kBlockVectors];
         for_tile<1, kBlockVectors>([&](size_t /*unused*/, size_t v) WEFT_INLINE_LAMBDA {
-          values[0][v] = multiply_add(total(r, v), splat(1 / kSumUnit), load(pass.bias + v * kLanes));
+          values[0][v] = value_of_total(total(r, v), load(pass.bias + v * kLanes));
         });
         store_floats(block, block.output_rows[first + r], pass.column, values, kBlockColumns);
       });

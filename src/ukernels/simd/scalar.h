@@ -117,6 +117,7 @@ WEFT_INLINE Bytes look_up(const uint8_t* table, Bytes x) {
 //   2i + j gains the dot product of a's run i and b's run j.
 // - WEFT_SIMD_BY_LANE, with add_lane_products<kLane>(sums, a, b): multiply_add, add_pair_products or dot_quads, by the
 //   type of `b`, with one 32-bit lane of `a` standing for all. Shorts in `b` come from part_pairs.
+// - WEFT_SIMD_MATRIX, with the MatrixUnit that matrix_unit.h describes.
 // - WEFT_SIMD_FP16, with the element Half, its vector Halves, splat_halves, and multiply_add, at_least, at_most and
 //   add_lane_products (by a 16-bit lane) on those.
 

@@ -1,0 +1,9 @@
+#pragma once
+
+// AMX-TILE, AMX-INT8 and AMX-BF16.
+
+#include "ukernels/simd/avx512vnni.h"
+#ifndef WEFT_EMULATE_LEVELS
+#include "ukernels/simd/amx_instructions.h"
+#endif
+#include "ukernels/simd/amx_unit.h"
