@@ -325,7 +325,7 @@ stage_old_x86() {
 # QEMU has neither AVX-512 nor VNNI, and Debian's SIMDe has too little of them.
 stage_new_x86() {
   if ! command -v micromamba >/dev/null || ! grep -qw avx2 /proc/cpuinfo; then
-    echo "Skipped avxvnni, avx512 and avx512vnni: emulating them needs micromamba, to fetch SIMDe, and AVX2."
+    echo "Skipped the levels above avx2: emulating them needs micromamba, to fetch SIMDe, and AVX2."
     echo "0 passed, 0 failed, 3 skipped" >>"$WEFT_TEST_COUNTS"
     return
   fi
@@ -335,6 +335,10 @@ stage_new_x86() {
   build build-simde weft_program weft_ukernels_test weft_operators_test
   WEFT_TEST_LEVEL=avx512vnni WEFT_TEST_SCALE=0.2 run_tests build-simde --tests-regex '^(ukernels|operators)$'
   check_models --weft build-simde/weft "${small_float_models[@]}" "${small_quantized_models[@]}"
+  build_release weft_program
+  WEFT_ISA=amx check_models --weft build-simde/weft --same-bits-as build/weft quantized converted
+  check_models --weft build-simde/weft --precision bf16x3 --same-bits float
+  check_models --weft build-simde/weft --precision bf16 --limit deeplabv3_257_fp32 1.5e-2 deeplabv3_257_fp32
 }
 
 stage_arm64() {

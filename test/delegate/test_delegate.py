@@ -58,6 +58,7 @@ class Loading(unittest.TestCase):
             ({"num_threads": "-1"}, "num_threads must be"),
             ({"num_threads": "99999"}, "num_threads must be"),
             ({"report": "loud"}, "report must be true or false"),
+            ({"precision": "fp8"}, "precision must be fp32, bf16 or bf16x3"),
             ({"fp16_arithmetic": "2"}, "fp16_arithmetic must be true or false"),
         ):
             with self.assertRaisesRegex(ValueError, words):

@@ -106,7 +106,9 @@ constexpr MatrixKernel stored_floats_kernel(WeightFormat format, size_t element_
 template <size_t kParts>
 constexpr MatrixKernel converted_floats_kernel() {
   constexpr double kPlainRate = 2 * kLanes;
-  constexpr double kRate = MatrixUnit::rate(Factors::kBf16) / (kParts == 1 ? 1 : TileProduct::kMostTerms);
+  // The unit's rate allows for storing the sums, which the terms of a split product share.
+  constexpr double kSplitShare = 1.5 / TileProduct::kMostTerms;
+  constexpr double kRate = MatrixUnit::rate(Factors::kBf16) * (kParts == 1 ? 1 : kSplitShare);
   if constexpr (kRate > kPlainRate) {
     using Product = ConvertedProduct<kParts>;
     return {.gemm = matrix_entry(Product::run, WeightFormat::kF32, sizeof(float), kChunkBytes / 2, kRate),
