@@ -1,4 +1,7 @@
-"""Includes point down the layers only, and what lies above the core uses nothing of it but the public headers."""
+"""Includes point down the layers only, and what lies above the core uses nothing of it but the public headers.
+
+The exception is base/system, which stands for the operating system in every layer.
+"""
 
 import re
 import sys
@@ -26,6 +29,7 @@ CORE = [
     "weights",
     "ukernels",
     "base",
+    "base/system",
 ]
 
 # For each folder above the core, the others that it may include from.
@@ -47,7 +51,7 @@ def layer_of(path: str) -> str | None:
 
 
 def allowed_from(layer: str) -> list[str]:
-    return CORE[CORE.index(layer) :] if layer in CORE else [layer, *ABOVE_CORE[layer]]
+    return CORE[CORE.index(layer) :] if layer in CORE else [layer, *ABOVE_CORE[layer], "base/system"]
 
 
 def problems(source: Path, allowed: list[str]) -> list[str]:

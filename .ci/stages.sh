@@ -300,6 +300,9 @@ stage_long() {
   run_cases build/weft_subgraph_test --gtest_also_run_disabled_tests --gtest_filter='*Huge*'
 }
 
+# shellcheck source=.ci/platforms.sh
+source .ci/platforms.sh
+
 # ---- The stages of .ci/levels ----------------------------------------------------------------------------------------
 
 # shellcheck disable=SC2034 # .ci/levels and .ci/full read it.

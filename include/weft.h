@@ -28,7 +28,11 @@
 #define WEFT_VERSION_MINOR 3
 #define WEFT_VERSION_PATCH 0
 
+#if defined(__GNUC__) && !defined(_WIN32)
 #define WEFT_API __attribute__((visibility("default")))
+#else
+#define WEFT_API
+#endif
 
 #ifdef __cplusplus
 /* A C caller can store any int in an enum. The fixed type keeps reading such a value defined in C++. */

@@ -33,8 +33,8 @@ typedef struct weft_model_options {
  * WEFT_INVALID_ARGUMENT. A sound model opens even if Weft cannot run all of its operators, so that they can be listed.
  * Weights are packed later, by the first prepare or run that needs them. */
 
-/* The file is mapped, and so are those beside it that hold its weights. They may be deleted or replaced by renaming,
- * but must not be written to until the model is deleted. */
+/* On Windows, paths are in UTF-8. The file is mapped, and so are those beside it that hold its weights. They may be
+ * deleted or replaced by renaming, but must not be written to until the model is deleted. */
 WEFT_API weft_status weft_open_model_file(const char* path, const weft_model_options* options,
                                           weft_model** model) WEFT_NOEXCEPT;
 /* The bytes need no alignment. They stay valid and unchanged until the model is deleted. */

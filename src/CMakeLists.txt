@@ -3,6 +3,10 @@ weft_sources(core_sources base/*.cc weights/*.cc operators/*.cc)
 weft_sources(cold_sources subgraph/*.cc)
 weft_sources(warm_sources subgraph/runtime/executor.cc subgraph/runtime/runtime.cc subgraph/runtime/runtime_invoke.cc
              subgraph/plan/fp16.cc subgraph/plan/memory_plan.cc subgraph/plan/plan.cc)
+# Each of these is empty on other systems. Their headers define macros that must reach no other file.
+weft_sources(system_sources base/system/*.cc)
+set(weft_system_sources ${system_sources} PARENT_SCOPE)
+set_source_files_properties(${system_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 list(REMOVE_ITEM cold_sources ${warm_sources})
 add_library(weft_cold OBJECT ${cold_sources})
 weft_configure(weft_cold)

@@ -10,13 +10,15 @@ endfunction()
 weft_sources(support_sources support/*.cc reference/*.cc)
 add_library(weft_test_support OBJECT ${support_sources})
 weft_configure_test(weft_test_support)
+set_source_files_properties(support/guarded_buffer.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON) # It has windows.h.
 target_compile_options(weft_test_support PRIVATE -O1)
 
 # One GoogleTest program, weft_NAME_test, from all files in the folder NAME. Further arguments are libraries.
 function(weft_add_test_program name)
   weft_sources(sources ${PROJECT_SOURCE_DIR}/test/${name}/*.cc ${PROJECT_SOURCE_DIR}/test/${name}/*.c)
-  if(NOT sources)
-    return()
+  if(NOT CMAKE_SYSTEM_NAME STREQUAL Linux)
+    # These watch the process through /proc, or fork it.
+    list(FILTER sources EXCLUDE REGEX "/(courtesy|cpu|huge_tensor|linux|threads)_test\\.cc$")
   endif()
   add_executable(weft_${name}_test ${sources})
   weft_configure_test(weft_${name}_test)

@@ -4,12 +4,10 @@
 
 #include <algorithm>
 
+#include "base/system/system.h"
+
 #if defined(__x86_64__)
 #include <cpuid.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-#elif defined(__linux__)
-#include <sys/auxv.h>
 #endif
 
 namespace weft {
@@ -17,6 +15,13 @@ namespace {
 
 // The range of caches that blocking is made for. Virtual machines may report any size.
 constexpr size_t kLeastL1 = 16 << 10, kMostL1 = 128 << 10, kLeastL2 = 128 << 10, kMostL2 = 1 << 20;
+
+// For the others it would only guess, or write a complaint to standard error.
+#if defined(__x86_64__) || defined(__aarch64__) || defined(__arm__)
+constexpr bool kCpuinfoKnowsProcessor = true;
+#else
+constexpr bool kCpuinfoKnowsProcessor = false;
+#endif
 
 #if defined(__x86_64__)
 
@@ -61,31 +66,22 @@ size_t data_cache_by_processor(uint32_t level) {
 #else
 
 Cpu detect_features([[maybe_unused]] bool has_cpuinfo) {
-  Cpu cpu;
+  const os::VectorFeatures features = os::vector_features();
+  Cpu cpu{.neon = features.neon, .rvv = features.rvv};
 #if defined(__aarch64__)
   cpu.neon = true;
-  cpu.neon_fp16 = has_cpuinfo && cpuinfo_has_arm_neon_fp16_arith();
-  cpu.neon_dot = has_cpuinfo && cpuinfo_has_arm_neon_dot();
-#if defined(__linux__)
-  // Older C libraries do not name these bits.
-  constexpr uint32_t kScalarAndVectorFp16 = 3 << 9, kDot = 1 << 20, kI8mm = 1 << 13;
   // cpuinfo comes first, since it knows the chips whose kernels promise more than all their cores have.
-  if (!has_cpuinfo) {
-    cpu.neon_fp16 = (getauxval(AT_HWCAP) & kScalarAndVectorFp16) == kScalarAndVectorFp16;
-    cpu.neon_dot = (getauxval(AT_HWCAP) & kDot) != 0;
-  }
-  cpu.i8mm = cpu.neon_dot && (getauxval(AT_HWCAP2) & kI8mm) != 0;
-  constexpr uint64_t kSme2 = uint64_t{1} << 37;
-  cpu.sme2 = cpu.neon_dot && (getauxval(AT_HWCAP2) & kSme2) != 0;
-#endif
-#elif defined(__arm__) && defined(__linux__)
-  constexpr uint32_t kNeon = 1 << 12;
-  cpu.neon = (getauxval(AT_HWCAP) & kNeon) != 0;
+  cpu.neon_fp16 = has_cpuinfo ? cpuinfo_has_arm_neon_fp16_arith() : features.fp16;
+  cpu.neon_dot = has_cpuinfo ? cpuinfo_has_arm_neon_dot() : features.dot;
+  cpu.i8mm = cpu.neon_dot && features.i8mm;
+  cpu.sme2 = cpu.neon_dot && features.sme2;
+#elif defined(__wasm__)
+  cpu.simd128 = cpu.relaxed_simd = true;  // A module has only the levels that its loader has found.
 #endif
   return cpu;
 }
 
-// Only the operating system may ask an Arm processor.
+// Only the operating system may ask any other processor.
 size_t data_cache_by_processor(uint32_t /*level*/) { return 0; }
 
 #endif
@@ -102,7 +98,7 @@ size_t data_cache_bytes(uint32_t level, bool has_cpuinfo) {
 
 Cpu detect_cpu() {
   // It fails where /proc or /sys is not mounted.
-  const bool has_cpuinfo = cpuinfo_initialize();
+  const bool has_cpuinfo = kCpuinfoKnowsProcessor && cpuinfo_initialize();
   Cpu cpu = detect_features(has_cpuinfo);
   if (const size_t bytes = data_cache_bytes(1, has_cpuinfo)) cpu.l1_bytes = std::clamp(bytes, kLeastL1, kMostL1);
   if (const size_t bytes = data_cache_bytes(2, has_cpuinfo)) cpu.l2_bytes = std::clamp(bytes, kLeastL2, kMostL2);
@@ -132,14 +128,10 @@ Cpu x86_features(const X86Registers& registers) {
 }
 
 bool request_tile_state() {
-#if defined(WEFT_EMULATE_LEVELS)
+#ifdef WEFT_EMULATE_LEVELS
   return true;
-#elif defined(__x86_64__) && defined(__linux__)
-  constexpr int kRequestPermission = 0x1023, kTileData = 18;
-  static const bool is_granted = syscall(SYS_arch_prctl, kRequestPermission, kTileData) == 0;
-  return is_granted;
 #else
-  return false;
+  return os::request_tile_state();
 #endif
 }
 

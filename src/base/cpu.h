@@ -18,6 +18,7 @@ struct Cpu {
   bool amx = false;               // TILE, INT8 and BF16.
   bool splits_avx512 = false;     // Its units are 256 bits wide, so that wider vectors multiply no faster.
   bool neon = false, neon_fp16 = false, neon_dot = false, i8mm = false, sme2 = false;
+  bool rvv = false, simd128 = false, relaxed_simd = false;
   size_t l1_bytes = size_t{32} << 10;
   size_t l2_bytes = size_t{256} << 10;  // One core's share.
 };
@@ -28,8 +29,7 @@ struct X86Registers {
 };
 Cpu x86_features(const X86Registers& registers);
 
-// Asks the operating system, once, to let this process use AMX's tiles. Linux refuses if a thread's signal stack is
-// too small for them, and afterwards refuses such stacks. So only a runtime that would use them asks.
+// Asks the operating system to let this process use AMX's tiles.
 bool request_tile_state();
 
 // Detected once.

@@ -28,6 +28,14 @@ uintptr_t read_float_mode() {
   return mode;
 }
 void write_float_mode(uintptr_t mode) { asm volatile("vmsr fpscr, %0" : : "r"(mode) : "memory"); }
+#elif defined(__riscv_flen)
+constexpr uintptr_t kDefaultBits = 0, kFlushBits = 0;  // FCSR has no way to flush.
+uintptr_t read_float_mode() {
+  uintptr_t mode = 0;
+  asm volatile("frcsr %0" : "=r"(mode));
+  return mode;
+}
+void write_float_mode(uintptr_t mode) { asm volatile("fscsr %0" : : "r"(mode) : "memory"); }
 #else
 constexpr uintptr_t kDefaultBits = 0, kFlushBits = 0;
 uintptr_t read_float_mode() { return 0; }

@@ -67,8 +67,4 @@ class SlabAllocator {
   size_t used_ = 0, small_bytes_ = 0;
 };
 
-// Takes the whole pages of a part of a read-only file mapping out of this process's resident memory. They come back
-// from the system's cache if they are read again.
-void drop_mapped_pages(const void* data, size_t bytes);
-
 }  // namespace weft

@@ -1,7 +1,6 @@
 #include "base/scheduler.h"
 
 #include <pthreadpool.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <thread>
@@ -9,6 +8,7 @@
 
 #include "base/progress.h"
 #include "base/sanitizer.h"
+#include "base/system/system.h"
 #include "base/thread_pool.h"
 
 namespace weft {
@@ -115,7 +115,7 @@ Result<Scheduler> Scheduler::create(pthreadpool* pool, const weft_scheduler& hos
   if (scheduler.thread_count_ == 1) return scheduler;
   scheduler.spin_nanoseconds_ = spin_nanoseconds_for(spin_microseconds);
   scheduler.pool_ = pool;
-  if (pool) scheduler.pool_process_ = getpid();
+  if (pool) scheduler.pool_process_ = os::process_id();
   scheduler.host_ = host;
   scheduler.own_pool_ = ThreadPool::behind(host);
   if (host.launch) scheduler.gate_.reset(new Gate(scheduler.thread_count_));
@@ -123,7 +123,7 @@ Result<Scheduler> Scheduler::create(pthreadpool* pool, const weft_scheduler& hos
 }
 
 void Scheduler::run(weft_task task, void* argument) const {
-  if (pool_ && getpid() == pool_process_) {
+  if (pool_ && os::process_id() == pool_process_) {
     PoolJob{task, argument, pool_is_crowded_}.run(pool_, thread_count_);
   } else if (gate_) {
     gate_->run(host_, task, argument, spin_nanoseconds_);

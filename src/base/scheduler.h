@@ -1,8 +1,6 @@
 // One way to run a parallel region, whoever owns the threads.
 #pragma once
 
-#include <sys/types.h>
-
 #include <memory>
 
 #include "base/status.h"
@@ -41,7 +39,7 @@ class Scheduler {
   uint64_t spin_nanoseconds_ = 0;
   pthreadpool* pool_ = nullptr;
   bool pool_is_crowded_ = false;  // It has more threads than can run at once.
-  pid_t pool_process_ = 0;        // A forked child has none of its threads.
+  int64_t pool_process_ = 0;      // A forked child has none of its threads.
   weft_scheduler host_{};
   std::shared_ptr<ThreadPool> own_pool_;  // Keeps the context of `host_` alive, if that is Weft's.
   std::unique_ptr<Gate, GateRelease> gate_;

@@ -1,12 +1,12 @@
 #include "base/thread_pool.h"
 
-#include <unistd.h>
-
+#include <algorithm>
 #include <bitset>
 #include <system_error>
 #include <thread>
 
 #include "base/progress.h"
+#include "base/system/system.h"
 
 namespace weft {
 
@@ -57,7 +57,7 @@ class ThreadPool::Worker {
   std::thread thread_;  // Last, so that it starts when the rest is ready.
 };
 
-ThreadPool::ThreadPool(size_t thread_count, uint64_t spin_nanoseconds) : process_(getpid()) {
+ThreadPool::ThreadPool(size_t thread_count, uint64_t spin_nanoseconds) : process_(os::process_id()) {
   workers_.reserve(thread_count);
   try {
     for (size_t index = 1; index < thread_count; ++index) {
@@ -74,7 +74,7 @@ ThreadPool::~ThreadPool() {
   for (std::unique_ptr<Worker>& worker : workers_) static_cast<void>(worker.release());
 }
 
-size_t ThreadPool::live_workers() const { return getpid() == process_ ? workers_.size() : 0; }
+size_t ThreadPool::live_workers() const { return os::process_id() == process_ ? workers_.size() : 0; }
 
 weft_scheduler ThreadPool::scheduler() { return {launch, this, 1 + live_workers()}; }
 
@@ -98,3 +98,11 @@ void ThreadPool::launch(void* self, weft_task task, void* argument, size_t count
 }
 
 }  // namespace weft
+
+size_t weft_default_thread_count() noexcept {
+  try {
+    return std::clamp<size_t>(weft::os::usable_processors(), 1, WEFT_MAX_THREADS);
+  } catch (const std::bad_alloc&) {
+    return 1;
+  }
+}

@@ -2,8 +2,6 @@
 // caller spins until each of them has come by, and it hangs when a thread cannot start.
 #pragma once
 
-#include <sys/types.h>
-
 #include <memory>
 #include <vector>
 
@@ -30,7 +28,7 @@ class ThreadPool : public std::enable_shared_from_this<ThreadPool> {
   // None exist in a forked child.
   size_t live_workers() const;
 
-  const pid_t process_;
+  const int64_t process_;
   std::vector<std::unique_ptr<Worker>> workers_;
 };
 

@@ -1,4 +1,4 @@
-weft_find_dependency(stb stb/stb_image.h libstb-dev)
+weft_find_dependency(stb stb_image.h libstb-dev)
 weft_find_dependency(exif libexif/exif-data.h libexif-dev)
 weft_find_dependency(minizip minizip/unzip.h libminizip-dev)
 weft_find_dependency(utf8proc utf8proc.h libutf8proc-dev)
@@ -17,6 +17,9 @@ target_link_libraries(weft_metadata_schema INTERFACE weft::flatbuffers)
 # All but main(), so that the tests and the benchmarks can use it.
 weft_sources(sources *.cc)
 list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
+if(BUILD_SHARED_LIBS)
+  list(APPEND sources ${weft_system_sources})
+endif()
 add_library(weft_cli STATIC ${sources})
 weft_configure(weft_cli)
 target_link_libraries(weft_cli PUBLIC weft_client
@@ -24,15 +27,21 @@ target_link_libraries(weft_cli PUBLIC weft_client
                               weft::CLI11 weft::nlohmann_json)
 # Nothing here is timed, and the two header libraries take several times as long to compile when optimised.
 target_compile_options(weft_cli PRIVATE $<$<CONFIG:Release>:-O1>)
-set_source_files_properties(bench.cc command_line.cc PROPERTIES COMPILE_OPTIONS -O0 SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(bench.cc command_line.cc PROPERTIES COMPILE_OPTIONS ${gnu}-O0 SKIP_UNITY_BUILD_INCLUSION ON)
 
-add_executable(weft_program main.cc)
+# The resource makes Windows give and take the program's arguments and paths in UTF-8.
+if(WIN32)
+  enable_language(RC)
+  set(utf8_resource ${CMAKE_CURRENT_SOURCE_DIR}/utf8.rc)
+endif()
+
+add_executable(weft_program main.cc ${utf8_resource})
 weft_configure(weft_program)
 set_target_properties(weft_program PROPERTIES OUTPUT_NAME weft)
 target_link_libraries(weft_program PRIVATE weft_cli)
 
 if(WEFT_BUILD_TESTS)
   weft_add_test_program(cli weft_cli weft_tflite_schema weft_metadata_schema weft::minizip weft::nlohmann_json)
-  target_sources(weft_cli_test PRIVATE ${PROJECT_SOURCE_DIR}/test/tflite/model_builder.cc)
+  target_sources(weft_cli_test PRIVATE ${PROJECT_SOURCE_DIR}/test/tflite/model_builder.cc ${utf8_resource})
   target_compile_definitions(weft_cli_test PRIVATE WEFT_TEST_IMAGES="${PROJECT_SOURCE_DIR}/test/cli/images")
 endif()

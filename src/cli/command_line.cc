@@ -2,6 +2,7 @@
 #include <cmath>
 #include <ostream>
 
+#include "base/system/system.h"
 #include "cli/commands.h"
 #include "cli/text.h"
 
@@ -132,6 +133,7 @@ int run_program(int argc, const char* const* argv, std::ostream& out, std::ostre
     errors << "weft: " << printable(message) << "\n";
     return status;
   };
+  os::prepare_program();
   Arguments arguments;
   CLI::App app("Runs neural networks on the CPU.", "weft");
   try {

@@ -1,14 +1,12 @@
 #include "cli/files.h"
 
-#include <unistd.h>
-
 #include <cerrno>
-#include <csignal>
 #include <cstdio>
 #include <cstring>
 #include <filesystem>
 #include <memory>
 
+#include "base/system/system.h"
 #include "cli/text.h"
 
 namespace weft::cli {
@@ -42,12 +40,13 @@ std::string read_file(const std::string& path) {
 }
 
 void write_files(const std::string& folder, const std::vector<NamedFile>& files) {
-  std::signal(SIGXFSZ, SIG_IGN);  // Or a limit on file size would end the program before it removes its drafts.
   std::error_code failure;
   std::filesystem::create_directories(folder, failure);
   if (failure) throw Error(format("cannot create the folder %s: %s", folder.c_str(), failure.message().c_str()));
   const auto final_path = [&](const NamedFile& file) { return folder + "/" + file.name; };
-  const auto draft_path = [&](const NamedFile& file) { return final_path(file) + format(".%d.partial", getpid()); };
+  const auto draft_path = [&](const NamedFile& file) {
+    return final_path(file) + "." + std::to_string(os::process_id()) + ".partial";
+  };
   try {
     for (const NamedFile& file : files) {
       const std::string path = final_path(file);
@@ -56,7 +55,8 @@ void write_files(const std::string& folder, const std::vector<NamedFile>& files)
     }
     for (const NamedFile& file : files) {
       const std::string path = final_path(file);
-      if (std::rename(draft_path(file).c_str(), path.c_str()) != 0) fail_with_errno("write", path);
+      std::filesystem::rename(draft_path(file), path, failure);
+      if (failure) throw Error("cannot write " + path + ": " + failure.message());
     }
   } catch (...) {
     for (const NamedFile& file : files) std::remove(draft_path(file).c_str());

@@ -32,7 +32,13 @@ auto about(const std::string& subject, const Action& action) {
   }
 }
 
-[[gnu::format(printf, 1, 2)]] std::string format(const char* pattern, ...);
+// To GCC on Windows, "printf" is an old one without %zu.
+#if defined(__MINGW32__) && !defined(__clang__)
+#define WEFT_PRINTF gnu_printf
+#else
+#define WEFT_PRINTF printf
+#endif
+[[gnu::format(WEFT_PRINTF, 1, 2)]] std::string format(const char* pattern, ...);
 
 // Such as "[1, 224, 224, 3]". An open dimension is a question mark.
 std::string shape_text(const weft_shape& shape, uint32_t open_axes = 0);

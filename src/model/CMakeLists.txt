@@ -1,6 +1,9 @@
 # What all formats share. It is linked into each reader and plug-in, and uses the core through its public headers.
 weft_find_dependency(xxhash xxhash.h libxxhash-dev HEADER_ONLY)
 weft_sources(model_sources *.cc)
+if(BUILD_SHARED_LIBS)
+  list(APPEND model_sources ${weft_system_sources}) # A shared core hides its own.
+endif()
 add_library(weft_model_base STATIC ${model_sources})
 weft_configure(weft_model_base)
 target_link_libraries(weft_model_base PUBLIC weft PRIVATE $<BUILD_INTERFACE:weft::xxhash>)

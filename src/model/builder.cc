@@ -6,6 +6,7 @@
 #include <cstring>
 #include <utility>
 
+#include "base/system/system.h"
 #include "model/cache.h"
 #include "model/files.h"
 
@@ -75,7 +76,7 @@ weft_status load_unaligned(void* source, void* destination, size_t bytes) {
 
 weft_status load_mapped(void* source, void* destination, size_t bytes) {
   load_unaligned(source, destination, bytes);
-  drop_mapped_pages({static_cast<const uint8_t*>(source), bytes});
+  os::drop_mapped_pages(source, bytes);
   return WEFT_OK;
 }
 

@@ -1,16 +1,9 @@
 #include "model/cache.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <chrono>
 #include <cinttypes>
 #include <cstdio>
@@ -19,45 +12,14 @@
 #include <new>
 #include <utility>
 
+#include "base/system/system.h"
+
 namespace weft::model {
 namespace {
 
-// Closes its file.
-class CacheDescriptor {
- public:
-  explicit CacheDescriptor(int number) : number_(number) {}
-  CacheDescriptor(CacheDescriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
-  ~CacheDescriptor() {
-    if (is_open()) close(number_);
-  }
-
-  bool is_open() const { return number_ >= 0; }
-  int number() const { return number_; }
-
- private:
-  int number_;
-};
-
-// A link or a pipe that lies in the folder under one of our names must neither redirect a write nor block.
-CacheDescriptor open_in_folder(const std::string& path, int flags) {
-  constexpr mode_t kAsUmaskAllows = 0666;
-  return CacheDescriptor(open(path.c_str(), flags | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, kAsUmaskAllows));
-}
-
-bool write_whole(int descriptor, const void* data, size_t bytes) {
-  for (const auto* next = static_cast<const char*>(data); bytes != 0;) {
-    const ssize_t written = write(descriptor, next, bytes);
-    if (written < 0 && errno == EINTR) continue;
-    if (written <= 0) return false;
-    next += written;
-    bytes -= static_cast<size_t>(written);
-  }
-  return true;
-}
-
 void make_cache_folder(const std::string& folder) {
   std::error_code ignored;
-  std::filesystem::create_directories(folder, ignored);
+  std::filesystem::create_directories(os::path_of(folder), ignored);
 }
 
 uint64_t nonzero_key(uint64_t hash) { return std::max<uint64_t>(hash, 1); }
@@ -68,10 +30,8 @@ uint64_t key_of_text(std::string_view text) { return key_of_bytes(std::as_bytes(
 // trusted only until the system starts again, when its pages have to be read from the disk in any case.
 uint64_t key_of_this_boot() {
   static const uint64_t key = [] {
-    char text[64] = {};
-    const CacheDescriptor file(open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC));
-    const ssize_t bytes = read(file.number(), text, sizeof text);
-    return bytes > 0 ? key_of_text({text, static_cast<size_t>(bytes)}) : 0;
+    const std::string identity = os::boot_identity();
+    return identity.empty() ? 0 : key_of_text(identity);
   }();
   return key;
 }
@@ -83,21 +43,19 @@ struct FileStamp {
   bool settled = false;  // Its last change is so long ago that another could not get the same time.
 };
 
-FileStamp stamp_of(int descriptor) {
+FileStamp stamp_of(const os::File& file) {
   using namespace std::chrono;
-  struct stat status {};
-  if (fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode)) return {};
-  const auto since_epoch = [](const timespec& time) { return seconds(time.tv_sec) + nanoseconds(time.tv_nsec); };
-  const nanoseconds changed = since_epoch(status.st_ctim);
+  const std::optional<os::FileStatus> status = file.status();
+  if (!status || !status->is_regular) return {};
   uint64_t key = key_of_this_boot();
-  for (const auto field :
-       {static_cast<int64_t>(status.st_dev), static_cast<int64_t>(status.st_ino), static_cast<int64_t>(status.st_size),
-        static_cast<int64_t>(changed.count()), static_cast<int64_t>(since_epoch(status.st_mtim).count())}) {
-    key = combine_keys(key, static_cast<uint64_t>(field));
+  for (const uint64_t field :
+       {status->device, status->number, status->bytes, static_cast<uint64_t>(status->changed.count()),
+        static_cast<uint64_t>(status->modified.count())}) {
+    key = combine_keys(key, field);
   }
   // Times advance by a tick of the kernel's clock, or on the coarsest file systems by two seconds.
-  const nanoseconds tick = status.st_ctim.tv_nsec == 0 ? milliseconds(2100) : milliseconds(25);
-  return {key, static_cast<size_t>(status.st_size), system_clock::now().time_since_epoch() - changed > tick};
+  const nanoseconds tick = status->changed % seconds(1) == seconds(0) ? milliseconds(2100) : milliseconds(25);
+  return {key, static_cast<size_t>(status->bytes), system_clock::now().time_since_epoch() - status->changed > tick};
 }
 
 // The hash that a file had under one stamp. The check makes a torn or damaged note harmless.
@@ -110,12 +68,12 @@ uint64_t remembered_hash(const std::string& path, const FileStamp& stamp, std::s
   const bool trusted = stamp.settled && key_of_this_boot() != 0;
   const uint64_t subject = combine_keys(stamp.key, contents.size());
   HashNote note{};
-  const bool found = read(open_in_folder(path, O_RDONLY).number(), &note, sizeof note) == sizeof note;
+  const bool found = os::File(path, os::File::kReadNoLink).read(0, &note, sizeof note);
   if (trusted && found && note.stamp == subject && note.check == combine_keys(subject, note.hash)) return note.hash;
 
   const uint64_t hash = key_of_bytes(contents);
   note = {subject, hash, combine_keys(subject, hash)};
-  if (trusted) write_whole(open_in_folder(path, O_WRONLY | O_CREAT).number(), &note, sizeof note);
+  if (trusted) os::File(path, os::File::kCreateNoLink).write(&note, sizeof note);
   return hash;
 }
 
@@ -124,34 +82,23 @@ struct CacheTrailer {
   uint64_t model_key, image_hash;
 };
 
-struct CacheMapping {
-  void* data = MAP_FAILED;
-  size_t bytes = 0;
-
-  ~CacheMapping() {
-    if (data != MAP_FAILED) munmap(data, bytes);
-  }
-};
-
 // Hashes an image on its way into a file.
 struct ImageSink {
   XXH3_state_t hash;
-  int descriptor;
+  const os::File& file;
 
   static weft_status take(void* context, const void* data, size_t bytes) {
     auto& sink = *static_cast<ImageSink*>(context);
     XXH3_64bits_update(&sink.hash, data, bytes);
-    return write_whole(sink.descriptor, data, bytes) ? WEFT_OK : WEFT_INVALID_STATE;
+    return sink.file.write(data, bytes) ? WEFT_OK : WEFT_INVALID_STATE;
   }
 };
 
 // Whether this process alone may write the draft. Another writer may have renamed it between the open and the lock.
-bool claim_draft(const CacheDescriptor& draft, const std::string& path) {
-  struct stat opened {};
-  struct stat named {};
-  if (flock(draft.number(), LOCK_EX | LOCK_NB) != 0) return false;
-  if (fstat(draft.number(), &opened) != 0 || lstat(path.c_str(), &named) != 0) return false;
-  return opened.st_dev == named.st_dev && opened.st_ino == named.st_ino && ftruncate(draft.number(), 0) == 0;
+bool claim_draft(const os::File& draft, const std::string& path) {
+  if (!draft.try_lock()) return false;
+  const std::optional<os::FileStatus> opened = draft.status(), named = os::File(path, os::File::kReadNoLink).status();
+  return opened && named && opened->device == named->device && opened->number == named->number && draft.truncate();
 }
 
 weft_weights* new_weights_store() {
@@ -187,7 +134,7 @@ uint64_t key_of_constant(const weft_tensor& constant) {
 
 // A model's file as it was when its key was made.
 struct WeightsCache::KeyedFile {
-  CacheDescriptor descriptor;
+  os::File file;
   uint64_t stamp;
 };
 
@@ -208,13 +155,13 @@ uint64_t WeightsCache::key_of_memory(std::span<const std::byte> bytes) {
   return ++memory_keys_;
 }
 
-uint64_t WeightsCache::key_of_file(std::string_view name, int descriptor, std::span<const std::byte> mapping) {
-  const FileStamp stamp = has_folder() ? stamp_of(descriptor) : FileStamp{};
+uint64_t WeightsCache::key_of_file(std::string_view name, const os::File& file, std::span<const std::byte> mapping) {
+  const FileStamp stamp = has_folder() ? stamp_of(file) : FileStamp{};
   if (stamp.key == 0 || stamp.bytes != mapping.size()) return key_of_memory(mapping);
   make_cache_folder(folder_);
   const uint64_t key = remembered_hash(path_of(key_of_text(name), ".model-hash"), stamp, mapping);
   const std::lock_guard lock(mutex_);
-  keyed_files_.push_back({CacheDescriptor(fcntl(descriptor, F_DUPFD_CLOEXEC, 0)), stamp.key});
+  keyed_files_.push_back({file.duplicate(), stamp.key});
   return key;
 }
 
@@ -224,22 +171,21 @@ void WeightsCache::load(std::string_view name, uint64_t model_key) {
   file_name_ = nonzero_key(name.empty() ? model_key : key_of_text(name));
   model_key_ = model_key;
 
-  const CacheDescriptor file = open_in_folder(path_of(file_name_, ".weights"), O_RDONLY);
-  const FileStamp stamp = stamp_of(file.number());
+  const os::File file(path_of(file_name_, ".weights"), os::File::kReadNoLink);
+  const FileStamp stamp = stamp_of(file);
   CacheTrailer trailer{};
   if (stamp.bytes <= sizeof trailer) return;
   const size_t image_bytes = stamp.bytes - sizeof trailer;
-  if (pread(file.number(), &trailer, sizeof trailer, static_cast<off_t>(image_bytes)) != sizeof trailer) return;
+  if (!file.read(image_bytes, &trailer, sizeof trailer)) return;
   if (trailer.model_key != model_key) return;
 
-  auto mapping = std::make_unique<CacheMapping>();
-  mapping->bytes = image_bytes;
-  mapping->data = mmap(nullptr, image_bytes, PROT_READ, MAP_SHARED, file.number(), 0);
-  if (mapping->data == MAP_FAILED) return;
-  const std::span image(static_cast<const std::byte*>(mapping->data), image_bytes);
+  using Mapping = std::shared_ptr<const void>;
+  auto mapping = std::make_unique<Mapping>(file.map(image_bytes));
+  if (!*mapping) return;
+  const std::span image(static_cast<const std::byte*>(mapping->get()), image_bytes);
   if (remembered_hash(path_of(file_name_, ".weights-hash"), stamp, image) != trailer.image_hash) return;
 
-  const auto unmap = [](void* context) { delete static_cast<CacheMapping*>(context); };
+  const auto unmap = [](void* context) { delete static_cast<Mapping*>(context); };
   const weft_weights_image imported{image.size(), image.data(), unmap, mapping.release()};
   if (weft_import_weights(store(), &imported) != WEFT_OK) unmap(imported.context);
 }
@@ -248,16 +194,18 @@ void WeightsCache::load(std::string_view name, uint64_t model_key) {
 void WeightsCache::write_file() const {
   make_cache_folder(folder_);
   const std::string draft_path = path_of(file_name_, ".draft"), path = path_of(file_name_, ".weights");
-  const CacheDescriptor draft = open_in_folder(draft_path, O_WRONLY | O_CREAT);
+  const os::File draft(draft_path, os::File::kCreateNoLink);
   if (!claim_draft(draft, draft_path)) return;
 
-  ImageSink sink{.descriptor = draft.number()};
+  ImageSink sink{.file = draft};
   XXH3_64bits_reset(&sink.hash);
   const weft_writer writer{ImageSink::take, &sink};
   const bool exported = weft_export_weights(store(), &writer) == WEFT_OK;
   const CacheTrailer trailer{model_key_, nonzero_key(XXH3_64bits_digest(&sink.hash))};
-  const bool whole = exported && write_whole(draft.number(), &trailer, sizeof trailer);
-  if (!whole || rename(draft_path.c_str(), path.c_str()) != 0) unlink(draft_path.c_str());
+  const bool whole = exported && draft.write(&trailer, sizeof trailer);
+  std::error_code error;
+  if (whole) std::filesystem::rename(os::path_of(draft_path), os::path_of(path), error);
+  if (!whole || error) std::filesystem::remove(os::path_of(draft_path), error);
 }
 
 void WeightsCache::save() noexcept {
@@ -268,11 +216,11 @@ void WeightsCache::save() noexcept {
   // A failure is not tried again until there is more to save.
   if (std::exchange(saved_count_, info.packed_count) == info.packed_count) return;
   // What was packed from a file that changed meanwhile may belong to neither of its versions.
-  const auto is_unchanged = [](const KeyedFile& file) { return stamp_of(file.descriptor.number()).key == file.stamp; };
+  const auto is_unchanged = [](const KeyedFile& keyed) { return stamp_of(keyed.file).key == keyed.stamp; };
   if (!std::ranges::all_of(keyed_files_, is_unchanged)) return;
   try {
     write_file();
-  } catch (const std::bad_alloc&) {
+  } catch (const std::exception&) {
     return;  // The next process packs the weights again.
   }
 }

@@ -3,7 +3,7 @@
 // else, so no failure of it is reported. docs/weights.md describes the files.
 //
 //   WeightsCache cache(folder);
-//   const uint64_t model_key = cache.key_of_file(path, descriptor, mapping);
+//   const uint64_t model_key = cache.key_of_file(path, file, mapping);
 //   cache.load(path, model_key);
 //   tensor.key = combine_keys(model_key, the tensor's number);  options.weights = cache.store();
 //   cache.save();  // After each create or reshape.
@@ -16,6 +16,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/system/file.h"
 #include "weft_weights.h"
 
 namespace weft::model {
@@ -40,7 +41,7 @@ class WeightsCache {
 
   // A key for all of an open file, of which `mapping` is a mapping. The folder remembers it under `name`, such as the
   // file's path, so that an unchanged file is not read again. With no folder it is merely a new number.
-  uint64_t key_of_file(std::string_view name, int descriptor, std::span<const std::byte> mapping);
+  uint64_t key_of_file(std::string_view name, const os::File& file, std::span<const std::byte> mapping);
   // The same for a model that is only in memory.
   uint64_t key_of_memory(std::span<const std::byte> bytes);
 

@@ -1,11 +1,6 @@
 #include "model/files.h"
 
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include <cerrno>
+#include <algorithm>
 #include <cstring>
 #include <filesystem>
 
@@ -24,8 +19,8 @@ constexpr size_t kMostFilesKeptOpen = 16;
 // The same from every working folder.
 std::string lasting_name(const std::string& path) {
   std::error_code error;
-  const fs::path absolute = fs::absolute(path, error);
-  return error ? path : absolute.lexically_normal().string();
+  const fs::path absolute = fs::absolute(os::path_of(path), error);
+  return error ? path : os::text_of(absolute.lexically_normal());
 }
 
 bool lies_within(const fs::path& file, const fs::path& folder) {
@@ -34,49 +29,22 @@ bool lies_within(const fs::path& file, const fs::path& folder) {
 
 }  // namespace
 
-class MappedFile::Descriptor {
- public:
-  // Opening a pipe would otherwise wait for a writer.
-  explicit Descriptor(const std::string& path) : number(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {}
-  ~Descriptor() {
-    if (number >= 0) close(number);
-  }
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-
-  const int number;
-};
-
-MappedFile::MappedFile(const std::string& path) : path_(path), descriptor_(std::make_unique<Descriptor>(path)) {
-  const auto fail = [&] { invalid("cannot read ", path, ": ", std::generic_category().message(errno)); };
-  const Descriptor& file = *descriptor_;
-  struct stat status {};
-  if (file.number < 0 || fstat(file.number, &status) != 0) fail();
-  if (!S_ISREG(status.st_mode)) invalid("cannot read ", path, ": it is not a regular file");
-  if (status.st_size == 0) return;
-  if (static_cast<uintmax_t>(status.st_size) > PTRDIFF_MAX) throw std::bad_alloc();
-  const auto size = static_cast<size_t>(status.st_size);
-  void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.number, 0);
-  if (start == MAP_FAILED) fail();
-  bytes_ = {static_cast<const uint8_t*>(start), size};
-}
-
-MappedFile::~MappedFile() {
-  if (!bytes_.empty()) munmap(const_cast<uint8_t*>(bytes_.data()), bytes_.size());
-}
-
-void MappedFile::close_descriptor() { descriptor_.reset(); }
-
-void drop_mapped_pages(Bytes part) {
-  const auto page = static_cast<uintptr_t>(sysconf(_SC_PAGESIZE)), start = reinterpret_cast<uintptr_t>(part.data());
-  const uintptr_t first = (start + page - 1) / page * page, last = (start + part.size()) / page * page;
-  if (first < last) madvise(reinterpret_cast<void*>(first), last - first, MADV_DONTNEED);
+MappedFile::MappedFile(const std::string& path) : path_(path), file_(std::in_place, path, os::File::kRead) {
+  const auto fail = [&] { invalid("cannot read ", path, ": ", os::last_file_error()); };
+  const std::optional<os::FileStatus> status = file_->status();
+  if (!status) fail();
+  if (!status->is_regular) invalid("cannot read ", path, ": it is not a regular file");
+  if (status->bytes == 0) return;
+  if (status->bytes > PTRDIFF_MAX) throw std::bad_alloc();
+  const auto size = static_cast<size_t>(status->bytes);
+  mapping_ = file_->map(size);
+  if (!mapping_) fail();
+  bytes_ = {static_cast<const uint8_t*>(mapping_.get()), size};
 }
 
 uint64_t MappedFile::key(WeightsCache& cache) const {
   const std::span<const std::byte> contents = std::as_bytes(bytes_);
-  return descriptor_ ? cache.key_of_file(lasting_name(path_), descriptor_->number, contents)
-                     : cache.key_of_memory(contents);
+  return file_ ? cache.key_of_file(lasting_name(path_), *file_, contents) : cache.key_of_memory(contents);
 }
 
 std::unique_ptr<ModelFiles> ModelFiles::map(const std::string& path) {
@@ -103,7 +71,7 @@ Bytes ModelFiles::beside(std::string_view name) {
   if (path_.empty()) refuse(subject, ", so it must be opened from a file");
   if (by_name_.size() >= kMostFilesBeside) refuse("the model keeps data in over ", kMostFilesBeside, " files");
 
-  const fs::path relative(name);
+  const fs::path relative = os::path_of(name);
   const bool climbs = std::find(relative.begin(), relative.end(), "..") != relative.end();
   if (name.empty() || name.find('\0') != std::string_view::npos) damaged(subject, ", which is no file's name");
   if (relative.has_root_path() || climbs) damaged(subject, ", which is outside its folder");
@@ -114,14 +82,14 @@ Bytes ModelFiles::beside(std::string_view name) {
     if (error) invalid(subject, ", which cannot be read: ", error.message());
     return real;
   };
-  const fs::path folder = resolve(fs::path(path_).parent_path() / ".");
+  const fs::path folder = resolve(os::path_of(path_).parent_path() / ".");
   const fs::path file = resolve(folder / relative);
   // A download cache links a model and its data into one folder from another, so the model's real folder counts too.
-  if (!lies_within(file, folder) && !lies_within(file, resolve(path_).parent_path())) {
+  if (!lies_within(file, folder) && !lies_within(file, resolve(os::path_of(path_)).parent_path())) {
     damaged(subject, ", which is a link that leaves its folder");
   }
-  MappedFile& mapping = by_path_.try_emplace(file.string(), file.string()).first->second;
-  if (by_path_.size() > kMostFilesKeptOpen) mapping.close_descriptor();
+  MappedFile& mapping = by_path_.try_emplace(os::text_of(file), os::text_of(file)).first->second;
+  if (by_path_.size() > kMostFilesKeptOpen) mapping.close_file();
   return (by_name_[std::string(name)] = &mapping)->bytes();
 }
 

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 
+#include "base/system/file.h"
 #include "model/types.h"
 
 namespace weft::model {
@@ -13,25 +15,18 @@ class WeightsCache;
 class MappedFile {
  public:
   explicit MappedFile(const std::string& path);
-  ~MappedFile();
-  MappedFile(const MappedFile&) = delete;
-  MappedFile& operator=(const MappedFile&) = delete;
 
   Bytes bytes() const { return bytes_; }
   // Names the contents for a cache of weights.
   uint64_t key(WeightsCache& cache) const;
-  void close_descriptor();
+  void close_file() { file_.reset(); }
 
  private:
-  class Descriptor;
-
   std::string path_;
-  std::unique_ptr<Descriptor> descriptor_;  // Tells the cache which file this is, whatever the path names by then.
+  std::optional<os::File> file_;  // Tells the cache which file this is, whatever the path names by then.
+  std::shared_ptr<const void> mapping_;
   Bytes bytes_;
 };
-
-// Lets the pages that lie wholly in this part of a mapped file leave the process, until they are read again.
-void drop_mapped_pages(Bytes part);
 
 // What a reader is given. Everything that it hands out lasts as long as it does.
 class ModelFiles {

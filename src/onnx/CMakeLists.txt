@@ -15,6 +15,4 @@ add_library(weft_onnx_reader OBJECT ${reader_sources})
 weft_configure_onnx(weft_onnx_reader)
 target_link_libraries(weft_onnx_reader PRIVATE weft::protozero)
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/provider/CMakeLists.txt)
-  add_subdirectory(provider)
-endif()
+add_subdirectory(provider)

@@ -10,7 +10,7 @@ namespace weft {
 
 extern const Kernels scalar_kernels, sse2_kernels, sse41_kernels, avx_kernels, avx2_kernels, avxvnni_kernels,
     avx512_kernels, avx512vnni_kernels, avx512bf16_kernels, amx_kernels, neonv7_kernels, neon_kernels, neonfp16_kernels,
-    neondot_kernels, i8mm_kernels, sme2_kernels;
+    neondot_kernels, i8mm_kernels, sme2_kernels, rvv_kernels, simd128_kernels, relaxed_kernels;
 
 namespace {
 
@@ -60,6 +60,15 @@ constexpr Level kLevels[] = {
 #endif
 #ifdef WEFT_HAS_sme2
     {sme2_kernels, &Cpu::sme2, Level::kOnRequest},
+#endif
+#ifdef WEFT_HAS_rvv
+    {rvv_kernels, &Cpu::rvv},
+#endif
+#ifdef WEFT_HAS_simd128
+    {simd128_kernels, &Cpu::simd128},
+#endif
+#ifdef WEFT_HAS_relaxed
+    {relaxed_kernels, &Cpu::relaxed_simd},
 #endif
 };
 

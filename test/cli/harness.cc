@@ -1,34 +1,8 @@
 #include "cli/harness.h"
 
-#include <algorithm>
-#include <filesystem>
-
-#include "cli/files.h"
 #include "cli/text.h"
 
 namespace weft::cli {
-
-ScratchFolder::ScratchFolder() : folder_(testing::TempDir() + "weft-XXXXXX") {
-  if (!mkdtemp(folder_.data())) throw std::runtime_error("cannot create " + folder_);
-}
-
-ScratchFolder::~ScratchFolder() {
-  std::error_code ignored;
-  std::filesystem::remove_all(folder_, ignored);
-}
-
-std::string ScratchFolder::write(const std::string& name, const std::string& contents) const {
-  write_files(folder_, {{name, contents}});
-  return path(name);
-}
-
-std::vector<std::string> ScratchFolder::list(const std::string& subfolder) const {
-  std::vector<std::string> names;
-  for (const auto& entry : std::filesystem::directory_iterator(path(subfolder)))
-    names.push_back(entry.path().filename());
-  std::sort(names.begin(), names.end());
-  return names;
-}
 
 std::string image_path(const std::string& name) { return WEFT_TEST_IMAGES "/" + name; }
 

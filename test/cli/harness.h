@@ -7,26 +7,11 @@
 #include <vector>
 
 #include "cli/array.h"
+#include "support/scratch_folder.h"
 
 namespace weft::cli {
 
-// A new folder that is removed with this object.
-class ScratchFolder {
- public:
-  ScratchFolder();
-  ScratchFolder(const ScratchFolder&) = delete;
-  ScratchFolder& operator=(const ScratchFolder&) = delete;
-  ~ScratchFolder();
-
-  std::string path(const std::string& name) const { return folder_ + "/" + name; }
-  // Returns the file's path.
-  std::string write(const std::string& name, const std::string& contents) const;
-  // Sorted.
-  std::vector<std::string> list(const std::string& subfolder) const;
-
- private:
-  std::string folder_;
-};
+using test::ScratchFolder;
 
 // A file of images/. Each is 32 by 16 when upright, in four quarters: red and green above, blue and white below.
 std::string image_path(const std::string& name);

@@ -1,5 +1,7 @@
 // The whole program, from its command line to its files and messages.
+#ifndef _WIN32
 #include <sys/resource.h>
+#endif
 
 #include <filesystem>
 #include <nlohmann/json.hpp>
@@ -152,6 +154,7 @@ TEST_F(Program, LeavesNoHalfWrittenOutput) {
   EXPECT_TRUE(fails(running("blocked"), "output_1.npy: it is a folder"));
   EXPECT_EQ(folder.list("blocked"), Words{"output_1.npy"});
 
+#ifndef _WIN32
   // A limit on the size of files stands for a full disk. It also binds root, as permissions do not.
   rlimit usual{};
   ASSERT_EQ(getrlimit(RLIMIT_FSIZE, &usual), 0);
@@ -162,6 +165,7 @@ TEST_F(Program, LeavesNoHalfWrittenOutput) {
   EXPECT_EQ(status, 1);
   EXPECT_TRUE(has(errors, "cannot write"));
   EXPECT_EQ(folder.list("full"), Words{});
+#endif
 }
 
 TEST_F(Program, RefusesAWrongCommandLine) {

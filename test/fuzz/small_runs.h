@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "support/aligned.h"
 #include "weft.h"
 
 namespace weft::fuzz {
@@ -17,10 +18,10 @@ constexpr uint64_t kDeadlineNanoseconds = 20'000'000;
 
 inline void* allocate_small(void* /*context*/, size_t bytes) {
   if (bytes > kMaxBlockBytes) return nullptr;
-  return std::aligned_alloc(WEFT_ALIGNMENT, (bytes + WEFT_ALIGNMENT - 1) / WEFT_ALIGNMENT * WEFT_ALIGNMENT);
+  return test::allocate_aligned(WEFT_ALIGNMENT, bytes);
 }
 
-constexpr weft_allocator kSmallBlocks{allocate_small, [](void*, void* block, size_t) { std::free(block); }};
+constexpr weft_allocator kSmallBlocks{allocate_small, [](void*, void* block, size_t) { test::free_aligned(block); }};
 
 inline bool succeeded(weft_status status) {
   if (status != WEFT_OK && !*weft_last_error()) std::abort();

@@ -1,12 +1,7 @@
 // Whatever happens to the cache's folder or to the model's file, the answer stays right.
 #include "model/cache.h"
 
-#include <fcntl.h>
 #include <gtest/gtest.h>
-#include <sys/file.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <chrono>
 #include <filesystem>
@@ -14,6 +9,8 @@
 #include <functional>
 #include <thread>
 
+#include "base/system/system.h"
+#include "support/scratch_folder.h"
 #include "support/test_graph.h"
 
 namespace weft::test {
@@ -32,37 +29,35 @@ class CacheFolder : public testing::Test {
   };
 
   void SetUp() override {
-    std::string pattern = testing::TempDir() + "weft_cache_XXXXXX";
-    ASSERT_NE(mkdtemp(pattern.data()), nullptr);
-    root_ = pattern;
+    root_ = os::path_of(scratch_.path(""));
     folder_ = root_ / "made" / "cache";
     write_model(1);
   }
-  void TearDown() override { std::filesystem::remove_all(root_); }
 
   // The model is a square filter whose weights are all equal. Its time of modification never changes.
   void write_model(float weight) const {
     const std::vector weights(kSide * kSide, weight);
-    std::ofstream(root_ / "model", std::ios::binary).write(reinterpret_cast<const char*>(weights.data()), kModelBytes);
-    const timespec times[] = {{1000000000, 0}, {1000000000, 0}};
-    utimensat(AT_FDCWD, (root_ / "model").c_str(), times, 0);
+    // In place, since Windows cannot cut a mapped file short.
+    const auto mode = std::filesystem::exists(root_ / "model") ? std::ios::in : std::ios::out;
+    std::ofstream(root_ / "model", std::ios::binary | mode)
+        .write(reinterpret_cast<const char*>(weights.data()), kModelBytes);
+    std::filesystem::last_write_time(root_ / "model", modified_);
   }
 
   // Does what a process would. The answer is the weight that the runtime computes with.
   Outcome start(
       const char* level = nullptr, const std::function<void()>& before_packing = [] {}) const {
-    const int file = open((root_ / "model").c_str(), O_RDONLY);
-    void* mapping = mmap(nullptr, kModelBytes, PROT_READ, MAP_PRIVATE, file, 0);
-    model::WeightsCache cache(folder_);
-    cache.load("model", cache.key_of_file("model", file, {static_cast<const std::byte*>(mapping), kModelBytes}));
-    close(file);
+    const os::File file(scratch_.path("model"), os::File::kRead);
+    const auto mapping = file.map(kModelBytes);
+    model::WeightsCache cache(os::text_of(folder_));
+    cache.load("model", cache.key_of_file("model", file, {static_cast<const std::byte*>(mapping.get()), kModelBytes}));
     before_packing();
 
     TestGraph graph;
     graph.input(make_tensor({kSide}, std::vector(kSide, 1.0 / kSide)));
     graph.define({}, WEFT_OUTPUT);
     const DefinedGraph defined(graph);
-    const weft_tensor filter{.shape = {2, {kSide, kSide}}, .role = WEFT_CONSTANT, .data = mapping, .key = 1};
+    const weft_tensor filter{.shape = {2, {kSide, kSide}}, .role = WEFT_CONSTANT, .data = mapping.get(), .key = 1};
     const weft_node node{.op = WEFT_OP_FULLY_CONNECTED};
     weft_id inputs[2] = {}, output = 1;
     require_ok(weft_define_tensor(defined.subgraph.get(), &filter, &inputs[1]));
@@ -72,7 +67,6 @@ class CacheFolder : public testing::Test {
     require_ok(weft_create_runtime(defined.subgraph.get(), &options, &created));
     const RuntimeHandle runtime(created, weft_delete_runtime);
     cache.save();
-    munmap(mapping, kModelBytes);
 
     const std::vector<double> answers = invoke(runtime.get(), graph)[0].values();
     EXPECT_EQ(answers, std::vector(kSide, answers[0]));
@@ -105,7 +99,10 @@ class CacheFolder : public testing::Test {
     std::filesystem::last_write_time(path, modified);
   }
 
+  ScratchFolder scratch_;
   Path root_, folder_;
+  const std::filesystem::file_time_type modified_ =
+      std::filesystem::file_time_type::clock::now() - std::chrono::hours(1);
 };
 
 TEST_F(CacheFolder, SparesTheNextStartItsPacking) {
@@ -153,6 +150,7 @@ TEST_F(CacheFolder, ReplacesAFileThatIsCutShortOrDamaged) {
 }
 
 TEST_F(CacheFolder, IgnoresDamagedNotes) {
+  if (os::boot_identity().empty()) GTEST_SKIP() << "this system keeps no notes";
   settle(1);
   for (const size_t place : {0, 8, 16}) {
     damage(files(".model-hash").at(0), place);
@@ -163,11 +161,11 @@ TEST_F(CacheFolder, IgnoresDamagedNotes) {
 
 TEST_F(CacheFolder, IsReadWhenItCannotBeWritten) {
   start();
-  chmod(folder_.c_str(), 0555);
+  std::filesystem::permissions(folder_, std::filesystem::perms{0555});
   EXPECT_EQ(start(), (Outcome{1, false}));
   write_model(2);
   EXPECT_EQ(start(), (Outcome{2, true}));
-  chmod(folder_.c_str(), 0755);
+  std::filesystem::permissions(folder_, std::filesystem::perms{0755});
 
   folder_ = root_ / "model" / "cannot be made";
   EXPECT_EQ(start(), (Outcome{2, true}));
@@ -177,13 +175,13 @@ TEST_F(CacheFolder, LeavesTheFileToAnotherWriter) {
   start();
   const Path draft = files(".weights").at(0).replace_extension(".draft");
   std::ofstream(draft) << std::string(2 * kModelBytes, 'x');
-  const int other = open(draft.c_str(), O_WRONLY);
-  ASSERT_EQ(flock(other, LOCK_EX), 0);
+  std::optional<os::File> other(std::in_place, os::text_of(draft), os::File::kCreateNoLink);
+  ASSERT_TRUE(other->try_lock());
   write_model(2);
   EXPECT_EQ(start(), (Outcome{2, true}));
   EXPECT_EQ(std::filesystem::file_size(draft), 2 * kModelBytes);
 
-  close(other);  // As when that writer dies.
+  other.reset();  // As when that writer dies.
   EXPECT_EQ(start(), (Outcome{2, true}));
   EXPECT_EQ(start(), (Outcome{2, false}));
   EXPECT_TRUE(files(".draft").empty());

@@ -36,6 +36,8 @@ def test_names_what_is_wrong_with_a_file(tmp_path):
         weft.Model(files.dense()[:100])
     with pytest.raises(ValueError, match="threads"):
         weft.Model(files.dense(), threads=0)
+    with pytest.raises(ValueError, match="fp32, bf16 or bf16x3"):
+        weft.Model(files.dense(), precision="fp8")
     model = weft.Model(files.unknown_operator())
     assert [name for name, _ in model.unsupported()] == ["Juggle"]
     with pytest.raises(NotImplementedError, match="Juggle"):

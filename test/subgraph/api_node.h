@@ -6,17 +6,15 @@
 #include <deque>
 
 #include "subgraph/api_choices.h"
+#include "support/aligned.h"
 #include "support/random_node.h"
 
 namespace weft::test {
 
 constexpr size_t kMostOperandBytes = 1 << 17, kMostBlockBytes = 64 * kMostOperandBytes;
 constexpr weft_allocator kModestAllocator = {
-    [](void*, size_t bytes) {
-      void* block = nullptr;
-      return bytes <= kMostBlockBytes && posix_memalign(&block, WEFT_ALIGNMENT, bytes) == 0 ? block : nullptr;
-    },
-    [](void*, void* block, size_t) { std::free(block); }};
+    [](void*, size_t bytes) { return bytes <= kMostBlockBytes ? allocate_aligned(WEFT_ALIGNMENT, bytes) : nullptr; },
+    [](void*, void* block, size_t) { free_aligned(block); }};
 
 inline bool succeeded(weft_status status) {
   if (status != WEFT_OK && !*weft_last_error()) throw std::logic_error("a failure has no message");

@@ -6,6 +6,8 @@
 #include <cstdlib>
 #include <new>
 
+#include "support/aligned.h"
+
 namespace weft::test::heap {
 namespace {
 
@@ -13,9 +15,9 @@ std::atomic<size_t> made{0}, total_bytes{0}, alive{0}, doomed{SIZE_MAX};
 
 #ifndef WEFT_THREAD_SANITIZER
 void* take(size_t bytes, std::align_val_t alignment = std::align_val_t{alignof(std::max_align_t)}) noexcept {
-  void* block = nullptr;
   if (made++ == doomed) return nullptr;
-  if (posix_memalign(&block, std::max(static_cast<size_t>(alignment), sizeof(void*)), bytes) != 0) return nullptr;
+  void* block = allocate_aligned(static_cast<size_t>(alignment), bytes);
+  if (!block) return nullptr;
   ++alive;
   total_bytes += bytes;
   return block;
@@ -25,7 +27,7 @@ void* or_throw(void* block) { return block ? block : throw std::bad_alloc(); }
 
 [[gnu::noinline]] void give_back(void* block) {
   if (block) --alive;
-  std::free(block);
+  free_aligned(block);
 }
 #endif
 

@@ -4,6 +4,8 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "support/aligned.h"
+
 namespace weft::test {
 namespace {
 
@@ -106,15 +108,15 @@ std::vector<Tensor> BoundRuntime::invoke() {
 weft_allocator HostAllocator::functions() {
   const auto allocate = [](void* context, size_t bytes) -> void* {
     auto& self = *static_cast<HostAllocator*>(context);
-    void* block = nullptr;
-    if (self.failing || posix_memalign(&block, WEFT_ALIGNMENT, bytes) != 0) return nullptr;
+    void* block = self.failing ? nullptr : allocate_aligned(WEFT_ALIGNMENT, bytes);
+    if (!block) return nullptr;
     ++self.calls;
     self.peak = std::max(self.peak, self.held += bytes);
     return std::memset(block, 0xFF, bytes);
   };
   const auto deallocate = [](void* context, void* block, size_t bytes) {
     static_cast<HostAllocator*>(context)->held -= bytes;
-    std::free(block);
+    free_aligned(block);
   };
   return {allocate, deallocate, this};
 }

@@ -1,6 +1,8 @@
 // Runtimes on every kind of threads.
+#ifndef _WIN32
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 #include <cfenv>
 #include <deque>
@@ -178,6 +180,7 @@ TEST(Threads, EveryWorkerFlushesDenormalsAndGetsItsModeBack) {
   EXPECT_EQ(host.launches, 1U);
 }
 
+#ifndef _WIN32
 TEST(Threads, AForkedChildRunsACloneWithoutTheParentsPool) {
   const PoolHandle pool = make_pool(2);
   const TestGraph graph = layered_graph(301);
@@ -195,6 +198,7 @@ TEST(Threads, AForkedChildRunsACloneWithoutTheParentsPool) {
   ASSERT_EQ(waitpid(child, &status, 0), child);
   EXPECT_EQ(status, 0);
 }
+#endif
 
 // A suite with such a name runs before all others, so nothing is initialised yet.
 TEST(FirstUseDeathTest, MayComeFromManyThreadsAtOnce) {

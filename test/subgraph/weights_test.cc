@@ -1,14 +1,14 @@
 // The store of weights: what is shared, what is skipped on a hit, and what is chosen again for a new shape.
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include <cstdio>
 #include <cstring>
 #include <utility>
 
 #include "base/memory.h"
+#include "base/system/file.h"
 #include "subgraph/host.h"
 #include "support/layers.h"
+#include "support/scratch_folder.h"
 #include "weft_weights.h"
 
 namespace weft::test {
@@ -333,18 +333,16 @@ TEST(Weights, APersistentTableStaysWhereItIs) {
 TEST(Weights, AMappedConstantCanBeReadAgainAfterItsPagesHaveGone) {
   const TestGraph declared = scaled_convolution(1), real = scaled_convolution(16);
   const std::vector<uint8_t>& filter = declared.tensors[1].tensor.bytes;
-  const std::unique_ptr<FILE, int (*)(FILE*)> file(std::tmpfile(), std::fclose);
-  ASSERT_EQ(write(fileno(file.get()), filter.data(), filter.size()), static_cast<ssize_t>(filter.size()));
-  void* mapping = mmap(nullptr, filter.size(), PROT_READ, MAP_PRIVATE, fileno(file.get()), 0);
-  ASSERT_NE(mapping, MAP_FAILED);
-  RuntimeHandle runtime = create_adjusted(declared, {}, [&](weft_id id, weft_tensor& tensor) {
+  const ScratchFolder folder;
+  const auto mapping =
+      os::File(folder.write("filter", {filter.begin(), filter.end()}), os::File::kRead).map(filter.size());
+  ASSERT_TRUE(mapping);
+  const RuntimeHandle runtime = create_adjusted(declared, {}, [&](weft_id id, weft_tensor& tensor) {
     if (id != 1) return;
-    tensor.data = mapping;
+    tensor.data = mapping.get();
     tensor.persistent = tensor.mapped = true;
   });
   EXPECT_TRUE(same_bits(invoke(runtime.get(), real), run(real)));
-  runtime.reset();
-  munmap(mapping, filter.size());
 }
 
 }  // namespace

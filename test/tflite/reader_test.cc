@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "support/scratch_folder.h"
 #include "tflite/opened_model.h"
 
 namespace weft::test {
@@ -135,21 +136,23 @@ TEST(Reader, NamesAnUnsupportedInputThatNothingReads) {
 }
 
 TEST(Reader, OpensOnlyRegularFiles) {
-  std::string folder = testing::TempDir() + "weft_reader_XXXXXX";
-  ASSERT_NE(mkdtemp(folder.data()), nullptr);
+  const test::ScratchFolder folder;
   const std::vector<uint8_t> bytes = addition_model().serialize();
-  std::ofstream(folder + "/model", std::ios::binary) << std::string(bytes.begin(), bytes.end());
-  ASSERT_EQ(mkfifo((folder + "/pipe").c_str(), 0600), 0);
+  std::vector refusals{std::pair("", "regular"), {"absent", "No such file"}};
+#ifndef _WIN32
+  ASSERT_EQ(mkfifo(folder.path("pipe").c_str(), 0600), 0);
+  refusals.emplace_back("pipe", "regular");
+#endif
 
   weft_tflite_model* model = nullptr;
-  for (const auto& [name, words] : {std::pair("", "directory"), {"/absent", "No such file"}, {"/pipe", "regular"}}) {
-    EXPECT_EQ(weft_tflite_open_file((folder + name).c_str(), &model), WEFT_INVALID_ARGUMENT);
+  for (const auto& [name, words] : refusals) {
+    EXPECT_EQ(weft_tflite_open_file(folder.path(name).c_str(), &model), WEFT_INVALID_ARGUMENT);
     EXPECT_PRED_FORMAT2(testing::IsSubstring, words, weft_last_error());
     EXPECT_EQ(model, nullptr);
   }
-  EXPECT_EQ(weft_tflite_open_file((folder + "/model").c_str(), &model), WEFT_OK) << weft_last_error();
+  const std::string path = folder.write("model", {bytes.begin(), bytes.end()});
+  EXPECT_EQ(weft_tflite_open_file(path.c_str(), &model), WEFT_OK) << weft_last_error();
   weft_tflite_delete_model(model);
-  std::filesystem::remove_all(folder);
 }
 
 TEST(Reader, RefusesNullArguments) {

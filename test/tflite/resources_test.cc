@@ -2,6 +2,7 @@
 #include <cstdlib>
 
 #include "subgraph/heap_probe.h"
+#include "support/aligned.h"
 #include "tflite/opened_model.h"
 
 namespace weft::test {
@@ -43,10 +44,10 @@ TEST(ReaderResources, TheHostsAllocatorBoundsWhatASmallFileAsksFor) {
   constexpr size_t kMostBytes = 1 << 20;
   const weft_runtime_options options{.allocator = {[](void*, size_t bytes) {
                                                      return bytes <= kMostBytes
-                                                                ? std::aligned_alloc(WEFT_ALIGNMENT, kMostBytes)
+                                                                ? test::allocate_aligned(WEFT_ALIGNMENT, kMostBytes)
                                                                 : nullptr;
                                                    },
-                                                   [](void*, void* block, size_t) { std::free(block); }}};
+                                                   [](void*, void* block, size_t) { test::free_aligned(block); }}};
   weft_runtime* runtime = nullptr;
   EXPECT_EQ(weft_create_runtime(subgraph, &options, &runtime), WEFT_OUT_OF_MEMORY);
   weft_delete_runtime(runtime);

@@ -3,13 +3,15 @@
 #include <cstdlib>
 #include <thread>
 
+#include "support/aligned.h"
+
 namespace weft::test {
 namespace {
 
 void* allocate_counted(void* context, size_t alignment, size_t size) {
   HostMemory& memory = *static_cast<HostMemory*>(context);
-  void* block = nullptr;
-  if (memory.exhausted || posix_memalign(&block, alignment, size) != 0) return nullptr;
+  void* block = memory.exhausted ? nullptr : test::allocate_aligned(alignment, size);
+  if (!block) return nullptr;
   ++memory.live_blocks;
   ++memory.allocations;
   return block;
@@ -17,7 +19,7 @@ void* allocate_counted(void* context, size_t alignment, size_t size) {
 
 void free_counted(void* context, void* block) {
   --static_cast<HostMemory*>(context)->live_blocks;
-  std::free(block);
+  test::free_aligned(block);
 }
 
 // A process initialises once, so what comes before, and a first use from several threads at once, are checked here.

@@ -3,9 +3,7 @@ add_library(weft_ort MODULE ${provider_sources} $<TARGET_OBJECTS:weft_onnx_mappi
 weft_configure(weft_ort)
 target_compile_options(weft_ort PRIVATE $<$<CONFIG:Release>:-O1>)
 target_link_libraries(weft_ort PRIVATE weft_model_base)
-set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-target_link_options(weft_ort PRIVATE LINKER:--version-script=${exports})
-set_target_properties(weft_ort PROPERTIES LINK_DEPENDS ${exports})
+weft_export_listed(weft_ort ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 
 # The provider needs no header of ONNX Runtime. Where there are some, its declarations are compared with them.
 if(WEFT_BUILD_TESTS)

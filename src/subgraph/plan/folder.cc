@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/system/system.h"
 #include "subgraph/graph/evaluate.h"
 #include "subgraph/graph/last_error.h"
 
@@ -121,7 +122,8 @@ void Folder::evaluate(const Node& fold) {
 void Folder::done_reading(ValueId id) const {
   if (id == kNoValue) return;
   const Value& value = graph_.values[id];
-  if (value.mapped && value.data && value.bytes() >= kLeastDroppedBytes) drop_mapped_pages(value.data, value.bytes());
+  if (value.mapped && value.data && value.bytes() >= kLeastDroppedBytes)
+    os::drop_mapped_pages(value.data, value.bytes());
 }
 
 void Folder::finish(std::span<const ValueId> inputs) {

@@ -1,10 +1,8 @@
 #include "tflite/api/flat_model.h"
 
-#include <cerrno>
-#include <cstdio>
 #include <cstring>
-#include <filesystem>
 
+#include "base/system/file.h"
 #include "tflite/reader/parse.h"
 
 namespace weft::tflite {
@@ -27,19 +25,17 @@ Description describe_for_subgraph(Bytes file) {
 // The file is read rather than mapped: a mapped file that shrinks or changes later would crash the host.
 FileBytes::FileBytes(const char* path) {
   const auto fail = [&](const std::string& reason) { invalid("cannot read ", path, ": ", reason); };
-  std::error_code error;
-  const uintmax_t size = std::filesystem::file_size(path, error);
-  if (error) fail(error == std::errc::not_supported ? "it is not a regular file" : error.message());
-  if (size > PTRDIFF_MAX) throw std::bad_alloc();
-  const auto close = [](std::FILE* file) { std::fclose(file); };
-  const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path, "rbe"));
-  if (!file) fail(std::generic_category().message(errno));
+  const os::File file(path, os::File::kRead);
+  const std::optional<os::FileStatus> status = file.status();
+  if (!status) fail(os::last_file_error());
+  if (!status->is_regular) fail("it is not a regular file");
+  if (status->bytes > PTRDIFF_MAX) throw std::bad_alloc();
+  const auto size = static_cast<size_t>(status->bytes);
 
   uint8_t header[kHeaderBytes];
-  check_header({header, std::fread(header, 1, sizeof header, file.get())});
-  if (std::fseek(file.get(), 0, SEEK_SET) != 0 || std::fread(own(size), 1, size, file.get()) != size) {
-    fail("it could not be read to its end");
-  }
+  const size_t header_bytes = std::min(size, sizeof header);
+  if (file.read(0, header, header_bytes)) check_header({header, header_bytes});
+  if (!file.read(0, own(size), size)) fail("it could not be read to its end");
 }
 
 FileBytes::FileBytes(Bytes bytes) : bytes_(bytes) {

@@ -1,4 +1,4 @@
-#include "base/thread_count.h"
+#include "base/system/linux.h"
 
 #include <gtest/gtest.h>
 #include <sched.h>
@@ -14,7 +14,7 @@ namespace weft {
 namespace {
 
 // A folder that stands for a machine's /proc and /sys.
-class CgroupLimit : public testing::Test {
+class LinuxProcessors : public testing::Test {
  protected:
   void SetUp() override { ASSERT_NE(mkdtemp(root_.data()), nullptr); }
   void TearDown() override { std::filesystem::remove_all(root_); }
@@ -23,13 +23,14 @@ class CgroupLimit : public testing::Test {
     std::filesystem::create_directories(std::filesystem::path(root_ + path).parent_path());
     std::ofstream(root_ + path) << contents << '\n';
   }
-  std::optional<size_t> limit() const { return cgroup_processor_limit(root_); }
+  std::optional<size_t> limit() const { return os::cgroup_processor_limit(root_); }
+  size_t big_among(std::vector<size_t> processors) const { return os::count_big_processors(root_, processors); }
 
  private:
   std::string root_ = testing::TempDir() + "weft_cgroup_XXXXXX";
 };
 
-TEST_F(CgroupLimit, IsTheLeastOfAllAncestorsInVersion2) {
+TEST_F(LinuxProcessors, IsTheLeastOfAllAncestorsInVersion2) {
   EXPECT_EQ(limit(), std::nullopt);
   write("/proc/self/mountinfo",
         "20 1 8:1 / / rw - ext4 /dev/sda rw\n30 20 0:26 / /sys/fs/cgroup rw shared:4 - cgroup2 none rw");
@@ -44,7 +45,16 @@ TEST_F(CgroupLimit, IsTheLeastOfAllAncestorsInVersion2) {
   EXPECT_EQ(limit(), 1U);
 }
 
-TEST_F(CgroupLimit, FindsAContainersOwnPartInVersion1) {
+TEST_F(LinuxProcessors, LeavesOutLittleCores) {
+  EXPECT_EQ(big_among({0, 1, 2, 3}), 4U);
+  const char* capacities[] = {"280", "280", "855", "1024"};
+  for (size_t i = 0; i < 4; ++i)
+    write("/sys/devices/system/cpu/cpu" + std::to_string(i) + "/cpu_capacity", capacities[i]);
+  EXPECT_EQ(big_among({0, 1, 2, 3}), 2U);
+  EXPECT_EQ(big_among({0, 1}), 2U);
+}
+
+TEST_F(LinuxProcessors, FindsAContainersOwnPartInVersion1) {
   write("/proc/self/mountinfo",
         "31 20 0:27 /docker/a /sys/fs/cgroup/cpuset ro - cgroup cgroup rw,cpuset\n"
         "32 20 0:28 /docker/a /sys/fs/cgroup/cpu ro - cgroup cgroup rw,cpu,cpuacct");
@@ -59,7 +69,7 @@ TEST_F(CgroupLimit, FindsAContainersOwnPartInVersion1) {
   EXPECT_EQ(limit(), 2U);
 }
 
-TEST_F(CgroupLimit, IgnoresWhatItCannotRead) {
+TEST_F(LinuxProcessors, IgnoresWhatItCannotRead) {
   write("/proc/self/mountinfo", "\n- -\n30 20 0:26 / /groups rw - cgroup2");
   write("/proc/self/cgroup", "nonsense");
   for (const char* contents : {"", "100000", "100000 0", "many few"}) {
@@ -73,7 +83,7 @@ TEST(DefaultThreadCount, FollowsTheAffinityMask) {
     cpu_set_t set;
     ASSERT_EQ(sched_getaffinity(0, sizeof set, &set), 0);
     const auto allowed = static_cast<size_t>(CPU_COUNT(&set));
-    EXPECT_EQ(weft_default_thread_count(), std::min(allowed, cgroup_processor_limit("").value_or(allowed)));
+    EXPECT_EQ(weft_default_thread_count(), std::min(allowed, os::cgroup_processor_limit("").value_or(allowed)));
     CPU_ZERO(&set);
     CPU_SET(sched_getcpu(), &set);
     ASSERT_EQ(sched_setaffinity(0, sizeof set, &set), 0);

@@ -1,15 +1,21 @@
-#include "base/thread_count.h"
+// Linux and Android, beyond posix.cc.
+#ifdef __linux__
+#include "base/system/linux.h"
 
 #include <sched.h>
+#include <sys/auxv.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <fstream>
 #include <sstream>
 #include <thread>
+#include <vector>
 
-#include "weft.h"
+#include "base/system/system.h"
 
-namespace weft {
+namespace weft::os {
 namespace {
 
 bool lists_cpu_controller(const std::string& list) { return ("," + list + ",").find(",cpu,") != std::string::npos; }
@@ -57,12 +63,21 @@ size_t quota_under_mount(const std::string& root, const std::string& line) {
   return least;
 }
 
-size_t processors_in_affinity_mask() {
-#if defined(__linux__)
-  cpu_set_t sets[8];  // One holds 1024 processors, and the kernel refuses a mask shorter than its own.
-  if (sched_getaffinity(0, sizeof sets, sets) == 0) return CPU_COUNT_S(sizeof sets, sets);
+#if defined(__aarch64__) || defined(__arm__)
+constexpr bool kMayHaveLittleCores = true;
+#else
+constexpr bool kMayHaveLittleCores = false;
 #endif
-  return std::thread::hardware_concurrency();
+
+size_t big_processors_in_affinity_mask() {
+  cpu_set_t sets[8];  // One holds 1024 processors, and the kernel refuses a mask shorter than its own.
+  if (sched_getaffinity(0, sizeof sets, sets) != 0) return std::thread::hardware_concurrency();
+  if (!kMayHaveLittleCores) return CPU_COUNT_S(sizeof sets, sets);
+  std::vector<size_t> processors;
+  for (size_t processor = 0; processor < 8 * sizeof sets; ++processor) {
+    if (CPU_ISSET_S(processor, sizeof sets, sets)) processors.push_back(processor);
+  }
+  return count_big_processors("", processors);
 }
 
 }  // namespace
@@ -74,13 +89,53 @@ std::optional<size_t> cgroup_processor_limit(const std::string& root) {
   return least == SIZE_MAX ? std::nullopt : std::optional(least);
 }
 
-}  // namespace weft
-
-size_t weft_default_thread_count() noexcept {
-  const size_t processors = std::clamp<size_t>(weft::processors_in_affinity_mask(), 1, WEFT_MAX_THREADS);
-  try {
-    return std::min(processors, weft::cgroup_processor_limit("").value_or(processors));
-  } catch (const std::bad_alloc&) {
-    return 1;
+size_t count_big_processors(const std::string& root, std::span<const size_t> processors) {
+  std::vector<size_t> capacities(processors.size());
+  size_t most = 0;
+  for (size_t i = 0; i < processors.size(); ++i) {
+    std::ifstream(root + "/sys/devices/system/cpu/cpu" + std::to_string(processors[i]) + "/cpu_capacity") >>
+        capacities[i];
+    most = std::max(most, capacities[i]);
   }
+  return std::ranges::count_if(capacities, [&](size_t capacity) { return capacity == 0 || 2 * capacity >= most; });
 }
+
+size_t usable_processors() {
+  return std::min(big_processors_in_affinity_mask(), cgroup_processor_limit("").value_or(SIZE_MAX));
+}
+
+std::string boot_identity() {
+  std::string identity;
+  std::ifstream("/proc/sys/kernel/random/boot_id") >> identity;
+  return identity;
+}
+
+// Older C libraries do not name these bits.
+VectorFeatures vector_features() {
+  [[maybe_unused]] const auto has = [](int word, int bit) { return (uint64_t{getauxval(word)} >> bit & 1) != 0; };
+#if defined(__aarch64__)
+  return {.fp16 = has(AT_HWCAP, /*FPHP*/ 9) && has(AT_HWCAP, /*ASIMDHP*/ 10),
+          .dot = has(AT_HWCAP, 20),
+          .i8mm = has(AT_HWCAP2, 13),
+          .sme2 = has(AT_HWCAP2, 37)};
+#elif defined(__arm__)
+  return {.neon = has(AT_HWCAP, 12)};
+#elif defined(__riscv)
+  return {.rvv = has(AT_HWCAP, 'V' - 'A')};
+#else
+  return {};
+#endif
+}
+
+bool request_tile_state() {
+#if defined(__x86_64__) && !defined(__ANDROID__)
+  constexpr int kRequestPermission = 0x1023, kTileData = 18;
+  static const bool is_granted = syscall(SYS_arch_prctl, kRequestPermission, kTileData) == 0;
+  return is_granted;
+#else
+  return false;
+#endif
+}
+
+}  // namespace weft::os
+#endif

@@ -1,0 +1,10 @@
+# Cross-compiles for macOS with Zig, which brings Apple's C headers. CMAKE_OSX_ARCHITECTURES is arm64 or x86_64.
+set(CMAKE_SYSTEM_NAME Darwin)
+set(CMAKE_SYSTEM_PROCESSOR ${CMAKE_OSX_ARCHITECTURES})
+string(REPLACE arm64 aarch64 architecture ${CMAKE_OSX_ARCHITECTURES})
+set(CMAKE_C_COMPILER zig cc -target ${architecture}-macos)
+set(CMAKE_CXX_COMPILER zig c++ -target ${architecture}-macos)
+find_program(CMAKE_AR llvm-ar-19 REQUIRED)
+find_program(CMAKE_RANLIB llvm-ranlib-19 REQUIRED)
+find_program(CMAKE_INSTALL_NAME_TOOL llvm-install-name-tool-19 REQUIRED)
+include(${CMAKE_CURRENT_LIST_DIR}/foreign.cmake)
