@@ -67,3 +67,87 @@ stage_windows() {
   mkdir -p build-windows/é-ж-织
   TMPDIR=$root/build-windows/é-ж-织 check_models --weft "wine build-windows/weft.exe" --same-bits-as build/weft float quantized
 }
+
+build_web() {
+  use_conda emscripten=4.0.9
+  # The optimiser that comes with that package is too old for it.
+  use_conda binaryen=121
+  export EM_BINARYEN_ROOT=$root/build-tools/binaryen
+  use_debian_sources
+  scripts/build-web "${source_options[@]}"
+}
+
+stage_web() {
+  install_packages chromium node-typescript
+  use_python
+  build_release weft_program
+  build_web
+  local engine
+  for engine in build-web/package/engines/*.wasm; do
+    gzip --stdout "$engine" | wc --bytes | awk '{ print $1, "bytes compressed; the limit is 1000000"; exit !($1 < 1000000) }'
+  done
+  pip install --quiet --disable-pip-version-check playwright==1.66.1
+  run_pytest test/web
+  tsc --noEmit --strict --target es2022 --moduleResolution node test/web/typed_use.ts
+  local in_node="node bench/web_program.js build-web/package"
+  check_models --weft "$in_node" --same-bits-as build/weft float quantized
+  # Without fused multiply-adds, as in stage_levels.
+  WEFT_ISA=simd128 check_models --weft "$in_node" --threads 1 --limit hair_segmentation_fp32 5e-4 float quantized
+}
+
+# Nothing here can run the result, so it is only compiled and linked.
+stage_macos() {
+  install_packages llvm-19 file
+  use_conda zig=0.15.2
+  local architecture
+  for architecture in arm64 x86_64; do
+    configure_foreign --preset release -B "build-macos/$architecture" --toolchain cmake/macos.cmake -DWEFT_WERROR=ON \
+      -DCMAKE_OSX_ARCHITECTURES=$architecture -DWEFT_BUILD_TESTS=OFF
+    build "build-macos/$architecture" weft_program
+    file "build-macos/$architecture/weft" | grep "Mach-O 64-bit $architecture"
+  done
+}
+
+# Debian 12's QEMU has no SME2.
+stage_sme2() {
+  stage_sysroot
+  use_conda qemu-execve-aarch64=10.2.2
+  build_release weft_program
+  build_preset aarch64 weft_program weft_{ukernels,operators}_test
+  local bytes emulator
+  for bytes in 16 32 64 256; do
+    emulator=(qemu-execve-aarch64 -cpu "max,pauth=off,sme-default-vector-length=$bytes" -L /usr/aarch64-linux-gnu)
+    WEFT_ISA=sme2 WEFT_TEST_LEVEL=sme2 run_cases "${emulator[@]}" build-aarch64/weft_ukernels_test --gtest_filter='*sme2:Levels.*'
+    WEFT_TEST_SCALE=0.3 run_cases "${emulator[@]}" build-aarch64/weft_operators_test --gtest_filter='MatrixUnit.*'
+    WEFT_ISA=sme2 check_models --weft "${emulator[*]} build-aarch64/weft" resnet8_cifar10_{fp32,int8}
+  done
+  emulator=(qemu-execve-aarch64 -cpu "max,pauth=off,sme-default-vector-length=64" -L /usr/aarch64-linux-gnu)
+  check_models --weft "env WEFT_ISA=sme2 ${emulator[*]} build-aarch64/weft" --same-bits-as build/weft float quantized
+}
+
+# Debian 12's QEMU does not tell programs of the vector extension. That of Debian 13 needs no library.
+stage_riscv() {
+  install_packages clang-19 lld-19 g++-riscv64-linux-gnu
+  local tools=$root/build-tools/qemu-user
+  if [[ ! -d $tools ]]; then
+    mkdir -p build-tools
+    (cd build-tools && from_next_debian download qemu-user && dpkg -x qemu-user_*.deb "$tools" && rm qemu-user_*.deb)
+  fi
+  build_release weft_program
+  configure_foreign --preset riscv64
+  build build-riscv64 weft_program weft_{ukernels,operators}_test
+  local bits emulator=("$tools/usr/bin/qemu-riscv64" -L /usr/riscv64-linux-gnu -cpu)
+  check_models --weft "${emulator[*]} rv64 build-riscv64/weft" resnet8_cifar10_{fp32,int8}
+  for bits in 128 256 1024; do
+    test_kernels build-riscv64 rvv "${emulator[@]}" "rv64,v=true,vlen=$bits"
+    check_models --weft "${emulator[*]} rv64,v=true,vlen=$bits build-riscv64/weft" resnet8_cifar10_{fp32,int8}
+  done
+  WEFT_TEST_SCALE=0.05 run_cases "${emulator[@]}" rv64,v=true,vlen=256 build-riscv64/weft_operators_test
+  check_models --weft "${emulator[*]} rv64,v=true,vlen=256 build-riscv64/weft" --same-bits-as build/weft float quantized
+}
+
+stage_workflow() {
+  use_conda actionlint=1.7.12
+  actionlint .github/workflows/*.yml
+  echo "The workflow is sound."
+}

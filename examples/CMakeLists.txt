@@ -3,8 +3,8 @@ weft_sources(examples *.c)
 find_package(OpenMP QUIET COMPONENTS C)
 foreach(source ${examples})
   get_filename_component(name ${source} NAME_WE)
-  if(WIN32 AND name MATCHES "^(memory|operator)$")
-    continue() # They use posix_memalign.
+  if(WIN32 AND name MATCHES "^(memory|openmp|operator)$")
+    continue() # They use posix_memalign, or a DLL of the compiler's.
   endif()
   set(libraries weft::weft m)
   set(arguments "")

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <memory>
 
+#include "base/system/file.h"
 #include "base/system/system.h"
 #include "cli/text.h"
 
@@ -30,6 +31,9 @@ bool write_new_file(const std::string& path, const std::string& contents) {
 }  // namespace
 
 std::string read_file(const std::string& path) {
+  std::error_code ignored;
+  if (std::filesystem::is_directory(os::path_of(path), ignored))
+    throw Error("cannot read " + path + ": it is a directory");
   const std::unique_ptr<std::FILE, CloseFile> file(std::fopen(path.c_str(), "rb"));
   if (!file) fail_with_errno("read", path);
   std::string contents;
@@ -41,7 +45,7 @@ std::string read_file(const std::string& path) {
 
 void write_files(const std::string& folder, const std::vector<NamedFile>& files) {
   std::error_code failure;
-  std::filesystem::create_directories(folder, failure);
+  std::filesystem::create_directories(os::path_of(folder), failure);
   if (failure) throw Error(format("cannot create the folder %s: %s", folder.c_str(), failure.message().c_str()));
   const auto final_path = [&](const NamedFile& file) { return folder + "/" + file.name; };
   const auto draft_path = [&](const NamedFile& file) {
@@ -50,13 +54,13 @@ void write_files(const std::string& folder, const std::vector<NamedFile>& files)
   try {
     for (const NamedFile& file : files) {
       const std::string path = final_path(file);
-      if (std::filesystem::is_directory(path, failure)) throw Error("cannot write " + path + ": it is a folder");
+      if (std::filesystem::is_directory(os::path_of(path), failure))
+        throw Error("cannot write " + path + ": it is a folder");
       if (!write_new_file(draft_path(file), file.contents)) fail_with_errno("write", path);
     }
     for (const NamedFile& file : files) {
       const std::string path = final_path(file);
-      std::filesystem::rename(draft_path(file), path, failure);
-      if (failure) throw Error("cannot write " + path + ": " + failure.message());
+      if (!os::replace_file(draft_path(file), path)) throw Error("cannot write " + path + ": " + os::last_file_error());
     }
   } catch (...) {
     for (const NamedFile& file : files) std::remove(draft_path(file).c_str());

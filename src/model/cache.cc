@@ -203,9 +203,8 @@ void WeightsCache::write_file() const {
   const bool exported = weft_export_weights(store(), &writer) == WEFT_OK;
   const CacheTrailer trailer{model_key_, nonzero_key(XXH3_64bits_digest(&sink.hash))};
   const bool whole = exported && draft.write(&trailer, sizeof trailer);
-  std::error_code error;
-  if (whole) std::filesystem::rename(os::path_of(draft_path), os::path_of(path), error);
-  if (!whole || error) std::filesystem::remove(os::path_of(draft_path), error);
+  std::error_code ignored;
+  if (!whole || !os::replace_file(draft_path, path)) std::filesystem::remove(os::path_of(draft_path), ignored);
 }
 
 void WeightsCache::save() noexcept {

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
+#include "base/system/file.h"
 #include "cli/commands.h"
 #include "cli/files.h"
 #include "cli/harness.h"
@@ -141,7 +142,7 @@ TEST_F(Program, RefusesBadFilesInOneLineAndWritesNothing) {
   EXPECT_TRUE(fails(running(model, folder.write("x.csv", "1,2,3")), "x.csv: it is not a .npy, PNG, JPEG or BMP file"));
   EXPECT_TRUE(
       fails({"run", model, "--output-dir", results}, "got 0 --input, but the model takes 1: 'x' float32 [1, 3]"));
-  EXPECT_FALSE(std::filesystem::exists(results));
+  EXPECT_FALSE(std::filesystem::exists(os::path_of(results)));
 }
 
 TEST_F(Program, LeavesNoHalfWrittenOutput) {
@@ -150,7 +151,7 @@ TEST_F(Program, LeavesNoHalfWrittenOutput) {
   };
   EXPECT_TRUE(fails(running("x.npy/below"), "cannot create the folder"));
 
-  std::filesystem::create_directories(folder.path("blocked/output_1.npy"));
+  std::filesystem::create_directories(os::path_of(folder.path("blocked/output_1.npy")));
   EXPECT_TRUE(fails(running("blocked"), "output_1.npy: it is a folder"));
   EXPECT_EQ(folder.list("blocked"), Words{"output_1.npy"});
 
@@ -214,9 +215,11 @@ TEST_F(Program, NamesFromAModelStayText) {
     EXPECT_TRUE(has(out + errors, "%s"));
     EXPECT_EQ((out + errors).find_first_of("\x1B\xFF"), std::string::npos);
   }
+#ifndef _WIN32  // It has no such names.
   const std::string odd_path = folder.write(name, read_file(sound));
   const auto report = nlohmann::json::parse(succeed({"bench", odd_path, "--seconds", "0", "--json", "--profile"}));
   EXPECT_TRUE(has(report.at("model"), "\"%s\\\x1B[31m\n\uFFFD"));
+#endif
 }
 
 TEST_F(Program, DemoChecksItselfAndSaysThatItIsUntrained) {

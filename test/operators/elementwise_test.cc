@@ -94,6 +94,7 @@ TEST(Unary, TakesHugeAndSpecialValues) {
   const Tensor special = vector_of({0, -0.0, 1, -1, 0.5, -2.5, 3e38, -3e38, kInf, -kInf, kNan, -kNan});
   for (int op = WEFT_OP_ABS; op <= WEFT_OP_ATANH; ++op) {
     if (op > WEFT_OP_CLAMP && op < WEFT_OP_ERF) continue;
+    if (op == WEFT_OP_TAN && !kLibraryTakesHugeAngles) continue;
     SCOPED_TRACE(weft_op_name(weft_op(op)));
     expect_matches_reference(single_node({.op = weft_op(op), .alpha = 0.5F}, {special}));
   }

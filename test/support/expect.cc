@@ -105,7 +105,8 @@ void for_each_seed(size_t count, const std::function<void(Random&)>& body) {
       only ? first + 1 : static_cast<size_t>(std::ceil(static_cast<double>(count) * (scale ? std::stod(scale) : 1)));
   const testing::TestInfo& test = *testing::UnitTest::GetInstance()->current_test_info();
   for (size_t seed = first; seed < last && !testing::Test::HasFailure(); ++seed) {
-    SCOPED_TRACE(testing::Message() << "repeat with: WEFT_TEST_SEED=" << seed << " " << program_invocation_name
+    SCOPED_TRACE(testing::Message() << "repeat with: WEFT_TEST_SEED=" << seed << " "
+                                    << testing::internal::GetArgvs().at(0)
                                     << " --gtest_filter=" << test.test_suite_name() << "." << test.name());
     Random random(seed);
     try {

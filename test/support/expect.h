@@ -15,6 +15,13 @@ struct Tolerance {
 };
 constexpr Tolerance kExact{0, 0};
 
+// MinGW's C library, which both Weft and the reference ask about huge angles, reduces them with too few digits of pi.
+#ifdef __MINGW32__
+constexpr bool kLibraryTakesHugeAngles = false;
+#else
+constexpr bool kLibraryTakesHugeAngles = true;
+#endif
+
 // The levels that this processor runs, from the portable one up.
 std::vector<const char*> runnable_levels();
 

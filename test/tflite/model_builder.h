@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "schema_generated.h"
+#include "tflite/schema.h"
 
 namespace weft::test {
 

@@ -12,12 +12,9 @@
 
 namespace weft::os {
 
-inline std::filesystem::path path_of(std::string_view text) { return std::u8string(text.begin(), text.end()); }
-
-inline std::string text_of(const std::filesystem::path& path) {
-  const std::u8string text = path.u8string();
-  return {text.begin(), text.end()};
-}
+// On Windows, bytes that are not UTF-8 become U+FFFD.
+std::filesystem::path path_of(std::string_view text);
+std::string text_of(const std::filesystem::path& path);
 
 struct FileStatus {
   bool is_regular;
@@ -58,7 +55,10 @@ class File {
   intptr_t handle_;
 };
 
-// Why this thread's latest call on a File failed.
+// Gives a file the name of another, whose readers keep what they have mapped.
+bool replace_file(const std::string& from, const std::string& to);
+
+// Why this thread's latest call on a file failed.
 std::string last_file_error();
 
 }  // namespace weft::os

@@ -8,6 +8,7 @@
 
 #include <cerrno>
 #include <csignal>
+#include <cstdio>
 
 #include "base/system/file.h"
 #include "base/system/system.h"
@@ -72,6 +73,10 @@ void drop_mapped_pages(const void* data, size_t bytes) {
   if (first < end) madvise(reinterpret_cast<void*>(first), end - first, MADV_DONTNEED);
 }
 
+std::filesystem::path path_of(std::string_view text) { return text; }
+
+std::string text_of(const std::filesystem::path& path) { return path.native(); }
+
 File::File(const std::string& path, Access access) : handle_(open_descriptor(path, access)) {}
 
 File::~File() {
@@ -121,6 +126,8 @@ std::shared_ptr<const void> File::map(size_t bytes) const {
   if (start == MAP_FAILED) return nullptr;
   return {start, [bytes](void* mapping) { munmap(mapping, bytes); }};
 }
+
+bool replace_file(const std::string& from, const std::string& to) { return std::rename(from.c_str(), to.c_str()) == 0; }
 
 std::string last_file_error() { return std::generic_category().message(errno); }
 

@@ -21,11 +21,10 @@ constexpr size_t kMostBytesAtOnce = size_t{1} << 30;
 
 HANDLE handle_of(intptr_t handle) { return reinterpret_cast<HANDLE>(handle); }
 
-// Empty if the text is not UTF-8.
-std::wstring wide_text(const std::string& text) {
+std::wstring wide_text(std::string_view text) {
   std::wstring wide(text.size(), L'\0');
   const int size = static_cast<int>(text.size());
-  wide.resize(MultiByteToWideChar(CP_UTF8, MB_ERR_INVALID_CHARS, text.data(), size, wide.data(), size));
+  wide.resize(MultiByteToWideChar(CP_UTF8, 0, text.data(), size, wide.data(), size));
   return wide;
 }
 
@@ -83,6 +82,17 @@ VectorFeatures vector_features() {
 
 // Windows grants the state at its first use.
 bool request_tile_state() { return true; }
+
+std::filesystem::path path_of(std::string_view text) { return wide_text(text); }
+
+std::string text_of(const std::filesystem::path& path) {
+  constexpr size_t kMostBytesPerUnit = 3;
+  const std::wstring& wide = path.native();
+  std::string text(kMostBytesPerUnit * wide.size(), '\0');
+  text.resize(WideCharToMultiByte(CP_UTF8, 0, wide.data(), static_cast<int>(wide.size()), text.data(),
+                                  static_cast<int>(text.size()), nullptr, nullptr));
+  return text;
+}
 
 File::File(const std::string& path, Access access) : handle_(reinterpret_cast<intptr_t>(open_handle(path, access))) {
   BY_HANDLE_FILE_INFORMATION information{};
@@ -156,6 +166,23 @@ std::shared_ptr<const void> File::map(size_t bytes) const {
   CloseHandle(section);
   if (!start) return nullptr;
   return {start, [](void* view) { UnmapViewOfFile(view); }};
+}
+
+// A mapped file cannot be replaced or deleted, but it can step aside. The next replacement then takes that name over.
+bool replace_file(const std::string& from, const std::string& to) {
+  const std::wstring source = wide_text(from), target = wide_text(to), aside = target + L".replaced";
+  const auto move = [](const std::wstring& a, const std::wstring& b) {
+    return MoveFileExW(a.c_str(), b.c_str(), MOVEFILE_REPLACE_EXISTING) != 0;
+  };
+  if (move(source, target)) return true;
+  if (!move(target, aside)) return false;
+  const bool is_replaced = move(source, target);
+  if (is_replaced) {
+    DeleteFileW(aside.c_str());
+  } else {
+    move(aside, target);
+  }
+  return is_replaced;
 }
 
 // In the C library's words, which are the same in every language.

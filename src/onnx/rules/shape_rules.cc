@@ -28,7 +28,7 @@ void reshape_rule(const Operation& op) {
     const auto zeros = std::ranges::count(sizes, 0);
     if (zeros == 0) return op.finish(reshape(x, dims));
     const bool lead = std::all_of(sizes.begin(), sizes.begin() + zeros, [](int64_t size) { return size == 0; });
-    if (lead && zeros < std::min(rank_of(x), std::ssize(sizes))) {
+    if (lead && zeros < std::min<int64_t>(rank_of(x), std::ssize(sizes))) {
       return op.finish(reshape_axes(x, zeros, rank_of(x), {sizes.begin() + zeros, sizes.end()}));
     }
   }

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "model/types.h"
-#include "schema_generated.h"
+#include "tflite/schema.h"
 
 namespace weft::tflite {
 
