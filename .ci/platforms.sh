@@ -79,9 +79,9 @@ build_web() {
 
 stage_web() {
   install_packages chromium node-typescript
-  use_python
   build_release weft_program
   build_web
+  use_python
   local engine
   for engine in build-web/package/engines/*.wasm; do
     gzip --stdout "$engine" | wc --bytes | awk '{ print $1, "bytes compressed; the limit is 1000000"; exit !($1 < 1000000) }'

@@ -50,7 +50,9 @@ def main() -> None:
         for level in WEB_LEVELS:
             ratios[level].append(statistics.median(rounds[level]))
         print(f"{name:28}", *(f"{level} {ratios[level][-1]:.2f}" for level in WEB_LEVELS), flush=True)
-    print(f"{'geometric mean':28}", *(f"{level} {statistics.geometric_mean(ratios[level]):.2f}" for level in WEB_LEVELS))
+    print(
+        f"{'geometric mean':28}", *(f"{level} {statistics.geometric_mean(ratios[level]):.2f}" for level in WEB_LEVELS)
+    )
     sys.exit(min(min(each) for each in ratios.values()) < args.floor)
 
 

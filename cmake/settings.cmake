@@ -25,6 +25,10 @@ function(weft_configure target)
     # At -O3, GCC 12 sees an overlap that is not there wherever a literal is added to the front of a string.
     target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-Wno-restrict>)
   endif()
+  if(CMAKE_CXX_COMPILER_ID STREQUAL Clang AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 19)
+    # It warns of the insides of GCC 12's stable_sort, and of each loop that it chooses not to unroll.
+    target_compile_options(${target} PRIVATE -Wno-deprecated-declarations -Wno-pass-failed)
+  endif()
   # Results must not depend on where the compiler chooses to fuse a multiply and an add. Leaving a field out of an
   # initialiser is how the API asks for its default.
   target_compile_options(${target} PRIVATE ${gnu}-ffp-contract=off ${gnu}-Wall -Wextra -Wno-missing-field-initializers

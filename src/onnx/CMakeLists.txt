@@ -15,4 +15,6 @@ add_library(weft_onnx_reader OBJECT ${reader_sources})
 weft_configure_onnx(weft_onnx_reader)
 target_link_libraries(weft_onnx_reader PRIVATE weft::protozero)
 
-add_subdirectory(provider)
+if(NOT EMSCRIPTEN)
+  add_subdirectory(provider)
+endif()

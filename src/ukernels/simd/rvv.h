@@ -18,7 +18,7 @@ constexpr size_t kRegisters = 16, kTallestTile = 6;
 constexpr bool kFusedMultiplyAdd = true;
 
 template <class Element, size_t kCount>
-using VectorOf __attribute__((vector_size(kCount * sizeof(Element)))) = Element;
+using Elements __attribute__((vector_size(kCount * sizeof(Element)))) = Element;
 
 WEFT_INLINE Floats multiply_add(Floats a, Floats b, Floats c) { return __builtin_elementwise_fma(a, b, c); }
 WEFT_INLINE Floats at_least(Floats x, Floats bound) { return bound > x ? bound : x; }
@@ -35,11 +35,11 @@ WEFT_INLINE void store_first(void* to, Floats x, size_t count) { store_bytes(to,
 
 template <class Narrow>
 WEFT_INLINE Ints load_widened(const Narrow* from) {
-  return __builtin_convertvector(load_as<VectorOf<Narrow, kLanes>>(from), Ints);
+  return __builtin_convertvector(load_as<Elements<Narrow, kLanes>>(from), Ints);
 }
 template <class Narrow>
 WEFT_INLINE Shorts load_shorts(const Narrow* from) {
-  return __builtin_convertvector(load_as<VectorOf<Narrow, 2 * kLanes>>(from), Shorts);
+  return __builtin_convertvector(load_as<Elements<Narrow, 2 * kLanes>>(from), Shorts);
 }
 
 // The lanes of two vectors in order, each saturated to Narrow, whose largest value is kMost.
@@ -48,10 +48,10 @@ WEFT_INLINE auto narrow_two(Vector a, Vector b) {
   constexpr size_t kCount = sizeof a / sizeof a[0];
   const auto narrow = [](Vector x) WEFT_INLINE_LAMBDA {
     x = __builtin_elementwise_min(__builtin_elementwise_max(x, Vector{} - kMost - 1), Vector{} + kMost);
-    return __builtin_convertvector(x, VectorOf<Narrow, kCount>);
+    return __builtin_convertvector(x, Elements<Narrow, kCount>);
   };
-  const VectorOf<Narrow, kCount> halves[] = {narrow(a), narrow(b)};
-  return load_as<VectorOf<Narrow, 2 * kCount>>(halves);
+  const Elements<Narrow, kCount> halves[] = {narrow(a), narrow(b)};
+  return load_as<Elements<Narrow, 2 * kCount>>(halves);
 }
 WEFT_INLINE Shorts narrow_to_shorts(Ints a, Ints b) { return narrow_two<int16_t, INT16_MAX>(a, b); }
 WEFT_INLINE Bytes narrow_to_bytes(Ints a, Ints b, Ints c, Ints d) {
