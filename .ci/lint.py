@@ -14,7 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 FULLY_CHECKED_LEVEL = "avx2"
-ARM_LEVELS = ["neon", "neondot", "i8mm"]
+ARM_LEVELS = ["neon", "neondot", "i8mm", "sme2"]
 
 
 def tidy_arguments(build: Path) -> list[list[str]]:

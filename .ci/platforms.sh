@@ -103,6 +103,7 @@ stage_macos() {
   for architecture in arm64 x86_64; do
     configure_foreign --preset release -B "build-macos/$architecture" --toolchain cmake/macos.cmake -DWEFT_WERROR=ON \
       -DCMAKE_OSX_ARCHITECTURES=$architecture -DWEFT_BUILD_TESTS=OFF
+    awk '/^WEFT_BUILDS_.*=FALSE/ { print "A level is left out:", $0; exit 1 }' "build-macos/$architecture/CMakeCache.txt"
     build "build-macos/$architecture" weft_program
     file "build-macos/$architecture/weft" | grep "Mach-O 64-bit $architecture"
   done

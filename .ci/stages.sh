@@ -163,8 +163,8 @@ stage_size() {
 
 stage_format() {
   install_packages clang-format-14 shellcheck
-  find bench examples include python src test -regex '.*\.\(c\|cc\|h\)' -exec clang-format-14 --dry-run -Werror {} +
-  shellcheck --external-sources scripts/{demo,test,*.sh} .ci/{run,full,levels,*.sh}
+  find bench examples include python src test web -regex '.*\.\(c\|cc\|h\)' -exec clang-format-14 --dry-run -Werror {} +
+  shellcheck --external-sources scripts/{build-web,demo,test,*.sh} .ci/{run,full,levels,*.sh} cmake/zig-driver
 }
 
 stage_includes() {

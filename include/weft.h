@@ -619,7 +619,8 @@ typedef struct weft_scheduler {
 /* As `spin_microseconds`: a thread that has to wait sleeps at once. */
 #define WEFT_NO_SPIN UINT32_MAX
 
-/* How many threads of this process can run at once, given its affinity mask and its cgroups' CPU quotas. */
+/* How many threads of this process can run at once, given its affinity mask and its cgroups' CPU quotas. Little cores
+ * do not count. */
 WEFT_API size_t weft_default_thread_count(void) WEFT_NOEXCEPT;
 
 /* ---- Memory --------------------------------------------------------------------------------------------------- */

@@ -2,6 +2,7 @@
 weft_find_dependency(flatbuffers flatbuffers/flatbuffers.h libflatbuffers-dev HEADER_ONLY)
 if(TARGET flatc AND NOT CMAKE_CROSSCOMPILING)
   set(WEFT_FLATC flatc)
+  set(WEFT_FLATC flatc PARENT_SCOPE) # The program has a schema too.
 else()
   find_program(WEFT_FLATC flatc NO_CMAKE_FIND_ROOT_PATH)
 endif()

@@ -37,7 +37,7 @@ struct PairStep : IntegerStep {
 #ifdef WEFT_SIMD_QUADS
 struct ByteStep : QuadStep<kUnsignedQuads> {
   static constexpr bool kStreams = kVectorBytes >= 32;
-  static constexpr size_t kExactChains = 12;
+  [[maybe_unused]] static constexpr size_t kExactChains = 12;
   static constexpr double kRate = 8 * kLanes;
 
   WEFT_INLINE static Ints multiply_add(Ints sum, Bytes input, Bytes weights) {
