@@ -1,5 +1,5 @@
-# shellcheck shell=bash
-# The stages for systems other than Linux, and for processors that need newer tools. .ci/stages.sh includes this.
+# shellcheck shell=bash disable=SC2154
+# The stages for systems other than Linux, and for processors that need newer tools. .ci/stages.sh includes this, and sets $root.
 
 # shellcheck disable=SC2034 # .ci/full reads it.
 platform_stages=(web windows macos sme2 riscv workflow)

@@ -4,9 +4,10 @@ import shutil
 import subprocess
 from pathlib import Path
 
-import files
 import numpy as np
 from onnx import TensorProto
+
+import files
 
 
 def test_the_package_in_node(package, tmp_path):

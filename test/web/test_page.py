@@ -8,12 +8,13 @@ import os
 import shutil
 import threading
 
-import files
 import numpy as np
 import pytest
 from models import Model, floats, options
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
+
+import files
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
