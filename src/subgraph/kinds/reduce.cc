@@ -92,7 +92,9 @@ void lower_reduce(const NodeView& node, Lowering& lowering) {
   if (shape.elements() == output.shape.elements()) {
     if (finds_position(op)) return lower_zeros(node, lowering);
     const bool squares = op == WEFT_OP_REDUCE_SUM_OF_SQUARES || op == WEFT_OP_REDUCE_MEAN_OF_SQUARES;
-    if (!squares && input.type == WEFT_F32 && !node.params.bounds.enabled) {
+    // A bool's byte may be any number, and must become 0 or 1.
+    const bool keeps_bytes = input.type != WEFT_BOOL && same_encoding(input, output);
+    if (!squares && keeps_bytes && !node.params.bounds.enabled) {
       return lowering.view_or_copy(node.input_id(0), 0, node.output_id());
     }
   }
