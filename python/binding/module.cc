@@ -1,6 +1,7 @@
 // weft_inference._core, on which weft_inference/_model.py builds the public class. _core.pyi describes it.
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
 
 #include <csignal>
 
