@@ -1,5 +1,7 @@
 // The option `precision`, and products that are large enough for a matrix unit. On x86 without one, the preset `simde`
 // gives these a unit to run on.
+#include <cmath>
+
 #include "support/expect.h"
 #include "support/layers.h"
 #include "ukernels/levels.h"

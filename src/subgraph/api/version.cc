@@ -1,6 +1,7 @@
 // What this build is, and what it can do here.
 #include <algorithm>
 
+#include "subgraph/api/arguments.h"
 #include "subgraph/plan/prepare.h"
 #include "subgraph/runtime/guard.h"
 
