@@ -23,7 +23,7 @@ PROCESSORS = {
 }
 IN_ORDER = {"cortex-a55"}
 LEAST_F32_SHARE = 0.85
-FORMATS = ["f32", "f16", "bf16", "fp16", "i16", "i8"]
+FORMATS = ["f32", "f16", "bf16", "bf16_pairs", "fp16", "i16", "i8"]
 MULTIPLY = re.compile(r"(\{vex\}\s+)?(vfmadd|vpmadd|vpdp|fmla|smlal|smull|sdot|smmla)")
 SPILL = re.compile(r"%[xyz]mm.*\(%r[sb]p\)|\(%r[sb]p\).*%[xyz]mm|^(ld|st)\w+\s+[qds]\d.*\[sp")
 BRANCH = re.compile(r"(j\w+|b|b\.\w+|[ct]bn?z)\s.*?0x([0-9a-f]+)$")

@@ -72,7 +72,8 @@ TEST_F(SmallAddressSpace, RefusesAWorkspace) {
   const auto eight_tensors_at_once = [&] {
     const weft_id x = define({kMostElements});
     std::vector<weft_id> held(8);
-    for (weft_id& id : held) id = add({.op = WEFT_OP_NEGATE}, {x}, WEFT_INTERNAL);
+    float slope = 1;  // Equal nodes would be merged.
+    for (weft_id& id : held) id = add({.op = WEFT_OP_LEAKY_RELU, .alpha = ++slope}, {x}, WEFT_INTERNAL);
     for (const weft_id id : held) add({.op = WEFT_OP_REDUCE_SUM}, {id});
   };
   EXPECT_EQ(status_of(eight_tensors_at_once), WEFT_UNSUPPORTED);
