@@ -82,7 +82,8 @@ struct Gemm {
     if constexpr (requires { Step::kExactChains; }) {
       const size_t wanted = (Step::kExactChains + rows * vectors - 1) / (rows * vectors);
       if (rows == 1 && vectors <= kPanelVectors) return smaller<size_t>(wanted, vectors > 2 ? 2 : 4);
-      if (is_hot(rows)) return smaller<size_t>(wanted, 2);
+      const bool two_fit = (2 * rows + 1) * vectors < kRegisters;
+      if (is_hot(rows) && two_fit) return smaller<size_t>(wanted, 2);
     }
     return 1;
   }

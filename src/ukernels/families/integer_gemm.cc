@@ -153,6 +153,9 @@ struct CrumbStep : NibbleStep {
   WEFT_INLINE static const char* load_input(const char* from) { return from; }
   WEFT_INLINE static Ints multiply_add(Ints sum, const char* input, Bytes weights) {
     const auto quarter = [&](size_t i) WEFT_INLINE_LAMBDA { return repeat_four_bytes<Bytes>(input + 4 * i); };
+#ifdef __AVXVNNI__
+    asm volatile("" : "+x"(weights));  // Its four parts would otherwise be kept for the other row, and spill.
+#endif
     sum = add_nibble_products(sum, weights & 0x33, quarter(0), quarter(2));
     return add_nibble_products(sum, weights >> 2 & 0x33, quarter(1), quarter(3));
   }
