@@ -1,13 +1,13 @@
 # A dependency is the enclosing project's target of that name if there is one, and otherwise a system package. Failing
 # both, a build of Weft itself compiles the version that sources.cmake pins.
 function(weft_find_dependency name header package)
-  cmake_parse_arguments(PARSE_ARGV 3 arg HEADER_ONLY SUBFOLDER "")
+  cmake_parse_arguments(PARSE_ARGV 3 arg HEADER_ONLY "" "")
   if(TARGET weft::${name})
     return()
   endif()
   add_library(weft::${name} INTERFACE IMPORTED GLOBAL)
   if(NOT TARGET ${name})
-    find_path(WEFT_${name}_INCLUDE_DIR ${header} PATH_SUFFIXES ${arg_SUBFOLDER})
+    find_path(WEFT_${name}_INCLUDE_DIR ${header})
     if(NOT arg_HEADER_ONLY)
       find_library(WEFT_${name}_LIBRARY ${name})
     endif()

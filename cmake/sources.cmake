@@ -93,9 +93,11 @@ endfunction()
 
 function(weft_fetch_stb)
   weft_download(stb nothings/stb 5c205738c191bcb0abc65c4febfa9bd25ff35234)
-  set(decoder ${PROJECT_BINARY_DIR}/_deps/stb-build/stb_image.c)
-  file(CONFIGURE OUTPUT ${decoder} CONTENT "#define STB_IMAGE_IMPLEMENTATION\n#include <stb_image.h>\n")
-  weft_add_c_library(stb SOURCES ${decoder} INCLUDES ${source} ${source}/deprecated)
+  # As systems lay it out.
+  set(folder ${PROJECT_BINARY_DIR}/_deps/stb-build)
+  file(COPY ${source}/stb_image.h ${source}/deprecated/stb_image_resize.h DESTINATION ${folder}/stb)
+  file(CONFIGURE OUTPUT ${folder}/stb_image.c CONTENT "#define STB_IMAGE_IMPLEMENTATION\n#include <stb/stb_image.h>\n")
+  weft_add_c_library(stb SOURCES ${folder}/stb_image.c INCLUDES ${folder})
 endfunction()
 
 function(weft_fetch_utf8proc)

@@ -1,4 +1,4 @@
-weft_find_dependency(stb stb_image.h libstb-dev SUBFOLDER stb)
+weft_find_dependency(stb stb/stb_image.h libstb-dev)
 weft_find_dependency(exif libexif/exif-data.h libexif-dev)
 weft_find_dependency(minizip minizip/unzip.h libminizip-dev)
 weft_find_dependency(utf8proc utf8proc.h libutf8proc-dev)

@@ -1,12 +1,12 @@
 #include "cli/image.h"
 
-#include <stb_image.h>
+#include <stb/stb_image.h>
 
 // The resizer is compiled here, since libstb's copy asserts that a filter's weights add up to within a tenth of 1
 // before it normalises them. A triangle's do not when it shrinks by about a third.
 #define STBIR_ASSERT(condition) static_cast<void>(sizeof(condition))
 #define STB_IMAGE_RESIZE_IMPLEMENTATION
-#include <stb_image_resize.h>
+#include <stb/stb_image_resize.h>
 
 #include <algorithm>
 #include <cmath>

@@ -53,7 +53,8 @@ Array read_input(const std::string& path, const Port& port, const PhotoOptions& 
 
 // The port that "NAME=..." names, or none for a plain value. A name may hold "=", and so may a path.
 std::optional<size_t> named_port(const std::string& word, const std::vector<Port>& ports) {
-  if (word.find('=') == word.npos || os::File(word, os::File::kRead).is_open()) return {};
+  std::error_code absent;
+  if (word.find('=') == word.npos || std::filesystem::exists(os::path_of(word), absent)) return {};
   const auto named = std::ranges::find_if(ports, [&](const Port& port) { return word.starts_with(port.name + "="); });
   if (named != ports.end()) return named - ports.begin();
   throw Error(word + " names no file and no input; the model takes " + port_list(ports));

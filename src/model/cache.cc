@@ -219,7 +219,7 @@ void WeightsCache::save() noexcept {
   if (!std::ranges::all_of(keyed_files_, is_unchanged)) return;
   try {
     write_file();
-  } catch (const std::exception&) {
+  } catch (const std::bad_alloc&) {
     return;  // The next process packs the weights again.
   }
 }

@@ -29,16 +29,19 @@ bool lies_within(const fs::path& file, const fs::path& folder) {
 
 }  // namespace
 
-MappedFile::MappedFile(const std::string& path) : path_(path), file_(std::in_place, path, os::File::kRead) {
-  const auto fail = [&] { invalid("cannot read ", path, ": ", os::last_file_error()); };
-  const std::optional<os::FileStatus> status = file_->status();
-  if (!status) fail();
+size_t readable_bytes(const os::File& file, const std::string& path) {
+  const std::optional<os::FileStatus> status = file.status();
+  if (!status) invalid("cannot read ", path, ": ", os::last_file_error());
   if (!status->is_regular) invalid("cannot read ", path, ": it is not a regular file");
-  if (status->bytes == 0) return;
   if (status->bytes > PTRDIFF_MAX) throw std::bad_alloc();
-  const auto size = static_cast<size_t>(status->bytes);
+  return static_cast<size_t>(status->bytes);
+}
+
+MappedFile::MappedFile(const std::string& path) : path_(path), file_(std::in_place, path, os::File::kRead) {
+  const size_t size = readable_bytes(*file_, path);
+  if (size == 0) return;
   mapping_ = file_->map(size);
-  if (!mapping_) fail();
+  if (!mapping_) invalid("cannot read ", path, ": ", os::last_file_error());
   bytes_ = {static_cast<const uint8_t*>(mapping_.get()), size};
 }
 

@@ -12,6 +12,9 @@ namespace weft::model {
 
 class WeightsCache;
 
+// Of a file that was just opened from `path`. Refuses one that did not open, or that is not a regular file.
+size_t readable_bytes(const os::File& file, const std::string& path);
+
 class MappedFile {
  public:
   explicit MappedFile(const std::string& path);

@@ -54,9 +54,10 @@ double product_cycles(const Kernels& kernels, const Machine& machine, const Pane
   return kernel ? unit_cycles(*kernel, machine, layout, rows) : vector_cycles(kernels, machine, layout, rows);
 }
 
-std::string matrix_kernel_name(const Kernels& kernels, const MatrixKernel& kernel) {
-  const bool is_split = &kernel == &kernels.matrix.f32_split, is_rounded = &kernel == &kernels.matrix.f32_as_bf16;
-  return text("matrix_", gemm_kernel_name(kernel.gemm), is_split ? "_bf16x3" : is_rounded ? "_bf16" : "");
+std::string product_name(const Kernels& kernels, const GemmKernel& ordinary, const MatrixKernel* chosen) {
+  if (!chosen) return gemm_kernel_name(ordinary);
+  const bool is_split = chosen == &kernels.matrix.f32_split, is_rounded = chosen == &kernels.matrix.f32_as_bf16;
+  return text("matrix_", gemm_kernel_name(chosen->gemm), is_split ? "_bf16x3" : is_rounded ? "_bf16" : "");
 }
 
 }  // namespace weft

@@ -17,6 +17,7 @@ const MatrixKernel* choose_matrix_kernel(const Kernels& kernels, const Machine& 
 // Of whichever unit runs it, with all that it does to the operands first.
 double product_cycles(const Kernels& kernels, const Machine& machine, const PanelLayout& layout, size_t rows);
 
-std::string matrix_kernel_name(const Kernels& kernels, const MatrixKernel& kernel);
+// That of `chosen`, or of the ordinary kernel if that is null.
+std::string product_name(const Kernels& kernels, const GemmKernel& ordinary, const MatrixKernel* chosen);
 
 }  // namespace weft

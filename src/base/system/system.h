@@ -22,9 +22,6 @@ std::string boot_identity();
 // files fail instead of ending the process.
 void prepare_program();
 
-// ---- Memory
-// ----------------------------------------------------------------------------------------------------------
-
 constexpr size_t kHugePage = size_t{2} << 20;
 
 // For a block of at least kHugePage. It goes back to the system as soon as it is freed. Null on failure.
@@ -34,9 +31,6 @@ void free_pages(void* block, size_t bytes);
 // Takes the whole pages of a part of a read-only file mapping out of this process's resident memory. They come back
 // from the system's cache if they are read again.
 void drop_mapped_pages(const void* data, size_t bytes);
-
-// ---- The processor
-// ---------------------------------------------------------------------------------------------------
 
 // What only the system can tell of an Arm or RISC-V processor.
 struct VectorFeatures {

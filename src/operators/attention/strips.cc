@@ -28,15 +28,14 @@ class StripProduct {
  public:
   StripProduct(const Kernels& kernels, const Machine& machine, const GemmKernel& kernel, size_t columns, size_t depth,
                const AttentionProblem& problem)
-      : kernel_(kernel), layout_(panels_for(kernel, 1, columns, depth)) {
+      : kernels_(kernels), kernel_(kernel), layout_(panels_for(kernel, 1, columns, depth)) {
     layout_.precision = problem.precision;
     matrix_kernel_ = choose_matrix_kernel(kernels, machine, layout_, problem.query.tokens());
-    name_ = matrix_kernel_ ? matrix_kernel_name(kernels, *matrix_kernel_) : gemm_kernel_name(kernel);
   }
 
   const PanelLayout& layout() const { return layout_; }
   const GemmKernel& kernel() const { return matrix_kernel_ ? matrix_kernel_->gemm : kernel_; }
-  const std::string& name() const { return name_; }
+  std::string name() const { return product_name(kernels_, kernel_, matrix_kernel_); }
   std::byte* panels(std::byte* scratch) const { return panels_.in(scratch); }
 
   void reserve(ScratchLayout& scratch) {
@@ -63,10 +62,10 @@ class StripProduct {
   }
 
  private:
+  const Kernels& kernels_;
   const GemmKernel& kernel_;
   PanelLayout layout_;  // Of a whole block.
   const MatrixKernel* matrix_kernel_;
-  std::string name_;
   ScratchPart<std::byte> panels_;
   MatrixScratch matrix_scratch_;
 };

@@ -117,10 +117,6 @@ void GemmDriver::choose_matrix_blocks() {
   block_rows_ = round_up(std::clamp<size_t>(std::min(rows, pixels_), 1, kMaxMatrixBlockRows), kMatrixTile);
 }
 
-std::string GemmDriver::kernel_name() const {
-  return matrix_kernel_ ? matrix_kernel_name(kernels_, *matrix_kernel_) : gemm_kernel_name(kernel_);
-}
-
 Work GemmDriver::work(size_t products) const {
   // How fast inputs come to a worker that takes other columns. Integer inputs are prepared again for them.
   const double input_bytes_per_cycle = integer_rows_ ? 8 : 48;

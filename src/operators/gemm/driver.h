@@ -34,7 +34,7 @@ class GemmDriver {
   const PanelLayout& layout() const { return layout_; }
   const Epilogue& epilogue() const { return epilogue_; }
   bool is_pointwise() const { return patches_.is_pointwise(); }
-  std::string kernel_name() const;
+  std::string kernel_name() const { return product_name(kernels_, kernel_, matrix_kernel_); }
   size_t scratch_bytes() const { return scratch_.bytes(); }
   // For this many products of the window's pixels by one group. The grid's columns are panels.
   Work work(size_t products) const;

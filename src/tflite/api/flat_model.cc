@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "base/system/file.h"
+#include "model/files.h"
 #include "tflite/reader/parse.h"
 
 namespace weft::tflite {
@@ -24,18 +24,14 @@ Description describe_for_subgraph(Bytes file) {
 
 // The file is read rather than mapped: a mapped file that shrinks or changes later would crash the host.
 FileBytes::FileBytes(const char* path) {
-  const auto fail = [&](const std::string& reason) { invalid("cannot read ", path, ": ", reason); };
-  const os::File file(path, os::File::kRead);
-  const std::optional<os::FileStatus> status = file.status();
-  if (!status) fail(os::last_file_error());
-  if (!status->is_regular) fail("it is not a regular file");
-  if (status->bytes > PTRDIFF_MAX) throw std::bad_alloc();
-  const auto size = static_cast<size_t>(status->bytes);
+  const std::string name = path;
+  const os::File file(name, os::File::kRead);
+  const size_t size = model::readable_bytes(file, name);
 
   uint8_t header[kHeaderBytes];
   const size_t header_bytes = std::min(size, sizeof header);
   if (file.read(0, header, header_bytes)) check_header({header, header_bytes});
-  if (!file.read(0, own(size), size)) fail("it could not be read to its end");
+  if (!file.read(0, own(size), size)) invalid("cannot read ", name, ": it could not be read to its end");
 }
 
 FileBytes::FileBytes(Bytes bytes) : bytes_(bytes) {

@@ -22,11 +22,6 @@ WEFT_INLINE Floats widen_bool(Ints x) { return x != 0 ? splat(1.0F) : Floats{}; 
 WEFT_INLINE Ints narrow_bool(Floats x) { return (x != 0) & 1; }
 WEFT_INLINE Floats without_nan(Floats x) { return is_nan(x) ? Floats{} : x; }
 
-WEFT_INLINE Uints narrow_bf16(Floats x) {
-  const auto bits = bits_as<Uints>(x);
-  return is_nan(x) ? Uints{} + 0x7FC0 : (bits + 0x7FFF + (bits >> 16 & 1)) >> 16;
-}
-
 WEFT_INLINE Ints truncate_to_i32(Floats x) {
   const Floats in_range = clamp(without_nan(x), splat(-0x1p31F), splat(0x1.FFFFFEp30F));
   return x >= 0x1p31F ? splat(INT32_MAX) : __builtin_convertvector(in_range, Ints);

@@ -10,17 +10,10 @@ namespace {
 
 constexpr size_t kSplitParts = 3;
 
-// To the nearest, with ties to even, in the high half of each lane. A NaN stays one.
-WEFT_INLINE Uints round_to_bf16(Floats x) {
-  const auto bits = bits_as<Uints>(x);
-  const Uints rounded = is_nan(x) ? bits | 0x400000 : bits + 0x7FFF + (bits >> 16 & 1);
-  return rounded & 0xFFFF0000;
-}
-
-// Takes the leading bf16 part from `x`, and returns it.
+// Takes the leading bf16 part from `x`, and returns it in the low half of each lane.
 WEFT_INLINE Uints take_part(Floats& x) {
-  const Uints part = round_to_bf16(x);
-  x -= bits_as<Floats>(part);
+  const Uints part = narrow_bf16(x);
+  x -= bits_as<Floats>(part << 16);
   return part;
 }
 
@@ -44,7 +37,7 @@ struct Bf16Parts {
           if constexpr (kParts > 1) magnitudes = larger_magnitudes(magnitudes, x);
           WEFT_UNROLL
           for (size_t part = 0; part < kParts; ++part)
-            store_low_halves(advance<uint16_t>(to + k, part * part_stride), take_part(x) >> 16);
+            store_low_halves(advance<uint16_t>(to + k, part * part_stride), take_part(x));
         });
       }
       for (size_t part = 0; part < kParts; ++part) pad_chunk(row + part * part_stride, depth * sizeof(uint16_t));
@@ -72,7 +65,7 @@ struct Bf16Parts {
         if constexpr (kParts > 1) magnitudes = larger_magnitudes(larger_magnitudes(magnitudes, even), odd);
         WEFT_UNROLL
         for (size_t part = 0; part < kParts; ++part)
-          store(to + part * part_stride + pair * kGroupBytes, take_part(even) >> 16 | take_part(odd));
+          store(to + part * part_stride + pair * kGroupBytes, take_part(even) | take_part(odd) << 16);
       }
       if constexpr (kParts > 1) store(to + kParts * part_stride, magnitudes);
     }

@@ -186,6 +186,12 @@ WEFT_INLINE void for_each_vector(size_t total, Body body) {
 
 WEFT_INLINE Floats load_bf16(const uint16_t* from) { return bits_as<Floats>(bits_as<Uints>(load_widened(from)) << 16); }
 
+// To the nearest, with ties to even, in the low half of each lane.
+WEFT_INLINE Uints narrow_bf16(Floats x) {
+  const auto bits = bits_as<Uints>(x);
+  return is_nan(x) ? Uints{} + 0x7FC0 : (bits + 0x7FFF + (bits >> 16 & 1)) >> 16;
+}
+
 // Stores the low 16 bits of each lane.
 WEFT_INLINE void store_low_halves(uint16_t* to, Uints x) {
   const Shorts halves = narrow_to_shorts(bits_as<Ints>(x << 16) >> 16, Ints{});
