@@ -1,25 +1,18 @@
-// Recording tensors, nodes and pins, and writing the subgraph. What reads contents is in contents.cc.
+// Recording tensors, nodes and pins. What reads contents is in contents.cc, and what writes the subgraph in finish.cc.
 #include "model/builder.h"
 
-#include <bit>
+#include <climits>
 #include <cmath>
 #include <cstring>
 #include <utility>
 
 #include "base/system/system.h"
-#include "model/cache.h"
-#include "model/files.h"
+#include "model/keys.h"
 
 namespace weft::model {
 namespace {
 
 constexpr uint32_t kEveryAxis = (1U << WEFT_MAX_RANK) - 1;
-
-SubgraphHandle make_subgraph() {
-  weft_subgraph* subgraph = nullptr;
-  require(weft_create_subgraph(&subgraph));
-  return SubgraphHandle(subgraph);
-}
 
 std::vector<weft_id> ids_of(const Values& values) {
   std::vector<weft_id> ids(values.size());
@@ -27,22 +20,7 @@ std::vector<weft_id> ids_of(const Values& values) {
   return ids;
 }
 
-weft_id define_tensor(weft_subgraph* subgraph, weft_tensor tensor, const std::string& name) {
-  tensor.name = name.empty() ? nullptr : name.c_str();
-  weft_id id = WEFT_NO_ID;
-  require(weft_define_tensor(subgraph, &tensor, &id));
-  return id;
-}
-
-void define_step(weft_subgraph* subgraph, const Builder::Step& step) {
-  weft_node node = step.node;
-  node.name = step.name.empty() ? nullptr : step.name.c_str();
-  const std::vector<weft_id> inputs = ids_of(step.inputs), outputs = ids_of(step.outputs);
-  require(weft_define_node(subgraph, &node, inputs.size(), inputs.data(), outputs.size(), outputs.data()));
-}
-
 bool compares(weft_op op) { return op >= WEFT_OP_EQUAL && op <= WEFT_OP_GREATER_EQUAL; }
-bool moves_data(weft_op op) { return op >= WEFT_OP_COPY && op < WEFT_OP_NON_MAX_SUPPRESSION; }
 
 // Products and host functions wait for a run, however small.
 bool is_computed_at_define(weft_op op) {
@@ -78,25 +56,6 @@ weft_status load_mapped(void* source, void* destination, size_t bytes) {
   load_unaligned(source, destination, bytes);
   os::drop_mapped_pages(source, bytes);
   return WEFT_OK;
-}
-
-// A key speaks for the quantisation too.
-uint64_t key_with_encoding(uint64_t key, const Encoding& encoding) {
-  if (key == 0) return 0;
-  const weft_quantization& scaling = encoding.quantization;
-  const auto add = [&](const void* data, size_t bytes) {
-    if (data) key = key_of_bytes({static_cast<const std::byte*>(data), bytes}, key);
-  };
-  const int64_t fields[] = {encoding.type,
-                            scaling.scale_type,
-                            std::bit_cast<int32_t>(scaling.scale),
-                            scaling.zero_point,
-                            static_cast<int64_t>(scaling.axis),
-                            static_cast<int64_t>(scaling.block_size)};
-  add(fields, sizeof fields);
-  add(scaling.scales, scaling.scale_count * byte_size(scaling.scale_type, {}));
-  add(scaling.zero_points, scaling.scale_count * sizeof(int32_t));
-  return key;
 }
 
 template <class T>
@@ -141,13 +100,49 @@ weft_shape Value::shape() const {
   return shape;
 }
 
-Builder::Builder(uint64_t allowance) : draft_(make_subgraph()), allowance_(allowance) {}
+SubgraphHandle Builder::make_subgraph() {
+  weft_subgraph* subgraph = nullptr;
+  require(weft_create_subgraph(&subgraph));
+  return SubgraphHandle(subgraph);
+}
+
+weft_id Builder::define_tensor(weft_subgraph* subgraph, weft_tensor tensor, const std::string& name) {
+  tensor.name = name.empty() ? nullptr : name.c_str();
+  weft_id id = WEFT_NO_ID;
+  require(weft_define_tensor(subgraph, &tensor, &id));
+  return id;
+}
+
+void Builder::define_step(weft_subgraph* subgraph, const Step& step) {
+  weft_node node = step.node;
+  node.name = step.name.empty() ? nullptr : step.name.c_str();
+  const std::vector<weft_id> inputs = ids_of(step.inputs), outputs = ids_of(step.outputs);
+  require(weft_define_node(subgraph, &node, inputs.size(), inputs.data(), outputs.size(), outputs.data()));
+}
+
+Builder::Builder(const Allowance& allowance) : draft_(make_subgraph()), allowance_(allowance) {}
 Builder::~Builder() = default;
 
 uint8_t* Builder::allocate(size_t bytes) {
-  if (bytes > allowance_) refuse("its constants would take far more memory than the model's size explains");
-  allowance_ -= bytes;
+  allowance_.take_bytes(bytes);
   return reinterpret_cast<uint8_t*>(owned_.emplace_back(bytes / sizeof(uint64_t) + 1).data());
+}
+
+const void* Builder::rows_on_bytes(const void* packed, weft_type type, const weft_shape& shape) {
+  const size_t bits = byte_size(type, {1, {CHAR_BIT}});
+  const size_t row = shape.rank == 0 ? 1 : shape.dims[shape.rank - 1];
+  const size_t count = element_count(shape);
+  if (row * bits % CHAR_BIT == 0 || row == count) return packed;
+  const size_t per_byte = CHAR_BIT / bits;
+  const size_t padding = per_byte - row % per_byte;
+  uint8_t* padded = allocate(byte_size(type, shape));
+  for (size_t from = 0; from < count; ++from) {
+    const size_t to = from + from / row * padding;
+    const unsigned byte = static_cast<const uint8_t*>(packed)[from / per_byte];
+    const unsigned code = byte >> (from % per_byte * bits) & ((1U << bits) - 1);
+    padded[to / per_byte] |= code << (to % per_byte * bits);
+  }
+  return padded;
 }
 
 Value Builder::define(const weft_tensor& tensor, const std::string& name) {
@@ -270,6 +265,7 @@ Values Builder::nodes(const weft_node& node, const Values& inputs, const std::ve
   const bool constant = all_inputs(&Entry::constant) && node.op != WEFT_OP_CUSTOM;
   const bool computable = node.op == WEFT_OP_SHAPE || (all_inputs(&Entry::known) && is_computed_at_define(node.op));
   const bool known = computable && std::ranges::all_of(step.outputs, [&](Value x) { return is_small(x); });
+  if (constant && !known) charge_folding(step);
   for (const Value x : step.outputs) {
     Entry& entry = entries_[x.id()];
     entry.step = steps_.size();
@@ -278,6 +274,16 @@ Values Builder::nodes(const weft_node& node, const Values& inputs, const std::ve
   }
   pin_open_rank(step);
   return steps_.emplace_back(std::move(step)).outputs;
+}
+
+void Builder::charge_folding(const Step& step) {
+  const auto shapes_of = [&](const Values& values) {
+    std::vector<weft_shape> shapes;
+    shapes.reserve(values.size());
+    for (const Value x : values) shapes.push_back(x ? entries_[x.id()].tensor.shape : kUnknownShape);
+    return shapes;
+  };
+  allowance_.take_folding(step.node, shapes_of(step.inputs), shapes_of(step.outputs));
 }
 
 // Ranks follow from the inputs' ranks, except at these nodes.
@@ -314,7 +320,7 @@ Value Builder::reinterpret(Value x, const Encoding& encoding) {
     tensor.name = nullptr;
     tensor.type = encoding.type;
     tensor.quantization = scaling;
-    tensor.key = key_with_encoding(tensor.key, encoding);
+    tensor.key = derived_key(tensor.key, encoding);
     return constant(tensor);
   }
   const auto codes_of = [](weft_type type) { return type == WEFT_QI8 ? WEFT_I8 : type == WEFT_QU8 ? WEFT_U8 : type; };
@@ -338,95 +344,6 @@ void Builder::rewind(const Mark& mark) {
   for (const weft_id id : std::exchange(remembered_, {})) {
     entries_[id].known_twin = {};
     if (entries_[id].tensor.role != WEFT_INPUT) entries_[id].contents = nullptr;
-  }
-}
-
-Builder::Finished Builder::finish(const Values& outputs, Buffers buffers, const Values& replaced) const {
-  Finished done{.subgraph = make_subgraph(), .carriers = carriers_, .looked_at = looked_at_, .hosts = hosts_};
-  weft_subgraph* subgraph = done.subgraph.get();
-
-  // A node writes an output itself, unless that would keep the core from seeing it as constant or known.
-  std::vector<bool> is_output(entries_.size());
-  for (const Value x : outputs) {
-    const Step* step = producer(x);
-    const bool direct = step && !x.is_constant() && !x.is_known() && !is_output[x.id()];
-    if (direct) is_output[x.id()] = true;
-    done.outputs.push_back(direct ? x.id() : WEFT_NO_ID);
-  }
-  done.updated = updated_inputs(outputs, done.outputs, replaced);
-  std::vector<bool> is_exclusive(entries_.size(), buffers == Buffers::kApart);
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    if (done.updated[i] != WEFT_NO_ID) is_exclusive[done.updated[i]] = is_exclusive[done.outputs[i]] = false;
-  }
-  for (weft_id id = 0; id < entries_.size(); ++id) {
-    weft_tensor tensor = entries_[id].tensor;
-    if (is_output[id]) tensor.role = WEFT_OUTPUT;
-    tensor.exclusive = is_exclusive[id];
-    define_tensor(subgraph, tensor, entries_[id].name);
-    const bool has_rank = tensor.role == WEFT_INPUT && tensor.shape.rank != WEFT_UNKNOWN_RANK;
-    if (has_rank && !entries_[id].is_place) require(weft_pin_shape(subgraph, id, 0));
-  }
-
-  for (const Step& step : steps_) define_step(subgraph, step);
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    if (done.outputs[i] != WEFT_NO_ID) continue;
-    const Encoding encoding = outputs[i].encoding();
-    const weft_tensor copy{.type = encoding.type,
-                           .role = WEFT_OUTPUT,
-                           .quantization = encoding.quantization,
-                           .exclusive = buffers == Buffers::kApart};
-    const weft_node node{.op = WEFT_OP_COPY};
-    const weft_id source = outputs[i].id();
-    done.outputs[i] = define_tensor(subgraph, copy, {});
-    require(weft_define_node(subgraph, &node, 1, &source, 1, &done.outputs[i]));
-  }
-  define_pins(subgraph);
-  return done;
-}
-
-// `ids` has WEFT_NO_ID for the outputs that are copied at the end.
-std::vector<weft_id> Builder::updated_inputs(const Values& outputs, const std::vector<weft_id>& ids,
-                                             const Values& replaced) const {
-  struct Read {
-    size_t step = kNoStep, operand = 0;
-    bool operator==(const Read&) const = default;
-  };
-  std::vector<Read> last_reads(entries_.size());
-  for (size_t s = 0; s < steps_.size(); ++s) {
-    const Step& step = steps_[s];
-    for (size_t i = 0; i < step.inputs.size(); ++i) {
-      if (step.inputs[i] && step.node.op != WEFT_OP_SHAPE) last_reads[step.inputs[i].id()] = {s, i};
-    }
-  }
-  for (const Value x : outputs) last_reads[x.id()] = {};
-
-  std::vector<weft_id> updated(outputs.size(), WEFT_NO_ID);
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    const Step* step = producer(outputs[i]);
-    if (ids[i] == WEFT_NO_ID) continue;
-    const size_t writer = entries_[ids[i]].step;
-    if (step->node.op == WEFT_OP_UPDATE_SLICE) {
-      const weft_id old = step->inputs[0].id();
-      if (last_reads[old] == Read{writer, 0} && entries_[old].tensor.role == WEFT_INPUT) updated[i] = old;
-    } else if (step->node.op == WEFT_OP_SLICE && i < replaced.size() && replaced[i]) {
-      // A streaming model's window of past frames. Written in place, its buffer need not be bound anew for each run.
-      if (last_reads[replaced[i].id()].step < writer) updated[i] = replaced[i].id();
-    }
-  }
-  return updated;
-}
-
-void Builder::define_pins(weft_subgraph* subgraph) const {
-  std::vector<uint32_t> pinned_axes(entries_.size());
-  std::vector<bool> pinned_contents(entries_.size());
-  for (const Pin& pin : pins_) {
-    pinned_axes[pin.id] |= pin.axes;
-    if (pin.contents) pinned_contents[pin.id] = true;
-  }
-  for (weft_id id = 0; id < entries_.size(); ++id) {
-    const void* unused = nullptr;
-    if (pinned_axes[id] != 0) require(weft_pin_shape(subgraph, id, pinned_axes[id]));
-    if (pinned_contents[id]) require(weft_pin_values(subgraph, id, &unused, nullptr));
   }
 }
 

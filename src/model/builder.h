@@ -10,7 +10,7 @@
 #include <string>
 #include <utility>
 
-#include "model/types.h"
+#include "model/allowance.h"
 
 namespace weft::model {
 
@@ -75,10 +75,7 @@ struct HostFunction {
 
 class Builder {
  public:
-  // Bytes that allocate() hands out before it refuses, so that a small file cannot ask for all memory.
-  static constexpr uint64_t kDefaultAllowance = uint64_t{1} << 30;
-
-  explicit Builder(uint64_t allowance = kDefaultAllowance);
+  explicit Builder(const Allowance& allowance = {});
   ~Builder();
   Builder(const Builder&) = delete;
   Builder& operator=(const Builder&) = delete;
@@ -98,8 +95,11 @@ class Builder {
   // A scalar with the nearest real value.
   Value scalar(double value, const Encoding& encoding = WEFT_F32);
 
-  // Zeroed and aligned for any type, for as long as the builder lives.
+  // Zeroed and aligned for any type, for as long as the builder lives. It counts against the allowance.
   uint8_t* allocate(size_t bytes);
+  // Files pack codes of under 8 bits without regard to rows, and Weft starts each row on a byte. This copies them if
+  // that makes a difference.
+  const void* rows_on_bytes(const void* packed, weft_type type, const weft_shape& shape);
 
   // Defines a node. Without an encoding the result has its first input's, except that a comparison gives WEFT_BOOL and
   // arithmetic on 16-bit floats gives WEFT_F32.
@@ -209,6 +209,12 @@ class Builder {
   void pin(Value x, uint32_t axes);
   void pin_open_rank(const Step& step);
   bool is_small(Value x) const;
+  void charge_folding(const Step& step);
+  static SubgraphHandle make_subgraph();
+  static weft_id define_tensor(weft_subgraph* subgraph, weft_tensor tensor, const std::string& name);
+  static void define_step(weft_subgraph* subgraph, const Step& step);
+
+  // In finish.cc.
   std::vector<weft_id> updated_inputs(const Values& outputs, const std::vector<weft_id>& ids,
                                       const Values& replaced) const;
   void define_pins(weft_subgraph* subgraph) const;
@@ -234,7 +240,7 @@ class Builder {
   std::vector<std::shared_ptr<HostFunction>> hosts_;
   std::vector<std::vector<uint64_t>> owned_;
   std::span<const Bytes> mappings_;
-  uint64_t allowance_;
+  Allowance allowance_;
   std::string label_;
   bool may_look_ = false, lacked_data_ = false;
 };

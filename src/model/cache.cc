@@ -101,36 +101,13 @@ bool claim_draft(const os::File& draft, const std::string& path) {
   return opened && named && opened->device == named->device && opened->number == named->number && draft.truncate();
 }
 
-weft_weights* new_weights_store() {
+weft_weights* new_weights_store(const weft_allocator& allocator) {
   weft_weights* store = nullptr;
-  if (weft_create_weights(nullptr, &store) != WEFT_OK) throw std::bad_alloc();
+  require(weft_create_weights(&allocator, &store));
   return store;
 }
 
 }  // namespace
-
-uint64_t key_of_bytes(std::span<const std::byte> bytes, uint64_t seed) {
-  return nonzero_key(XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed));
-}
-
-uint64_t combine_keys(uint64_t first, uint64_t second) {
-  const uint64_t both[] = {first, second};
-  return key_of_bytes(std::as_bytes(std::span(both)));
-}
-
-uint64_t key_of_constant(const weft_tensor& constant) {
-  const weft_quantization& quantization = constant.quantization;
-  size_t bytes = 0;
-  if (!constant.data || weft_get_byte_size(constant.type, &constant.shape, &bytes) != WEFT_OK) return 0;
-  uint64_t key = 0;
-  const auto add = [&](const void* data, size_t size) {
-    if (data) key = combine_keys(key, key_of_bytes({static_cast<const std::byte*>(data), size}));
-  };
-  add(constant.data, bytes);
-  add(quantization.scales, quantization.scale_count * (quantization.scale_type == WEFT_F32 ? 4 : 2));
-  add(quantization.zero_points, quantization.scale_count * sizeof(int32_t));
-  return combine_keys(key, quantization.scale_type);
-}
 
 // A model's file as it was when its key was made.
 struct WeightsCache::KeyedFile {
@@ -138,8 +115,8 @@ struct WeightsCache::KeyedFile {
   uint64_t stamp;
 };
 
-WeightsCache::WeightsCache(std::string folder)
-    : folder_(std::move(folder)), store_(new_weights_store(), weft_delete_weights) {}
+WeightsCache::WeightsCache(std::string folder, const weft_allocator& allocator)
+    : folder_(std::move(folder)), store_(new_weights_store(allocator), weft_delete_weights) {}
 
 WeightsCache::~WeightsCache() = default;
 

@@ -1,6 +1,5 @@
-// A model's store of packed weights, and the file in a folder that keeps it between processes. The core knows weights
-// only by keys; the hashing that makes those keys is here. Whatever goes wrong with the folder costs time and nothing
-// else, so no failure of it is reported. docs/weights.md describes the files.
+// A model's store of packed weights, and the file in a folder that keeps it between processes. Whatever goes wrong with
+// the folder costs time and nothing else, so no failure of it is reported. docs/weights.md describes the files.
 //
 //   WeightsCache cache(folder);
 //   const uint64_t model_key = cache.key_of_file(path, file, mapping);
@@ -17,21 +16,16 @@
 #include <vector>
 
 #include "base/system/file.h"
+#include "model/keys.h"
 #include "weft_weights.h"
 
 namespace weft::model {
 
-// None of these gives 0, which stands for no key.
-uint64_t key_of_bytes(std::span<const std::byte> bytes, uint64_t seed = 0);
-uint64_t combine_keys(uint64_t first, uint64_t second);
-// From the `data` and the quantisation of a constant, for a host that has no file to name it by.
-uint64_t key_of_constant(const weft_tensor& constant);
-
 // Every call is thread-safe.
 class WeightsCache {
  public:
-  // With no folder the store lives in memory alone. A folder is made when it is first needed. Throws std::bad_alloc.
-  explicit WeightsCache(std::string folder = {});
+  // With no folder the store lives in memory alone. A folder is made when it is first needed.
+  explicit WeightsCache(std::string folder = {}, const weft_allocator& allocator = {});
   ~WeightsCache();
   WeightsCache(const WeightsCache&) = delete;
   WeightsCache& operator=(const WeightsCache&) = delete;

@@ -137,7 +137,8 @@ const void* Builder::evaluate(Value x) {
     return loaded;
   }
   const Ancestry needed = ancestry(x, false);
-  Builder alone;
+  // What follows from a run's data is explained by that data, not by the file.
+  Builder alone(x.is_constant() ? allowance_ : Allowance());
   std::unordered_map<weft_id, Value> copies;
   for (const Value leaf : needed.leaves) {
     weft_tensor tensor = entries_[leaf.id()].tensor;
@@ -148,6 +149,7 @@ const void* Builder::evaluate(Value x) {
     copies[leaf.id()] = alone.constant(tensor);
   }
   for (const size_t step : needed.steps) replay(steps_[step], alone, copies);
+  if (x.is_constant()) allowance_ = alone.allowance_;
 
   const Finished done = alone.finish({copies.at(x.id())});
   const weft_binding result{done.outputs[0], allocate(bytes)};

@@ -22,6 +22,7 @@ void throw_last_error(weft_status status) {
   std::string_view reason = weft_last_error();
   const size_t colon = reason.find(": ");
   if (reason.starts_with("weft_") && colon != std::string_view::npos) reason.remove_prefix(colon + 2);
+  if (status == WEFT_OUT_OF_MEMORY) throw OutOfMemory(std::string(reason));
   throw Error(status, std::string(reason));
 }
 
@@ -36,6 +37,8 @@ weft_status report_exception(const char* function) noexcept {
     throw;
   } catch (const Error& error) {
     return fail(error.status, error.what());
+  } catch (const OutOfMemory& error) {
+    return fail(WEFT_OUT_OF_MEMORY, error.what());
   } catch (const std::exception&) {  // Only the allocator and the containers throw anything else.
     return fail(WEFT_OUT_OF_MEMORY, "out of memory");
   }

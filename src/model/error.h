@@ -2,6 +2,7 @@
 // it into a status and a sentence.
 #pragma once
 
+#include <new>
 #include <stdexcept>
 #include <string>
 #include <type_traits>
@@ -13,6 +14,14 @@ namespace weft::model {
 struct Error : std::runtime_error {
   Error(weft_status code, const std::string& reason) : std::runtime_error(reason), status(code) {}
   weft_status status;
+};
+
+// The core's WEFT_OUT_OF_MEMORY. It is no Error, since those who catch one take it for a verdict on the model.
+struct OutOfMemory : std::bad_alloc {
+  explicit OutOfMemory(const std::string& cause) : reason(cause) {}
+  const char* what() const noexcept override { return reason.what(); }
+
+  std::runtime_error reason;  // Unlike a string, it is copied without allocating.
 };
 
 // Such as "[1, 224, 224, 3]".

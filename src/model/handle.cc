@@ -90,7 +90,7 @@ Resources::Resources(const Network& network, const weft_model_options& options, 
   }
   if (options_.weights && options.cache_folder) invalid("the options name both a cache folder and a store of weights");
   if (options_.weights) return;
-  WeightsCache& cache = cache_.emplace(options.cache_folder ? options.cache_folder : "");
+  WeightsCache& cache = cache_.emplace(options.cache_folder ? options.cache_folder : "", options_.allocator);
   options_.weights = cache.store();
   if (!cache.has_folder()) return;
   if (files) {

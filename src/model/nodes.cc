@@ -64,6 +64,22 @@ Value size_of(Value x, int64_t axis) {
 
 Value sizes_of(Value x, int64_t first, int64_t last) { return slice(shape_of(x), 0, first, last); }
 
+Value count_to(Value count, weft_type type) {
+  Builder& builder = count.builder();
+  const Value limit = builder.known(cast(count, type));
+  return builder.node({.op = WEFT_OP_RANGE}, {builder.scalar(0, type), limit, builder.scalar(1, type)});
+}
+
+Value count_to(Builder& builder, int64_t count, weft_type type) {
+  return count_to(builder.integers({count}, type), type);
+}
+
+Value position_vector(Value x, int64_t axis, weft_type type) { return count_to(size_of(x, axis), type); }
+
+Value positions_along(Value x, int64_t axis, weft_type type) {
+  return along_axis(position_vector(x, axis, type), axis_field(x, axis), rank_of(x));
+}
+
 Value reshape(Value x, const Integers& dims) {
   return x.builder().node({.op = WEFT_OP_RESHAPE, .dims = to_list(dims)}, {x});
 }
@@ -91,13 +107,15 @@ Value expand_dims(Value x, const Integers& axes) {
   return axes.empty() ? x : x.builder().node({.op = WEFT_OP_EXPAND_DIMS, .axes = to_list(axes)}, {x});
 }
 
+Value along_axis(Value x, int64_t axis, int64_t rank) { return expand_dims(x, count_up(rank_of(x), rank - axis)); }
+
 Value transpose(Value x, const Integers& order) {
-  if (order == count_up(0, static_cast<int64_t>(x.rank()))) return x;
+  if (order == count_up(0, rank_of(x))) return x;
   return x.builder().node({.op = WEFT_OP_TRANSPOSE, .axes = to_list(order)}, {x});
 }
 
 Value move_axis(Value x, int64_t from, int64_t to) {
-  Integers order = count_up(0, static_cast<int64_t>(x.rank()));
+  Integers order = count_up(0, rank_of(x));
   order.erase(order.begin() + axis_field(x, from));
   order.insert(order.begin() + axis_field(x, to), axis_field(x, from));
   return transpose(x, order);
@@ -110,6 +128,24 @@ Value broadcast(Value x, const Integers& dims) {
 Value broadcast(Value x, Value dims) {
   if (dims.is_constant()) return broadcast(x, dims.integers());
   return x.builder().node({.op = WEFT_OP_BROADCAST}, {x, dims.builder().known(dims)});
+}
+
+// Each repeated axis gets a new one before it, which is broadcast and then merged with it.
+Value tile(Value x, Value repeats) {
+  Builder& builder = x.builder();
+  const int64_t rank = rank_of(x);
+  const Value counts = builder.known(cast(repeats, WEFT_I64));
+  if (counts.dims() != Integers{rank}) invalid("its repeats have shape ", counts.shape(), " for ", rank, " axes");
+  const auto kept = [&](int64_t axes) { return builder.integers(Integers(axes, -1)); };
+  for (int64_t axis = 0; axis < rank; ++axis) {
+    const Value count = slice(counts, 0, axis, axis + 1);
+    if (count.is_constant() && count.integer() == 1) continue;
+    // A broadcast would take -1 for 1, and refuses -2.
+    const Value size = select(less(count, 0.0), -2, count);
+    const Value dims = concatenate({kept(axis), size, kept(rank - axis)}, 0);
+    x = merge_axes(broadcast(expand_dims(x, {axis}), dims), axis, axis + 2);
+  }
+  return x;
 }
 
 Value slice(Value x, int64_t axis, int64_t begin, int64_t end, int64_t stride) {
@@ -134,6 +170,8 @@ Value slice(Value x, int64_t axis, Value begin, Value end, int64_t stride) {
                       {x, after_whole_axes(0, begin), after_whole_axes(INT64_MAX, end)});
 }
 
+Value first_along(Value x, int64_t axis, Value count) { return slice(x, axis, x.builder().integers({0}), count); }
+
 Value concatenate(const Values& parts, int64_t axis) {
   if (parts.empty()) invalid("there is nothing to join");
   if (parts.size() == 1) return parts[0];
@@ -156,6 +194,14 @@ Values split(Value x, int64_t axis, size_t count, Value sizes) {
 
 Value gather(Value x, Value indices, int64_t axis) {
   return x.builder().node({.op = WEFT_OP_GATHER, .axis = axis_field(x, axis)}, {x, indices});
+}
+
+Value reverse_prefixes(Value x, int64_t axis, int64_t batch_axis, Value lengths) {
+  if (x.axis(axis) == x.axis(batch_axis)) invalid("its two axes are the same");
+  const Value counts = along_axis(flattened(cast(lengths, WEFT_I32)), axis_field(x, batch_axis), rank_of(x));
+  const Value steps = positions_along(x, axis, WEFT_I32);
+  const Value sources = broadcast(select(less(steps, counts), counts - 1 - steps, steps), shape_of(x));
+  return x.builder().node({.op = WEFT_OP_GATHER_ELEMENTS, .axis = axis_field(x, axis)}, {x, sources});
 }
 
 Value pad(Value x, const Integers& before, const Integers& after, float value, weft_pad_mode mode) {

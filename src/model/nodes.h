@@ -59,6 +59,17 @@ Value shape_of(Value x);
 Value size_of(Value x, int64_t axis);                  // With one element.
 Value sizes_of(Value x, int64_t first, int64_t last);  // Of the axes [first, last).
 
+inline int64_t rank_of(Value x) { return static_cast<int64_t>(x.rank()); }
+
+// ---- Positions
+
+// 0, 1, ..., count - 1, for a count of one element. It goes through Builder::known().
+Value count_to(Value count, weft_type type = WEFT_I64);
+Value count_to(Builder& builder, int64_t count, weft_type type = WEFT_I64);
+// The positions along one of x's axes: as a vector, or shaped to broadcast against x.
+Value position_vector(Value x, int64_t axis, weft_type type = WEFT_I64);
+Value positions_along(Value x, int64_t axis, weft_type type = WEFT_I64);
+
 // ---- Movement. Where a Value gives sizes or positions, it goes through Builder::known().
 
 Value reshape(Value x, const Integers& dims);  // One may be -1.
@@ -67,20 +78,30 @@ Value reshape_axes(Value x, int64_t first, int64_t last, const Integers& dims); 
 Value merge_axes(Value x, int64_t first, int64_t last);                          // An empty run becomes an axis of 1.
 Value squeeze(Value x, const Integers& axes);                                    // With no axes it drops none.
 Value expand_dims(Value x, const Integers& axes);
+// With axes of 1 added at its end, so that its first axis broadcasts along `axis` of a tensor of this rank.
+Value along_axis(Value x, int64_t axis, int64_t rank);
+inline Value as_scalar(Value x) { return x.rank() == 0 ? x : reshape(x, Integers{}); }
+inline Value flattened(Value x) { return merge_axes(x, 0, rank_of(x)); }
 Value transpose(Value x, const Integers& order);
 Value move_axis(Value x, int64_t from, int64_t to);
 Value broadcast(Value x, const Integers& dims);  // -1 keeps a dimension.
 Value broadcast(Value x, Value dims);
+Value tile(Value x, Value repeats);  // One count for each axis.
 
 // Along one axis, as Python does. INT64_MAX is the end.
 Value slice(Value x, int64_t axis, int64_t begin, int64_t end, int64_t stride = 1);
 Value slice(Value x, int64_t axis, Value begin, Value end, int64_t stride = 1);
+Value first_along(Value x, int64_t axis, Value count);
+inline Value part_of_last_axis(Value x, int64_t index) { return squeeze(slice(x, -1, index, index + 1), {-1}); }
 
 Value concatenate(const Values& parts, int64_t axis);
 Value stack(const Values& parts, int64_t axis);
 Values split(Value x, int64_t axis, size_t count);  // Into equal parts.
 Values split(Value x, int64_t axis, size_t count, Value sizes);
 Value gather(Value x, Value indices, int64_t axis = 0);
+
+// Along `axis`, puts the first elements of each index of `batch_axis` in reverse order. `lengths` says how many.
+Value reverse_prefixes(Value x, int64_t axis, int64_t batch_axis, Value lengths);
 
 // One margin for each axis. A negative one crops.
 Value pad(Value x, const Integers& before, const Integers& after, float value = 0,

@@ -181,6 +181,7 @@ void Segment::settle(const Slots& slots) {
 }
 
 bool Segment::is_ready_for(const Slots& slots) const {
+  if (!planned_) return false;
   for (const Input& input : unsettled_inputs()) {
     if (!same_shape(slots[input.slot].shape, input.shape)) return false;
   }
@@ -209,9 +210,10 @@ bool Segment::try_reshape(const Slots& slots) {
   unsettle();
   if (!was_built_for(slots)) return false;
   if (!request_shapes(&slots)) {
-    request_shapes(nullptr);
+    planned_ = request_shapes(nullptr);
     return false;
   }
+  planned_ = true;
   bound_ = false;
   for (Input& input : inputs_) input.shape = slots[input.slot].shape;
   for (Carried& carried : carried_) carried.value = carried_value(slots[carried.slot], carried.element);

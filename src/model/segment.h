@@ -97,6 +97,7 @@ class Segment {
   std::vector<weft_binding> bindings_;  // Of the inputs, then of the outputs.
   std::vector<weft_binding> moved_;     // Those that a run changes. It is a member so that its memory is kept.
   size_t end_ = 0, tensor_inputs_ = 0, tensor_outputs_ = 0;
+  bool planned_ = true;  // Unless a reshape failed, and there was no memory to go back.
   bool bound_ = false, settled_ = false, provisional_ = false;
 };
 

@@ -5,13 +5,11 @@
 namespace weft::model {
 namespace {
 
-// Sparse and packed constants grow when they are read, but a small file must not be able to ask for all memory.
-uint64_t allowance_for(const Network& network) {
-  constexpr uint64_t kExpansionFactor = 100, kAlwaysAllowed = uint64_t{64} << 20;
-  if (network.sources.empty()) return Builder::kDefaultAllowance;
-  uint64_t allowance = kAlwaysAllowed;
-  for (const Bytes source : network.sources) allowance += kExpansionFactor * source.size();
-  return allowance;
+Allowance allowance_for(const Network& network) {
+  if (network.sources.empty()) return {};
+  uint64_t bytes = 0;
+  for (const Bytes source : network.sources) bytes += source.size();
+  return Allowance::for_files(bytes);
 }
 
 // Names the nodes of one operator, also around another that is translated in the middle of it.
@@ -131,16 +129,22 @@ void Translation::translate(Place place) {
   switch (op.control) {
     case Control::kNone: return apply_rule(place);
     case Control::kCall: return inline_graph(op.graphs[0], op);
-    case Control::kComposite: try { return add_by_rule(place);
-      } catch (const OperatorError&) {
-        return inline_graph(op.graphs[0], op);
-      }
+    case Control::kComposite: return translate_composite(place);
     case Control::kBranch: {
       const Value condition = read(op.inputs[0]);
       if (!condition.is_known() || condition.elements() != 1) throw NeedsInterpreter();
       return inline_graph(op.graphs[condition.real() != 0 ? 0 : 1], op);
     }
     default: throw NeedsInterpreter();
+  }
+}
+
+void Translation::translate_composite(Place place) {
+  try {
+    add_by_rule(place);
+  } catch (const OperatorError&) {
+    const Operator& op = network_.graphs[place.graph].operators[place.op];
+    inline_graph(op.graphs[0], op);
   }
 }
 

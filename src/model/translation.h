@@ -61,6 +61,7 @@ class Translation {
   void all_or_nothing(Attempt attempt);
   void set(bool of_variable, size_t index, Value value);
   void translate(Place place);
+  void translate_composite(Place place);
   void apply_rule(Place place);
   void inline_graph(size_t graph, const Operator& caller);
   void compute_constant(TensorIndex tensor);

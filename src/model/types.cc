@@ -47,15 +47,4 @@ uint32_t positive(int64_t value, const char* what) {
   return static_cast<uint32_t>(value);
 }
 
-uint64_t derived_key(uint64_t key, uint64_t salt) {
-  if (key == 0) return 0;
-  // Each round is a bijection that spreads every bit, so keys and salts that count up do not meet.
-  const auto scramble = [](uint64_t bits) {
-    constexpr uint64_t kOddGoldenRatio = 0x9E3779B97F4A7C15;
-    for (int round = 0; round < 3; ++round) bits = (bits ^ bits >> 32) * kOddGoldenRatio;
-    return bits;
-  };
-  return std::max<uint64_t>(scramble(scramble(key) + salt), 1);
-}
-
 }  // namespace weft::model

@@ -41,6 +41,9 @@ inline bool is_half(weft_type type) { return type == WEFT_F16 || type == WEFT_BF
 inline bool is_float(weft_type type) { return type == WEFT_F32 || is_half(type); }
 inline bool is_index(weft_type type) { return type == WEFT_I32 || type == WEFT_I64; }
 
+// Each family of weft_op has a hundred numbers of its own.
+inline bool moves_data(weft_op op) { return op / 100 == WEFT_OP_COPY / 100; }
+
 inline bool same_shape(const weft_shape& a, const weft_shape& b) {
   if (a.rank != b.rank) return false;
   for (size_t axis = 0; axis < a.rank && axis < WEFT_MAX_RANK; ++axis) {
@@ -67,8 +70,5 @@ size_t resolve_axis(int64_t axis, size_t rank);
 
 // A parameter for which the core would take 0 as a default. `what` names it in the failure.
 uint32_t positive(int64_t value, const char* what);
-
-// The key of a constant that is made from the one with `key` in the way that `salt` names. 0 stays 0.
-uint64_t derived_key(uint64_t key, uint64_t salt);
 
 }  // namespace weft::model

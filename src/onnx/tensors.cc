@@ -47,21 +47,6 @@ const TypeFacts* facts_of(DataType type) {
   return index < std::size(kTypeFacts) ? &kTypeFacts[index] : nullptr;
 }
 
-// ONNX packs narrow codes without regard to rows, and Weft starts each row at a byte.
-const uint8_t* pad_code_rows(const uint8_t* packed, const weft_tensor& tensor, size_t bits, Builder& builder) {
-  const size_t per_byte = 8 / bits, row = tensor.shape.rank ? tensor.shape.dims[tensor.shape.rank - 1] : 1;
-  const size_t count = element_count(tensor.shape);
-  if (row % per_byte == 0 || row == count) return packed;
-  const size_t padding = per_byte - row % per_byte;
-  uint8_t* padded = builder.allocate(byte_size(tensor.type, tensor.shape));
-  for (size_t from = 0; from < count; ++from) {
-    const size_t to = from + from / row * padding;
-    const unsigned code = packed[from / per_byte] >> (from % per_byte * bits) & ((1U << bits) - 1);
-    padded[to / per_byte] |= code << (to % per_byte * bits);
-  }
-  return padded;
-}
-
 const uint8_t* narrow_doubles(const uint8_t* doubles, size_t count, Builder& builder) {
   uint8_t* floats = builder.allocate(count * sizeof(float));
   for (size_t i = 0; i < count; ++i) {
@@ -131,7 +116,7 @@ Value define_constant(const Tensor& tensor, uint64_t key, Builder& builder) {
   if (doubles) constant.data = narrow_doubles(tensor.data.data(), count, builder);
   if (codes) {
     constant.quantization.scale = 1;
-    constant.data = pad_code_rows(tensor.data.data(), constant, bits, builder);
+    constant.data = builder.rows_on_bytes(tensor.data.data(), constant.type, constant.shape);
   }
   constant.persistent = constant.data == tensor.data.data();
   return builder.constant(constant);

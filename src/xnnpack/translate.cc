@@ -1,7 +1,7 @@
 #include "xnnpack/translate.h"
 
 #include "model/builder.h"
-#include "model/cache.h"
+#include "model/keys.h"
 
 namespace weft::xnn {
 namespace {

@@ -1,5 +1,6 @@
 // Any bytes are either refused with a sentence or give a model, of any format, whose operators can be listed and whose
 // signatures run or fail with a sentence.
+#include "fuzz/libfuzzer.h"
 #include "fuzz/small_runs.h"
 #include "weft_model.h"
 
@@ -69,7 +70,7 @@ void exercise(weft_model* model, Bytes file) {
 
 }  // namespace
 
-extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const weft_model_options options{.runtime = {.allocator = kSmallBlocks}, .unchecked_sizes = true};
   weft_model* model = nullptr;
   if (succeeded(weft_open_model_memory(size, data, &options, &model))) exercise(model, {data, size});

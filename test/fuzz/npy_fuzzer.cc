@@ -5,8 +5,9 @@
 #include "cli/inputs.h"
 #include "cli/npy.h"
 #include "cli/text.h"
+#include "fuzz/libfuzzer.h"
 
-extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace weft::cli;
   Array array;
   try {

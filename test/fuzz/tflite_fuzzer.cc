@@ -1,4 +1,5 @@
 // Any bytes are either refused with a sentence or give a model that can be described, and run if it is small.
+#include "fuzz/libfuzzer.h"
 #include "fuzz/small_runs.h"
 #include "weft_tflite.h"
 
@@ -47,7 +48,7 @@ void run_model(const weft_subgraph* subgraph, const weft_tflite_info& info, Byte
 
 }  // namespace
 
-extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   weft_tflite_model* model = nullptr;
   const weft_subgraph* subgraph = nullptr;
   if (succeeded(weft_tflite_open_memory(size, data, &model)) && succeeded(weft_tflite_get_subgraph(model, &subgraph))) {

@@ -71,9 +71,7 @@ Value sample(Value image, const Values& places, Interpolation interpolation, Bor
 }
 
 Value steps_from(Builder& builder, double first, double step, int64_t count) {
-  const Value numbers =
-      builder.node({.op = WEFT_OP_RANGE}, {builder.integers({0}), builder.integers({count}), builder.integers({1})});
-  return cast(numbers, WEFT_F32) * step + first;
+  return cast(count_to(builder, count), WEFT_F32) * step + first;
 }
 
 }  // namespace weft::model

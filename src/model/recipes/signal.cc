@@ -9,11 +9,6 @@ namespace {
 // A table of so many floats is still small beside a model.
 constexpr int64_t kLongestWindow = int64_t{1} << 24;
 
-Value range_to(Value limit, int64_t step) {
-  Builder& builder = limit.builder();
-  return builder.node({.op = WEFT_OP_RANGE}, {builder.integers({0}), limit, builder.integers({step})}, WEFT_I32);
-}
-
 }  // namespace
 
 Value fit_length(Value x, int64_t axis, int64_t length) {
@@ -38,9 +33,11 @@ Value inverse_real_transform(Value bins, int64_t axis, int64_t length) {
 }
 
 Value frames_of(Value x, int64_t axis, int64_t length, int64_t step) {
-  const Value starts =
-      range_to(size_of(x, axis) - (positive(length, "length of a frame") - 1.0), positive(step, "step"));
-  return gather(x, expand_dims(starts, {1}) + range_to(x.builder().integers({length}), 1), axis);
+  Builder& builder = x.builder();
+  const Value past_last_start = size_of(x, axis) - (positive(length, "length of a frame") - 1.0);
+  const Values limits = {builder.integers({0}), past_last_start, builder.integers({positive(step, "step")})};
+  const Value starts = builder.node({.op = WEFT_OP_RANGE}, limits, WEFT_I32);
+  return gather(x, expand_dims(starts, {1}) + count_to(builder, length, WEFT_I32), axis);
 }
 
 Value squared_magnitude(Value pairs) {

@@ -140,7 +140,7 @@ Values taps_along(Value padded, int64_t index, const SlidingAxis& axis) {
 
 // Undoes the merging of the first two axes of `like`.
 Value split_batch(Value x, Value like) {
-  return reshape(x, concatenate({sizes_of(like, 0, 2), sizes_of(x, 1, static_cast<int64_t>(x.rank()))}, 0));
+  return reshape(x, concatenate({sizes_of(like, 0, 2), sizes_of(x, 1, rank_of(x))}, 0));
 }
 
 // The taps of the first axis join the channels, and that axis joins the batch.
@@ -196,7 +196,7 @@ Value pool(weft_op op, Value x, const SlidingAxes& window) {
   const Encoding result = is_half(x.type()) ? WEFT_F32 : x.encoding();
   if (window.count() <= 2) return planar_node({.op = op}, window, {x}, result);
   const Value inner = split_batch(pool(op, merge_axes(x, 0, 2), window.without_first()), x);
-  const auto rank = static_cast<int64_t>(x.rank());
+  const int64_t rank = rank_of(x);
   const Value pooled = pool(op, merge_axes(inner, 2, rank), {{window.axes[0]}, false, window.ceil_mode});
   return reshape(pooled, concatenate({sizes_of(pooled, 0, 2), sizes_of(inner, 2, rank)}, 0));
 }
@@ -265,8 +265,7 @@ Value max_pool_positions(Value x, const Sliding& sliding, bool column_major) {
   if (column_major) std::reverse(sides.begin(), sides.end());
   if (column_major) std::reverse(order.begin(), order.end());
   const auto pixels = static_cast<int64_t>(element_count(to_shape(sides)));
-  const Value numbers =
-      builder.node({.op = WEFT_OP_RANGE}, {builder.integers({0}), builder.integers({pixels}), builder.integers({1})});
+  const Value numbers = count_to(builder, pixels);
   Value positions = broadcast(expand_dims(transpose(reshape(numbers, sides), order), {-1}), dims);
 
   // From the last axis to the first, so that the first of equal maxima in row-major order wins.

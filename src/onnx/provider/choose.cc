@@ -7,7 +7,7 @@
 #include "onnx/network.h"
 #include "onnx/provider/calls.h"
 #include "onnx/provider/describe.h"
-#include "onnx/provider/kernel.h"
+#include "onnx/tensors.h"
 
 namespace weft::onnx {
 namespace {
@@ -35,7 +35,7 @@ class Chooser {
     link_nodes();
     for (const std::vector<ValueInfo>* values : {&graph_.inputs, &graph_.value_infos}) {
       for (const ValueInfo& value : *values) {
-        if (!exchanged_type(value.type)) odd_values_.insert(value.name);
+        if (!element_type(value.type)) odd_values_.insert(value.name);
       }
     }
     for (size_t op = 0; op < offers_.size(); ++op) {

@@ -3,7 +3,7 @@
 #include "onnx/network.h"
 #include "onnx/provider/calls.h"
 #include "onnx/provider/describe.h"
-#include "onnx/provider/threads.h"
+#include "onnx/tensors.h"
 
 namespace weft::onnx {
 namespace {
@@ -41,59 +41,13 @@ weft_status provide_output(void* context, size_t output, const weft_shape* shape
 // The host would misread the bytes otherwise.
 void check_ports(const std::vector<ValueInfo>& values, const std::vector<model::Port>& ports) {
   for (size_t i = 0; i < values.size(); ++i) {
-    if (i >= ports.size() || !ports[i].supported || ports[i].type.encoding.type != exchanged_type(values[i].type)) {
+    if (i >= ports.size() || !ports[i].supported || ports[i].type.encoding.type != element_type(values[i].type)) {
       model::refuse("the type of ", model::quoted_name(values[i].name), " is not supported");
     }
   }
 }
 
 }  // namespace
-
-std::optional<weft_type> exchanged_type(DataType type) {
-  switch (type) {
-    case DataType::kFloat: return WEFT_F32;
-    case DataType::kFloat16: return WEFT_F16;
-    case DataType::kBfloat16: return WEFT_BF16;
-    case DataType::kInt8: return WEFT_I8;
-    case DataType::kUint8: return WEFT_U8;
-    case DataType::kInt16: return WEFT_I16;
-    case DataType::kInt32: return WEFT_I32;
-    case DataType::kInt64: return WEFT_I64;
-    case DataType::kBool: return WEFT_BOOL;
-    default: return std::nullopt;
-  }
-}
-
-void Lanes::Giver::operator()(Lane* lane) const {
-  const std::scoped_lock lock(lanes->mutex_);
-  lanes->free_.push_back(lane);
-}
-
-Lanes::Lease Lanes::take(const host::KernelContext& context) {
-  const std::scoped_lock lock(mutex_);
-  if (free_.empty()) {
-    auto lane = std::make_unique<Lane>();
-    weft_workspace* workspace = nullptr;
-    model::require(weft_create_workspace(nullptr, &workspace));
-    lane->workspace.reset(workspace);
-    free_.reserve(all_.size() + 1);
-    free_.push_back(all_.emplace_back(std::move(lane)).get());
-  }
-  Lane* lane = free_.back();
-  free_.pop_back();
-  lane->context = &context;
-  return {lane, {this}};
-}
-
-weft_model_options Lanes::options_for(Lane& lane) {
-  const std::scoped_lock lock(mutex_);
-  if (thread_count_ == 0) thread_count_ = options_.thread_count.value_or(0);
-  if (thread_count_ == 0) thread_count_ = count_host_threads(*lane.context);
-  weft_model_options options = options_.for_model();
-  options.runtime.scheduler = host_scheduler(&lane.context, thread_count_);
-  options.runtime.workspace = lane.workspace.get();
-  return options;
-}
 
 Kernel::Kernel(Lanes& lanes, const host::Graph& graph, const host::Node& fused)
     : ComputeInfo{.ort_version_supported = host::kApiVersion,

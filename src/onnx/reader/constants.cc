@@ -10,9 +10,6 @@ namespace {
 
 using model::damaged, model::quoted_name, model::refuse;
 
-// A small file must not be able to ask for a huge allocation.
-constexpr uint64_t kSparseExpansion = 100, kSparseAllowance = 16 << 20;
-
 namespace tensor_field {
 enum : uint32_t {
   kDims = 1,
@@ -62,7 +59,7 @@ uint64_t decimal_number(const Entry& entry) {
 }  // namespace
 
 ConstantReader::ConstantReader(std::shared_ptr<model::ModelFiles> files)
-    : files_(std::move(files)), dense_bytes_left_(kSparseAllowance + kSparseExpansion * files_->bytes().size()) {}
+    : files_(std::move(files)), allowance_(model::Allowance::for_files(files_->bytes().size())) {}
 
 Tensor ConstantReader::read_tensor(Message message) {
   using namespace tensor_field;
@@ -150,8 +147,7 @@ Tensor ConstantReader::read_sparse_tensor(Message message) {
   const std::string subject = "the sparse constant " + quoted_name(values.name);
   const size_t width = bits_of(values.type) / 8, total = model::element_count(model::to_shape(dims));
   if (width == 0) refuse(subject, " has the type ", type_name(values.type));
-  if (total > dense_bytes_left_ / width) refuse(subject, " would take far more memory than the model's size explains");
-  dense_bytes_left_ -= total * width;
+  allowance_.take_bytes(uint64_t{total} * width);
 
   // An index is a position in row-major order, or a row of coordinates.
   const Integers extents = indices.dims.size() == 2 ? dims : Integers{static_cast<int64_t>(total)};

@@ -2,6 +2,7 @@
 // decoded into memory that this object owns.
 #pragma once
 
+#include "model/allowance.h"
 #include "model/files.h"
 #include "onnx/graph.h"
 #include "onnx/reader/wire.h"
@@ -21,7 +22,7 @@ class ConstantReader {
 
   std::shared_ptr<model::ModelFiles> files_;
   std::vector<std::vector<uint8_t>> owned_;
-  uint64_t dense_bytes_left_;  // For sparse tensors.
+  model::Allowance allowance_;  // For sparse tensors.
 };
 
 }  // namespace weft::onnx

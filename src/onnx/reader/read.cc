@@ -9,6 +9,8 @@ namespace weft::onnx {
 namespace {
 
 constexpr size_t kMaxNestedBodies = 32;
+// Each takes as little as two bytes of a file, and a few hundred of memory. Large models have some 100,000.
+constexpr size_t kMaxEntries = size_t{1} << 21;
 
 namespace model_field {
 enum : uint32_t { kIrVersion = 1, kGraph = 7, kOpsetImport = 8, kMetadata = 14, kFunction = 25 };
@@ -134,11 +136,11 @@ class FileReader {
     Model read{.owner = constants_};
     while (message.next()) {
       switch (message.tag_and_type()) {
-        case bytes_field(kGraph): read.graphs.push_back(read_graph(message.get_message(), 0)); break;
+        case bytes_field(kGraph): read.graphs.push_back(read_graph(take_entry(message), 0)); break;
         case bytes_field(kOpsetImport): read_opset(message.get_message(), read.opsets); break;
-        case bytes_field(kFunction): read.functions.push_back(read_function(message.get_message())); break;
+        case bytes_field(kFunction): read.functions.push_back(read_function(take_entry(message))); break;
         case bytes_field(kMetadata): {
-          Entry entry = read_entry(message.get_message());
+          Entry entry = read_entry(take_entry(message));
           read.metadata.push_back({std::move(entry.key), entry.value});
           break;
         }
@@ -152,6 +154,12 @@ class FileReader {
   }
 
  private:
+  // The next message of a list.
+  Message take_entry(Message& message) {
+    if (++entry_count_ > kMaxEntries) model::refuse("it has over ", kMaxEntries, " nodes, attributes and tensors");
+    return message.get_message();
+  }
+
   Function read_function(Message message) {
     using namespace function_field;
     Function function;
@@ -162,8 +170,8 @@ class FileReader {
         case bytes_field(kOverload): function.overload = message.get_string(); break;
         case bytes_field(kInput): function.body.inputs.push_back({message.get_string()}); break;
         case bytes_field(kOutput): function.body.outputs.push_back({message.get_string()}); break;
-        case bytes_field(kNode): function.body.nodes.push_back(read_node(message.get_message(), 0)); break;
-        case bytes_field(kDefault): function.defaults.push_back(read_attribute(message.get_message(), 0)); break;
+        case bytes_field(kNode): function.body.nodes.push_back(read_node(take_entry(message), 0)); break;
+        case bytes_field(kDefault): function.defaults.push_back(read_attribute(take_entry(message), 0)); break;
         case bytes_field(kOpsetImport): read_opset(message.get_message(), function.opsets); break;
         default: message.skip();
       }
@@ -179,16 +187,16 @@ class FileReader {
     while (message.next()) {
       switch (message.tag_and_type()) {
         case bytes_field(kName): graph.name = message.get_string(); break;
-        case bytes_field(kNode): graph.nodes.push_back(read_node(message.get_message(), depth)); break;
+        case bytes_field(kNode): graph.nodes.push_back(read_node(take_entry(message), depth)); break;
         case bytes_field(kInitializer):
-          graph.initializers.push_back(constants_->read_tensor(message.get_message()));
+          graph.initializers.push_back(constants_->read_tensor(take_entry(message)));
           break;
         case bytes_field(kSparse):
-          graph.initializers.push_back(constants_->read_sparse_tensor(message.get_message()));
+          graph.initializers.push_back(constants_->read_sparse_tensor(take_entry(message)));
           break;
-        case bytes_field(kInput): graph.inputs.push_back(read_value_info(message.get_message())); break;
-        case bytes_field(kOutput): graph.outputs.push_back(read_value_info(message.get_message())); break;
-        case bytes_field(kValueInfo): graph.value_infos.push_back(read_value_info(message.get_message())); break;
+        case bytes_field(kInput): graph.inputs.push_back(read_value_info(take_entry(message))); break;
+        case bytes_field(kOutput): graph.outputs.push_back(read_value_info(take_entry(message))); break;
+        case bytes_field(kValueInfo): graph.value_infos.push_back(read_value_info(take_entry(message))); break;
         default: message.skip();
       }
     }
@@ -207,7 +215,7 @@ class FileReader {
         case bytes_field(kOpType): node.op_type = message.get_string(); break;
         case bytes_field(kDomain): node.domain = message.get_string(); break;
         case bytes_field(kOverload): node.overload = message.get_string(); break;
-        case bytes_field(kAttribute): node.attributes.push_back(read_attribute(message.get_message(), depth)); break;
+        case bytes_field(kAttribute): node.attributes.push_back(read_attribute(take_entry(message), depth)); break;
         default: message.skip();
       }
     }
@@ -233,12 +241,10 @@ class FileReader {
           break;
         case bytes_field(kString):
         case bytes_field(kStrings): attribute.strings.push_back(message.get_string()); break;
-        case bytes_field(kTensor): attribute.tensor = constants_->read_tensor(message.get_message()); break;
-        case bytes_field(kSparseTensor):
-          attribute.tensor = constants_->read_sparse_tensor(message.get_message());
-          break;
+        case bytes_field(kTensor): attribute.tensor = constants_->read_tensor(take_entry(message)); break;
+        case bytes_field(kSparseTensor): attribute.tensor = constants_->read_sparse_tensor(take_entry(message)); break;
         case bytes_field(kGraph):
-          attribute.graph = std::make_shared<Graph>(read_graph(message.get_message(), depth + 1));
+          attribute.graph = std::make_shared<Graph>(read_graph(take_entry(message), depth + 1));
           break;
         default: message.skip();
       }
@@ -248,6 +254,7 @@ class FileReader {
   }
 
   std::shared_ptr<ConstantReader> constants_;
+  size_t entry_count_ = 0;
 };
 
 Model parse_file(const std::shared_ptr<model::ModelFiles>& files) {

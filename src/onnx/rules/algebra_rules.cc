@@ -96,7 +96,7 @@ Factor contract(const Factor& a, const Factor& b, std::string_view needed) {
   const Value rows = arranged(a, batch + left + depth), columns = arranged(b, batch + depth + right);
   const int64_t first = std::ssize(batch);
   const auto as_matrices = [&](Value x, int64_t middle) {
-    return merge_axes(merge_axes(x, middle, static_cast<int64_t>(x.rank())), first, middle);
+    return merge_axes(merge_axes(x, middle, rank_of(x)), first, middle);
   };
   const Value product =
       matrix_multiply(as_matrices(rows, first + std::ssize(left)), as_matrices(columns, first + std::ssize(depth)));

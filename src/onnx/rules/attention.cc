@@ -89,11 +89,6 @@ Value swap_heads_and_tokens(Value x) { return transpose(x, {0, 2, 1, 3}); }
 
 Value join_heads(Value x) { return reshape_axes(swap_heads_and_tokens(x), 2, 4, {x.size(kHeadAxis) * x.size(-1)}); }
 
-Value position_vector(Value x, int64_t axis) {
-  Builder& builder = x.builder();
-  return builder.node({.op = WEFT_OP_RANGE}, {builder.integers({0}), size_of(x, axis), builder.integers({1})});
-}
-
 bool holds(Value condition) { return condition.integer() != 0; }
 
 Value pad_end(Value x, int64_t axis, Value count, float value) {

@@ -15,9 +15,6 @@ Value swap_heads_and_tokens(Value x);
 // [batch, heads, tokens, d] as [batch, tokens, heads * d].
 Value join_heads(Value x);
 
-// 0, 1, ... along one of x's axes, as a vector of WEFT_I64.
-Value position_vector(Value x, int64_t axis);
-
 // Pins whether one known bool is true, and not the sizes that it follows from.
 bool holds(Value condition);
 

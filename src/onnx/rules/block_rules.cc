@@ -2,6 +2,7 @@
 // lie, so they stay as narrow as they are.
 #include <utility>
 
+#include "model/keys.h"
 #include "onnx/rules/rules.h"
 
 namespace weft::onnx {

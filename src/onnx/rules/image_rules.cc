@@ -2,12 +2,11 @@
 #include "model/recipes/regions.h"
 #include "model/recipes/sampling.h"
 #include "model/recipes/windows.h"
+#include "onnx/rules/helpers.h"
 #include "onnx/rules/rules.h"
 
 namespace weft::onnx {
 namespace {
-
-Value part_of_last_axis(Value x, int64_t index) { return squeeze(slice(x, -1, index, index + 1), {-1}); }
 
 // The grid's coordinates run from -1 to 1, and come last axis first.
 void translate_grid_sample(const Operation& op) {
@@ -22,7 +21,7 @@ void translate_grid_sample(const Operation& op) {
                                          {"border", Border::kEdge},
                                          {"reflection", corners ? Border::kMirrorAtCentres : Border::kMirrorAtEdges}});
   const Value x = op.input(0), grid = op.input(1);
-  const int64_t axes = static_cast<int64_t>(x.rank()) - 2;
+  const int64_t axes = rank_of(x) - 2;
   if (grid.rank() != x.rank() || grid.size(-1) != axes) invalid("the grid does not fit an input of rank ", x.rank());
   const Value points = merge_axes(grid, 1, axes + 1);
   Values places;
@@ -31,13 +30,10 @@ void translate_grid_sample(const Operation& op) {
     const auto size = static_cast<double>(x.size(axis + 2));
     places.push_back(corners ? from_start * ((size - 1) / 2) : (from_start * size - 1) * 0.5);
   }
-  const Value samples = sample(move_axis(cast(x, WEFT_F32), 1, -1), places, interpolation, border);
-  const Value y = move_axis(reshape(samples, concatenate({sizes_of(grid, 0, axes + 1), size_of(x, 1)}, 0)), -1, 1);
+  const Value samples = sample(channels_last(cast(x, WEFT_F32)), places, interpolation, border);
+  const Value y = channels_first(reshape(samples, concatenate({sizes_of(grid, 0, axes + 1), size_of(x, 1)}, 0)));
   op.finish(is_float(x.type()) ? y : cast(y, x.encoding()));
 }
-
-// A vector with axes of 1 after it, so that it lies along one of `count`.
-Value on_axis(Value vector, int64_t axis, int64_t count) { return expand_dims(vector, count_up(1, count - axis)); }
 
 void translate_affine_grid(const Operation& op) {
   const Integers size = op.input(1).integers();
@@ -50,7 +46,7 @@ void translate_affine_grid(const Operation& op) {
     const bool corners = op.flag("align_corners");
     const double step = 2 / (corners ? std::max(cells - 1, 1.0) : cells);
     const Value line = steps_from(op.builder(), corners ? -1 : step / 2 - 1, step, sides[axis]);
-    coordinates.push_back(broadcast(on_axis(line, axis, axes), sides));
+    coordinates.push_back(broadcast(along_axis(line, axis, axes), sides));
   }
   coordinates.push_back(broadcast(op.builder().scalar(1), sides));
   const Value points = merge_axes(stack(coordinates, -1), 0, axes);
@@ -83,13 +79,13 @@ Value tap_places(Builder& builder, const TapGeometry& geometry, int64_t axis, in
   const int64_t axes = std::ssize(geometry.strides);
   const Value by_tap = steps_from(builder, 0, static_cast<double>(geometry.dilations[axis]), taps);
   const Value by_window = steps_from(builder, 0, static_cast<double>(geometry.strides[axis]), windows);
-  return on_axis(by_tap, axis, 2 * axes) + on_axis(by_window, axis, axes);
+  return along_axis(by_tap, axis, 2 * axes) + along_axis(by_window, axis, axes);
 }
 
 // (x, filter, offsets [batch, groups * taps * axes, windows...], bias?, mask?)
 void translate_deformable_convolution(const Operation& op) {
   const Value x = op.input(0), filter = op.input(1), offsets = op.input(2);
-  const int64_t axes = static_cast<int64_t>(x.rank()) - 2;
+  const int64_t axes = rank_of(x) - 2;
   if (axes < 1 || filter.rank() != x.rank() || offsets.rank() != x.rank()) invalid("the ranks of its inputs differ");
   const TapGeometry geometry(op, axes);
   const int64_t batch = x.size(0), groups = positive(op.integer("group", 1), "number of groups");
@@ -156,7 +152,7 @@ void translate_response_norm(const Operation& op) {
   const Value x = op.input(0);
   const int64_t size = positive(op.integer("size"), "size");
   const Sliding window{.size = {size}, .before = {(size - 1) / 2}, .after = {size / 2}};
-  const Value squares = merge_axes(unary(WEFT_OP_SQUARE, x), 2, static_cast<int64_t>(x.rank()));
+  const Value squares = merge_axes(unary(WEFT_OP_SQUARE, x), 2, rank_of(x));
   const Value means = reshape(average_pool(squares, window, true), shape_of(x));
   op.finish(x / binary(WEFT_OP_POWER, means * op.real("alpha", 1e-4F) + op.real("bias", 1), op.real("beta", 0.75F)));
 }
@@ -170,17 +166,17 @@ void translate_region_alignment(const Operation& op) {
         op.choice<bool>("coordinate_transformation_mode", {{"half_pixel", true}, {"output_half_pixel", false}});
   }
   const RegionGrid grid{op.integer("output_height", 1), op.integer("output_width", 1), op.real("spatial_scale", 1)};
-  op.finish(move_axis(align_regions(move_axis(op.input(0), 1, -1), op.input(1), op.input(2), grid, sampling), -1, 1));
+  op.finish(channels_first(align_regions(channels_last(op.input(0)), op.input(1), op.input(2), grid, sampling)));
 }
 
 // A region is the number of its image, and then its corners.
 void translate_region_pooling(const Operation& op) {
   const Integers size = op.integers("pooled_shape");
   if (size.size() != 2) invalid("the pooled shape must have 2 entries");
-  const Value regions = op.input(1), image = move_axis(op.input(0), 1, -1);
+  const Value regions = op.input(1);
+  const Value corners = slice(regions, 1, 1, INT64_MAX);
   const RegionGrid grid{size[0], size[1], op.real("spatial_scale", 1)};
-  op.finish(
-      move_axis(max_pool_regions(image, slice(regions, 1, 1, INT64_MAX), part_of_last_axis(regions, 0), grid), -1, 1));
+  op.finish(channels_first(max_pool_regions(channels_last(op.input(0)), corners, part_of_last_axis(regions, 0), grid)));
 }
 
 // Gives rows of (image, class, box), and how many of them count.
@@ -201,16 +197,14 @@ void translate_suppression(const Operation& op) {
   const Values kept = builder.nodes({.op = WEFT_OP_NON_MAX_SUPPRESSION, .suppression = rules},
                                     {expand_dims(boxes, {1}), op.input(1)}, {WEFT_I32, WEFT_I32});
   const Value counts = minimum(expand_dims(kept[1], {-1}), static_cast<double>(wanted));
-  const Value used = less(cast(steps_from(builder, 0, 1, rows), WEFT_I32), counts);
+  const Value used = less(count_to(builder, rows, WEFT_I32), counts);
   const Values found = builder.nodes({.op = WEFT_OP_NONZERO}, {used}, {WEFT_I64, WEFT_I32});
   const Value chosen = cast(builder.node({.op = WEFT_OP_GATHER_ND}, {kept[0], found[0]}), WEFT_I64);
   op.set_output(0, concatenate({slice(found[0], 1, 0, 2), expand_dims(chosen, {1})}, 1));
   op.set_output(1, found[1]);
 }
 
-void trim_suppression(const Operation& op) {
-  op.finish(slice(op.input(0), 0, op.builder().integers({0}), op.input(1)));
-}
+void trim_suppression(const Operation& op) { op.finish(first_along(op.input(0), 0, op.input(1))); }
 
 constexpr Rule kImageRules[] = {
     {"AffineGrid", translate_affine_grid, "align_corners"},

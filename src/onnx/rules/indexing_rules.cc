@@ -95,10 +95,7 @@ void reverse_sequence(const Operation& op) {
   const Value x = op.input(0);
   const int64_t time_axis = op.integer("time_axis", 0), batch_axis = op.integer("batch_axis", 1);
   if (x.axis(time_axis) + x.axis(batch_axis) != 1) invalid("its time and batch axes must be the first two");
-  const Value lengths = along_axis(op.input(1), static_cast<int64_t>(x.axis(batch_axis)), rank_of(x));
-  const Value times = positions_along(x, time_axis);
-  const Value sources = select(less(times, lengths), lengths - 1 - times, times);
-  op.finish(gather_elements(x, broadcast(sources, shape_of(x)), time_axis));
+  op.finish(reverse_prefixes(x, time_axis, batch_axis, op.input(1)));
 }
 
 // ---- Shapes that depend on data
@@ -106,12 +103,8 @@ void reverse_sequence(const Operation& op) {
 // Coordinates as rows, padded, and their count.
 Values find_nonzero(Value x) { return x.builder().nodes({.op = WEFT_OP_NONZERO}, {x}, {WEFT_I64, WEFT_I32}); }
 
-Value first_of(const Operation& op, int64_t axis) {
-  return slice(op.input(0), axis, op.builder().scalar(0, WEFT_I64), op.input(1));
-}
-
 void nonzero(const Operation& op) { op.set_outputs(find_nonzero(op.input(0))); }
-void trim_nonzero(const Operation& op) { op.finish(move_axis(first_of(op, 0), 0, 1)); }
+void trim_nonzero(const Operation& op) { op.finish(move_axis(first_along(op.input(0), 0, op.input(1)), 0, 1)); }
 
 void compress(const Operation& op) {
   const Value x = op.has("axis") ? op.input(0) : flattened(op.input(0));
@@ -119,7 +112,7 @@ void compress(const Operation& op) {
   op.set_outputs({gather(x, squeeze(found[0], {1}), op.integer("axis", 0)), found[1]});
 }
 
-void trim_compressed(const Operation& op) { op.finish(first_of(op, op.integer("axis", 0))); }
+void trim_compressed(const Operation& op) { op.finish(first_along(op.input(0), op.integer("axis", 0), op.input(1))); }
 
 // Integers that sort as the elements do, with every NaN last.
 Integers sort_keys(Value x) {

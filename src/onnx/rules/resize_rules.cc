@@ -113,7 +113,7 @@ ResizedAxes resized_axes(const Operation& op, const ResizeMethod& method, bool m
   const Value x = op.input(0);
   ResizedAxes axes;
   unsigned seen = 0;
-  for (const int64_t axis : op.has("axes") ? op.integers("axes") : count_up(0, static_cast<int64_t>(x.rank()))) {
+  for (const int64_t axis : op.has("axes") ? op.integers("axes") : count_up(0, rank_of(x))) {
     if (std::exchange(seen, seen | 1U << x.axis(axis)) >> x.axis(axis) & 1) invalid("axis ", axis, " is named twice");
     axes.push_back({static_cast<int64_t>(x.axis(axis))});
   }
@@ -220,9 +220,9 @@ double tap_weight(double distance, const ResizeMethod& method) {
 }
 
 // A table [..., cells] with axes of 1 added, so that its last one meets the resized axis.
-Value along_axis(Value table, Value x, const ResizedAxis& axis) {
-  const auto first = static_cast<int64_t>(table.rank());
-  return expand_dims(table, count_up(first, first + static_cast<int64_t>(x.rank()) - 1 - axis.index));
+Value on_resized_axis(Value table, Value x, const ResizedAxis& axis) {
+  const int64_t first = rank_of(table);
+  return expand_dims(table, count_up(first, first + rank_of(x) - 1 - axis.index));
 }
 
 Value weigh_cells(Value x, const ResizedAxis& axis, const ResizeMethod& method) {
@@ -250,13 +250,13 @@ Value weigh_cells(Value x, const ResizedAxis& axis, const ResizeMethod& method) 
   const Value all_cells = x.builder().constant(WEFT_I32, shape, cells),
               all_weights = x.builder().constant(WEFT_F32, shape, weights);
   if (taps > kMostSeparateTaps) {
-    return reduce(WEFT_OP_REDUCE_SUM, gather(x, all_cells, axis.index) * along_axis(all_weights, x, axis),
+    return reduce(WEFT_OP_REDUCE_SUM, gather(x, all_cells, axis.index) * on_resized_axis(all_weights, x, axis),
                   {axis.index});
   }
   Value sum;
   for (int64_t tap = 0; tap < taps; ++tap) {
     const auto row = [&](Value table) { return squeeze(slice(table, 0, tap, tap + 1), {0}); };
-    const Value term = gather(x, row(all_cells), axis.index) * along_axis(row(all_weights), x, axis);
+    const Value term = gather(x, row(all_cells), axis.index) * on_resized_axis(row(all_weights), x, axis);
     sum = sum ? sum + term : term;
   }
   return sum;
@@ -268,7 +268,7 @@ Value blank_outside(Value y, const ResizedAxis& axis, const ResizeMethod& method
     const auto place = source_of<double>(axis, method.mapping, i);
     outside[i] = place < 0 || place > static_cast<double>(axis.input - 1);
   }
-  return select(along_axis(y.builder().constant(WEFT_BOOL, {1, {outside.size()}}, outside), y, axis),
+  return select(on_resized_axis(y.builder().constant(WEFT_BOOL, {1, {outside.size()}}, outside), y, axis),
                 method.outside_value, y);
 }
 
@@ -277,8 +277,7 @@ Value resize_axes(Value x, ResizedAxes axes, const ResizeMethod& method) {
     if (!axis.has_whole_scale()) look_at_sizes(x, axis);
   }
   const std::optional<weft_sampling> sampling = core_sampling(method, axes.front());
-  const bool planar = (x.rank() == 3 || x.rank() == 4) && axes.front().index > 0 &&
-                      axes.back().index + 1 < static_cast<int64_t>(x.rank());
+  const bool planar = (x.rank() == 3 || x.rank() == 4) && axes.front().index > 0 && axes.back().index + 1 < rank_of(x);
   if (planar && sampling && core_sampling(method, axes.back()) == sampling)
     return resize_in_core(x, axes, method.interpolation, *sampling);
 

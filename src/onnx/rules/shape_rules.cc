@@ -82,29 +82,15 @@ void split_rule(const Operation& op) {
 // Both sides broadcast, so a 1 in the shape keeps the input's dimension.
 void expand_rule(const Operation& op) {
   const Value x = op.input(0), given = op.builder().known(flattened(op.input(1)));
-  Value dims = select(equal(given, 1), -1, given);
+  // A broadcast would take -1 for a size to keep, and refuses -2.
+  Value dims = select(equal(given, 1), -1, select(less(given, 0), -2, given));
   if (const int64_t missing = rank_of(x) - given.size(0); missing > 0) {
     dims = concatenate({op.builder().integers(Integers(missing, -1), dims.type()), dims}, 0);
   }
   op.finish(broadcast(x, dims));
 }
 
-// Each repeated axis gets a new one before it, which is broadcast and then merged with it.
-void tile_rule(const Operation& op) {
-  Value x = op.input(0);
-  Builder& builder = op.builder();
-  const Value repeats = builder.known(cast(op.input(1), WEFT_I64));
-  const int64_t rank = rank_of(x);
-  if (repeats.dims() != Integers{rank}) invalid("its repeats have shape ", repeats.shape(), " for ", rank, " axes");
-  for (int64_t axis = 0; axis < rank; ++axis) {
-    if (repeats.is_constant() && repeats.integers()[axis] == 1) continue;
-    const Value times = slice(repeats, 0, axis, axis + 1);
-    const Value dims = concatenate({times, builder.integers(Integers(rank - axis, -1))}, 0);
-    const Value padded = concatenate({builder.integers(Integers(axis, -1)), dims}, 0);
-    x = merge_axes(broadcast(expand_dims(x, {axis}), padded), axis, axis + 2);
-  }
-  op.finish(x);
-}
+void tile_rule(const Operation& op) { op.finish(tile(op.input(0), op.input(1))); }
 
 // The axes that a list of parameters speaks of: those that are given, or the first `count`.
 Integers listed_axes(Value x, Value given, int64_t count) {

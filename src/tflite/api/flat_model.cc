@@ -8,9 +8,6 @@
 namespace weft::tflite {
 namespace {
 
-// A small file must not be able to ask for a huge allocation.
-constexpr uint64_t kExpansionFactor = 100, kExpansionAllowance = 16 << 20;
-
 // Converters store an open side as 1, which a window or a skip connection may not fit. These are tried next.
 constexpr size_t kGuesses[] = {64, 256, 16384};
 
@@ -46,7 +43,7 @@ uint8_t* FileBytes::own(size_t size) {
 }
 
 FlatTranslation::FlatTranslation(const Network& network, size_t file_size, size_t guess)
-    : network_(network), flattener_(network, kExpansionAllowance + kExpansionFactor * file_size) {
+    : network_(network), flattener_(network, model::Allowance::for_files(file_size)) {
   const Graph& graph = network.description().graphs[0];
   for (const int tensor : graph.inputs) add_port(tensor, guess, inputs_);
   for (size_t i = 0; i < graph.operators.size(); ++i) {

@@ -34,7 +34,7 @@ class Flattener::OperatorSite final : public model::Site {
   const model::Operator& op_;
 };
 
-Flattener::Flattener(const model::Network& network, uint64_t allowance)
+Flattener::Flattener(const model::Network& network, const model::Allowance& allowance)
     : network_(network), builder_(allowance), inlined_operators_left_(kMaxInlinedOperators) {}
 
 Value Flattener::add_input(TensorIndex tensor, const model::TensorType& type) {

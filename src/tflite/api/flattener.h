@@ -10,7 +10,7 @@ namespace weft::tflite {
 
 class Flattener {
  public:
-  Flattener(const model::Network& network, uint64_t allowance);
+  Flattener(const model::Network& network, const model::Allowance& allowance);
 
   // Declares an input before its first reader. A tensor that is read without any source becomes one as it is declared.
   model::Value add_input(model::TensorIndex tensor, const model::TensorType& type);

@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "model/keys.h"
+
 namespace weft::tflite {
 namespace {
 

@@ -95,7 +95,7 @@ void map_cast(Site& site) {
   const bool from_complex = site.input_tensor(0).type == Type::COMPLEX64;
   const bool to_complex = site.output_tensor().type == Type::COMPLEX64;
   Value x = site.input(0);
-  if (from_complex && !to_complex) x = squeeze(slice(site.complex_input(0), -1, 0, 1), {-1});
+  if (from_complex && !to_complex) x = part_of_last_axis(site.complex_input(0), 0);
   if (to_complex && !from_complex) {
     const Value real = cast(x, WEFT_F32);
     site.set_complex_output(0, model::stack({real, broadcast(site.builder().scalar(0), shape_of(real))}, -1));

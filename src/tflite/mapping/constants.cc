@@ -1,9 +1,9 @@
 #include "tflite/mapping/constants.h"
 
-#include <bit>
 #include <cmath>
 #include <cstring>
 
+#include "model/keys.h"
 #include "model/nodes.h"
 #include "tflite/mapping/numbers.h"
 #include "tflite/mapping/sparse.h"
@@ -26,26 +26,13 @@ std::optional<weft_type> code_type(Type type) {
   }
 }
 
-template <class List>
-uint64_t mix_list(uint64_t key, const List& list) {
-  key = derived_key(key, list.size());
-  for (const auto element : list) {
-    if constexpr (std::is_floating_point_v<decltype(element)>) {
-      key = derived_key(key, std::bit_cast<uint32_t>(element));
-    } else {
-      key = derived_key(key, static_cast<uint64_t>(element));
-    }
-  }
-  return key;
-}
-
 uint64_t key_of_elements(const Tensor& tensor) {
-  uint64_t key = mix_list(derived_key(tensor.key, static_cast<uint64_t>(tensor.type)), tensor.dims);
+  uint64_t key = derived_key(derived_key(tensor.key, static_cast<uint64_t>(tensor.type)), tensor.dims);
   if (!tensor.sparse) return key;
-  key = mix_list(mix_list(key, tensor.sparse->order), tensor.sparse->block_axes);
+  key = derived_key(derived_key(key, tensor.sparse->order), tensor.sparse->block_axes);
   for (const SparseLayout::Level& level : tensor.sparse->levels) {
     key = derived_key(key, level.dense ? level.dense_size : 0);
-    key = mix_list(mix_list(key, level.segments), level.indices);
+    key = derived_key(derived_key(key, level.segments), level.indices);
   }
   return key;
 }
@@ -54,7 +41,7 @@ uint64_t key_of_elements(const Tensor& tensor) {
 uint64_t key_of_values(const Graph& graph, const Tensor& tensor) {
   const Scales& scales = tensor.scales;
   uint64_t key = derived_key(key_of_elements(tensor), scales.axis);
-  key = mix_list(mix_list(mix_list(key, scales.values), scales.zero_points), scales.block_shape);
+  key = derived_key(derived_key(derived_key(key, scales.values), scales.zero_points), scales.block_shape);
   for (const int holder : {scales.scale_tensor, scales.zero_point_tensor}) {
     if (holder == kAbsent) continue;
     const uint64_t part = key_of_elements(graph.tensors[holder]);
@@ -114,25 +101,10 @@ class ConstantDefiner {
     return {tensor.type, tensor.data.data(), count};
   }
 
-  // Weft starts each row on a byte, and a file does not.
-  const void* rows_on_bytes(const Numbers& codes, const weft_tensor& tensor) {
-    const size_t bits = bit_width(codes.type);
-    const size_t row = tensor.shape.rank == 0 ? 1 : tensor.shape.dims[tensor.shape.rank - 1];
-    if (row * bits % 8 == 0) return codes.data;
-    const size_t row_bytes = (row * bits + 7) / 8;
-    uint8_t* padded = builder_.allocate(codes.count / row * row_bytes);
-    for (size_t i = 0; i < codes.count; ++i) {
-      const size_t position = i % row * bits;
-      const int field = static_cast<int>(codes[i]) & ((1 << bits) - 1);
-      padded[i / row * row_bytes + position / 8] |= field << (position % 8);
-    }
-    return padded;
-  }
-
   Value as_stored(const Encoding& encoding, const Numbers& codes) {
     weft_tensor tensor = described(encoding.type);
     tensor.quantization = encoding.quantization;
-    tensor.data = rows_on_bytes(codes, tensor);
+    tensor.data = builder_.rows_on_bytes(codes.data, tensor.type, tensor.shape);
     tensor.persistent = use_ != Use::kSubgraph && tensor.data == tensor_.data.data();
     return builder_.constant(tensor);
   }

@@ -55,7 +55,7 @@ Values best_of(Value x, int64_t count) {
 
 // bool [..., rows]: the first `count` [...] of them.
 Value first_rows(Value count, int64_t rows) {
-  return less(counting(count.builder().integers({rows})), expand_dims(count, {-1}));
+  return less(count_to(count.builder(), rows, WEFT_I32), expand_dims(count, {-1}));
 }
 
 // Boxes compete by their best class.

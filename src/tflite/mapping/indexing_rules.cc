@@ -213,19 +213,8 @@ void map_reverse(Site& site) {
 }
 
 void map_reverse_sequence(Site& site) {
-  const Value x = site.input(0);
-  const auto time = static_cast<int64_t>(x.axis(site.options().axis));
-  const auto batch = static_cast<int64_t>(x.axis(site.options().batch_axis));
-  if (time == batch) invalid("its two axes are the same");
-  const auto along = [&](Value vector, int64_t axis) {
-    Integers dims(x.rank(), 1);
-    dims[axis] = -1;
-    return reshape(vector, dims);
-  };
-  const Value steps = along(counting(size_of(x, time)), time);
-  const Value lengths = along(cast(site.indices(1), WEFT_I32), batch);
-  const Value sources = broadcast(select(less(steps, lengths), lengths - steps - 1, steps), shape_of(x));
-  site.finish({.op = WEFT_OP_GATHER_ELEMENTS, .axis = static_cast<int32_t>(time)}, {x, sources});
+  const Options& options = site.options();
+  site.set_output(0, reverse_prefixes(site.input(0), options.axis, options.batch_axis, site.indices(1)));
 }
 
 // TFLite moves an update that would stick out back inside.
@@ -251,7 +240,7 @@ void finish_gather(Site& site, const weft_node& node, Value table, Value indices
 void map_gather(Site& site) {
   const Value indices = site.indices(1);
   int64_t batch_dims = site.options().batch_dims;
-  if (batch_dims < 0) batch_dims += static_cast<int64_t>(indices.rank());
+  if (batch_dims < 0) batch_dims += rank_of(indices);
   const weft_node node{
       .op = WEFT_OP_GATHER, .axis = site.options().axis, .batch_dims = static_cast<uint32_t>(batch_dims)};
   finish_gather(site, node, site.input(0), indices);
@@ -266,13 +255,12 @@ void map_embedding_lookup(Site& site) {
 
 void map_one_hot(Site& site) {
   const Value indices = site.indices(0);
-  const auto rank = static_cast<int64_t>(indices.rank());
+  const int64_t rank = rank_of(indices);
   const int64_t axis = site.options().axis == -1 ? rank : site.options().axis;
   if (axis < 0 || axis > rank) invalid("the axis is ", axis);
-  Value classes = cast(counting(site.known(1)), indices.type());
-  if (axis < rank) classes = expand_dims(classes, count_up(1, rank + 1 - axis));
+  const Value classes = along_axis(count_to(site.known(1), indices.type()), axis, rank + 1);
   const Value hot = equal(expand_dims(indices, {axis}), classes);
-  site.finish({.op = WEFT_OP_SELECT}, {hot, reshape(site.input(2), Integers{}), reshape(site.input(3), Integers{})});
+  site.finish({.op = WEFT_OP_SELECT}, {hot, as_scalar(site.input(2)), as_scalar(site.input(3))});
 }
 
 // For MATRIX_DIAG, whose input is the diagonal, and MATRIX_SET_DIAG, whose second input is.
@@ -283,7 +271,7 @@ void map_diagonal(Site& site) {
   const int64_t rows = from_zeros ? diagonal.size(-1) : rest.size(-2);
   const int64_t columns = from_zeros ? rows : rest.size(-1);
   if (diagonal.size(-1) != std::min(rows, columns)) invalid("the diagonal does not fit the matrices");
-  const auto positions = [&](int64_t count) { return counting(site.builder().integers({count})); };
+  const auto positions = [&](int64_t count) { return count_to(site.builder(), count, WEFT_I32); };
   const Value on_diagonal = equal(expand_dims(positions(rows), {1}), positions(columns));
   site.finish({.op = WEFT_OP_SELECT}, {on_diagonal, expand_dims(diagonal, {rows <= columns ? -1 : -2}), rest});
 }

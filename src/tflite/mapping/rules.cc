@@ -44,13 +44,6 @@ void check_complex_numbers(const Graph& graph, const Operator& op) {
 
 }  // namespace
 
-Value counting(Value count) {
-  Builder& builder = count.builder();
-  const Values limits = {builder.scalar(0, WEFT_I32), reshape(cast(count, WEFT_I32), Integers{}),
-                         builder.scalar(1, WEFT_I32)};
-  return builder.node({.op = WEFT_OP_RANGE}, limits);
-}
-
 std::string why_no_rule(const Operator& op) {
   const Rule* rule = find_rule(op);
   if (!rule) return "Weft has no such operator";

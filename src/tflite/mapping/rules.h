@@ -31,9 +31,6 @@ std::span<const Rule> detection_rules();
 // The same operands in the same order, and no parameters but the fused activation.
 inline void map_directly(Site& site) { site.finish({.op = site.op()}, site.inputs()); }
 
-// 0, 1, ..., count - 1 as WEFT_I32, for a known count with one element. It pins nothing.
-Value counting(Value count);
-
 // Empty if the operator has a rule.
 std::string why_no_rule(const Operator& op);
 

@@ -3,12 +3,11 @@
 #include <cmath>
 #include <map>
 
+#include "model/recipes/sampling.h"
 #include "tflite/mapping/rules.h"
 
 namespace weft::tflite {
 namespace {
-
-Value first_rows(Value x, Value count) { return slice(x, 0, x.builder().integers({0}), count); }
 
 void map_top_k(Site& site) {
   Value x = site.input(0);
@@ -21,7 +20,7 @@ void map_top_k(Site& site) {
 
 void map_where(Site& site) {
   const Values found = site.builder().nodes({.op = WEFT_OP_NONZERO}, {site.input(0)}, {WEFT_I64, WEFT_I32});
-  site.set_output(0, first_rows(found[0], found[1]));
+  site.set_output(0, first_along(found[0], 0, found[1]));
 }
 
 // Gives the position of each distinct value's first occurrence, each element's place among those, and their count.
@@ -61,7 +60,7 @@ void map_unique(Site& site) {
   };
   const Values found =
       site.builder().host(function, {cast(x, floats ? WEFT_F32 : WEFT_I64)}, {WEFT_I32, WEFT_I32, WEFT_I32});
-  site.set_output(0, gather(x, first_rows(found[0], found[2])));
+  site.set_output(0, gather(x, first_along(found[0], 0, found[2])));
   site.set_output(1, found[1]);
 }
 
@@ -72,7 +71,7 @@ void map_range(Site& site) {
     const float step = site.input(2).real();
     const float count = std::ceil((site.input(1).real() - start) / step);
     if (!(count >= 0 && count < static_cast<float>(INT32_MAX))) invalid("its steps do not reach its limit");
-    site.set_output(0, to_reals(counting(builder.integers({static_cast<int64_t>(count)}))) * step + start);
+    site.set_output(0, steps_from(builder, start, step, static_cast<int64_t>(count)));
     return;
   }
   site.finish({.op = WEFT_OP_RANGE},
@@ -108,7 +107,7 @@ void finish_segments(Site& site, Value count, weft_combine combine) {
   if (combine == WEFT_COMBINE_MINIMUM) start = most;
   if (combine == WEFT_COMBINE_MAXIMUM) start = -most;
   const Value rows = reshape(cast(count, WEFT_I64), Integers{1}) + 1;
-  const Value row_shape = sizes_of(data, static_cast<int64_t>(ids.rank()), static_cast<int64_t>(data.rank()));
+  const Value row_shape = sizes_of(data, rank_of(ids), rank_of(data));
   const Value empty =
       broadcast(site.builder().scalar(start, data.encoding()), model::concatenate({rows, row_shape}, 0));
   const Value targets = expand_dims(maximum(ids, -1) + 1, {-1});
@@ -139,7 +138,7 @@ void map_sparse_lookup(Site& site) {
     dims.push_back(rows.size(1));
     return scatter_rows(broadcast(site.builder().scalar(0), dims), targets, rows, WEFT_COMBINE_ADD);
   };
-  const auto rank = static_cast<int64_t>(table.rank());
+  const int64_t rank = rank_of(table);
   Value sums = add_up(merge_axes(to_reals(gather(table, site.indices(0))), 1, rank) * weights);
   if (const Combiner combiner = site.options().combiner; combiner != Combiner::kNothing) {
     const Value divisor =
@@ -164,8 +163,7 @@ void map_lookup_by_key(Site& site) {
     position = select(less_equal(gather(keys, further), wanted), further, position);
   }
   const Value found = equal(gather(keys, position), wanted);
-  const Value found_rows = rows.rank() > 1 ? expand_dims(found, count_up(1, static_cast<int64_t>(rows.rank()))) : found;
-  site.set_output(0, select(found_rows, gather(rows, position), 0.0));
+  site.set_output(0, select(along_axis(found, 0, rank_of(rows)), gather(rows, position), 0.0));
   site.set_output(1, found);
 }
 

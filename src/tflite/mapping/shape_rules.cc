@@ -7,8 +7,6 @@
 namespace weft::tflite {
 namespace {
 
-int64_t rank_of(Value x) { return static_cast<int64_t>(x.rank()); }
-
 // Converters write a batch of 1 into a reshape's target. With no -1 in it, such a target fits no other batch size, so
 // keeping the first axis as it comes changes no result and lets the model take batches.
 bool describes_one_sample(const Integers& dims, const weft_shape& input) {
@@ -83,23 +81,7 @@ void map_broadcast_shapes(Site& site) {
   site.set_output(0, select(equal(a, 1), aligned(site.indices(1)), a));
 }
 
-// Each repeated axis gets a new one before it, which is broadcast and then merged with it.
-void map_tile(Site& site) {
-  Value x = site.input(0);
-  const int64_t rank = rank_of(x);
-  const Value multiples = cast(site.known(1), WEFT_I64);
-  if (multiples.dims() != Integers{rank}) invalid("it needs a multiple for each of ", rank, " axes");
-  const auto kept = [&](int64_t count) { return site.builder().integers(Integers(count, -1)); };
-  for (int64_t axis = 0; axis < rank; ++axis) {
-    const Value multiple = slice(multiples, 0, axis, axis + 1);
-    if (multiple.is_constant() && multiple.integer() == 1) continue;
-    // To a broadcast, -1 would mean 1.
-    const Value dims =
-        model::concatenate({kept(axis), select(less(multiple, 0.0), -2, multiple), kept(rank - axis)}, 0);
-    x = merge_axes(broadcast(expand_dims(x, {axis}), dims), axis, axis + 2);
-  }
-  site.set_output(0, x);
-}
+void map_tile(Site& site) { site.set_output(0, tile(site.input(0), site.known(1))); }
 
 // Input `i` holds a pair of margins for each of `count` axes from `first` on.
 weft_pad margins(Site& site, size_t i, size_t first, size_t count) {

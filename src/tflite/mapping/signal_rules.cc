@@ -23,7 +23,7 @@ void map_real_transform(Site& site) {
 
 template <int64_t kPart>
 void map_complex_part(Site& site) {
-  site.set_output(0, squeeze(slice(site.complex_input(0), -1, kPart, kPart + 1), {-1}));
+  site.set_output(0, part_of_last_axis(site.complex_input(0), kPart));
 }
 
 // The parts are scaled by the larger one first, so that their squares stay in range.

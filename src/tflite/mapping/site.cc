@@ -13,7 +13,7 @@ constexpr size_t kMaxListLength = 64;
 // These give their first input's encoding, whatever the file declares.
 bool keeps_encoding(weft_op op) {
   if (op == WEFT_OP_CONCATENATE || op == WEFT_OP_STACK || op == WEFT_OP_SHAPE || op == WEFT_OP_BITCAST) return false;
-  return op == WEFT_OP_RESIZE_NEAREST_2D || (op >= WEFT_OP_COPY && op < WEFT_OP_NON_MAX_SUPPRESSION);
+  return op == WEFT_OP_RESIZE_NEAREST_2D || model::moves_data(op);
 }
 
 bool is_plain_integer(const Encoding& encoding) {

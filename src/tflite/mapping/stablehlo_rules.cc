@@ -80,8 +80,6 @@ weft_combine combination(const Site& site) {
   refuse("its subgraph is not one sum, product, minimum or maximum");
 }
 
-Value positions_up_to(Builder& builder, int64_t count) { return cast(counting(builder.integers({count})), WEFT_I64); }
-
 // Each of the four combinations can go through the axes one at a time.
 void map_reduce_window(Site& site) {
   constexpr weft_op kReductions[] = {WEFT_OP_REDUCE_SUM, WEFT_OP_REDUCE_PRODUCT, WEFT_OP_REDUCE_MIN,
@@ -112,10 +110,8 @@ void map_reduce_window(Site& site) {
     const int64_t dilation = positive(entry(3, i, 1), "dilation");
     if (size == 1 && stride == 1) continue;
     const int64_t slack = x.size(axis) - (size - 1) * dilation - 1;
-    const Value origins =
-        positions_up_to(site.builder(), slack < 0 ? 0 : slack / stride + 1) * static_cast<double>(stride);
-    const Value cells =
-        expand_dims(origins, {1}) + positions_up_to(site.builder(), size) * static_cast<double>(dilation);
+    const Value origins = count_to(site.builder(), slack < 0 ? 0 : slack / stride + 1) * static_cast<double>(stride);
+    const Value cells = expand_dims(origins, {1}) + count_to(site.builder(), size) * static_cast<double>(dilation);
     x = reduce(kReductions[combine - WEFT_COMBINE_ADD], gather(x, cells, axis), {axis + 1});
   }
   site.set_output(0, model::binary(kPairwise[combine - WEFT_COMBINE_ADD], x, start));
@@ -128,8 +124,7 @@ class Windows {
       : x_(x), window_axes_(lists[0]), collapsed_axes_(lists[1]), indexed_axes_(lists[2]) {
     const int64_t index_axis = lists[3][0];
     indices = cast(indices, WEFT_I64);
-    starts_ = index_axis == static_cast<int64_t>(indices.rank()) ? expand_dims(indices, {-1})
-                                                                 : move_axis(indices, index_axis, -1);
+    starts_ = index_axis == rank_of(indices) ? expand_dims(indices, {-1}) : move_axis(indices, index_axis, -1);
     if (starts_.size(-1) != std::ssize(indexed_axes_) || window_axes_.size() + collapsed_axes_.size() != x.rank()) {
       invalid("its lists of axes do not fit its operands");
     }
@@ -142,8 +137,7 @@ class Windows {
   Value positions(const Integers& sizes, bool clamped) const {
     Builder& builder = x_.builder();
     const auto cell_axes = std::ssize(window_axes_);
-    Value position =
-        broadcast(builder.scalar(0, WEFT_I64), sizes_of(starts_, 0, static_cast<int64_t>(starts_.rank()) - 1));
+    Value position = broadcast(builder.scalar(0, WEFT_I64), sizes_of(starts_, 0, rank_of(starts_) - 1));
     position = with_more_axes(position, cell_axes);
     Value inside = builder.scalar(1, WEFT_BOOL);
     int64_t later_axes = cell_axes;
@@ -151,8 +145,7 @@ class Windows {
       const auto length = static_cast<double>(x_.size(axis));
       Value coordinate = with_more_axes(start_on(axis), cell_axes);
       if (clamped) coordinate = maximum(minimum(coordinate, length - static_cast<double>(sizes[axis])), 0.0);
-      if (!is_collapsed(axis))
-        coordinate = coordinate + with_more_axes(positions_up_to(builder, sizes[axis]), --later_axes);
+      if (!is_collapsed(axis)) coordinate = coordinate + with_more_axes(count_to(builder, sizes[axis]), --later_axes);
       inside = logical_and(inside, logical_and(greater_equal(coordinate, 0.0), less(coordinate, length)));
       position = position * length + coordinate;
     }
@@ -161,7 +154,7 @@ class Windows {
 
   // Rearranges those positions as the operator's own tensor has them.
   Value interleave(Value positions) const {
-    const auto rank = static_cast<int64_t>(positions.rank());
+    const int64_t rank = rank_of(positions);
     Integers order;
     int64_t next_count = 0;
     int64_t next_cell = rank - std::ssize(window_axes_);
@@ -173,14 +166,14 @@ class Windows {
 
  private:
   static Value with_more_axes(Value x, int64_t count) {
-    const auto rank = static_cast<int64_t>(x.rank());
+    const int64_t rank = rank_of(x);
     return count <= 0 ? x : expand_dims(x, count_up(rank, rank + count));
   }
 
   Value start_on(int64_t axis) const {
     const int64_t entry = std::ranges::find(indexed_axes_, axis) - indexed_axes_.begin();
     if (entry == std::ssize(indexed_axes_)) return x_.builder().scalar(0, WEFT_I64);
-    return squeeze(slice(starts_, -1, entry, entry + 1), {-1});
+    return part_of_last_axis(starts_, entry);
   }
 
   Value x_;
@@ -206,7 +199,7 @@ void map_stablehlo_scatter(Site& site) {
   const Windows windows(x, site.indices(1), lists);
   Integers sizes;
   auto window_axis = lists[0].begin();
-  for (int64_t axis = 0; axis < static_cast<int64_t>(x.rank()); ++axis) {
+  for (int64_t axis = 0; axis < rank_of(x); ++axis) {
     const bool collapsed = windows.is_collapsed(axis) || window_axis == lists[0].end();
     sizes.push_back(collapsed ? 1 : updates.size(*window_axis++));
   }

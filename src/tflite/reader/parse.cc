@@ -3,6 +3,8 @@
 #include <cstring>
 #include <map>
 
+#include "model/keys.h"
+
 namespace weft::tflite {
 namespace {
 

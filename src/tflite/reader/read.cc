@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "model/keys.h"
 #include "tflite/mapping/network.h"
 #include "tflite/reader/container.h"
 #include "tflite/reader/parse.h"
