@@ -1,5 +1,6 @@
 #include "model/buffers.h"
 
+#include <bit>
 #include <new>
 
 namespace weft::model {
@@ -7,18 +8,27 @@ namespace {
 
 constexpr std::align_val_t kBlockAlignment{WEFT_ALIGNMENT};
 
-// A small tensor must not hold on to a block that a large one will want.
-constexpr size_t kMostWasteFactor = 4;
-
 }  // namespace
 
 void Buffer::give_back() noexcept {
-  BufferPool& pool = *block_->pool;
-  (block_->capacity != 0 ? pool.idle_ : pool.headers_).push_back(block_);
+  block_->next_idle = std::exchange(block_->pool->idle_[BufferPool::class_for(block_->capacity)], block_);
+}
+
+// A class is like a small floating-point number, in units of the alignment.
+size_t BufferPool::class_for(size_t bytes) {
+  const size_t units = bytes / WEFT_ALIGNMENT + (bytes % WEFT_ALIGNMENT != 0);
+  const size_t exponent = std::bit_width(units / (2 * kClassesPerDoubling));
+  const size_t step = size_t{1} << exponent;
+  return exponent * kClassesPerDoubling + (units + step - 1) / step;
+}
+
+size_t BufferPool::capacity_of(size_t size_class) {
+  const size_t exponent = std::max<size_t>(size_class / kClassesPerDoubling, 1) - 1;
+  return ((size_class - exponent * kClassesPerDoubling) << exponent) * WEFT_ALIGNMENT;
 }
 
 BufferPool::~BufferPool() {
-  for (const std::unique_ptr<Block>& block : blocks_) release_memory(*block);
+  for (Block& block : blocks_) release_memory(block);
 }
 
 void BufferPool::release_memory(Block& block) {
@@ -28,20 +38,20 @@ void BufferPool::release_memory(Block& block) {
   } else {
     ::operator delete(block.data, kBlockAlignment);
   }
-  held_bytes_ -= std::exchange(block.capacity, 0);
+  block.capacity = 0;
+}
+
+// The smallest of those classes, with both ends included. Null if they have none.
+Buffer::Block* BufferPool::take_idle(size_t first_class, size_t last_class) {
+  for (size_t size_class = first_class; size_class <= last_class; ++size_class) {
+    if (Block*& list = idle_[size_class]) return std::exchange(list, list->next_idle);
+  }
+  return nullptr;
 }
 
 Buffer::Block* BufferPool::take_header() {
-  if (!headers_.empty()) {
-    Block* block = headers_.back();
-    headers_.pop_back();
-    return block;
-  }
-  if (std::min(idle_.capacity(), headers_.capacity()) <= blocks_.size()) {
-    idle_.reserve(2 * blocks_.size() + 1);
-    headers_.reserve(2 * blocks_.size() + 1);
-  }
-  return blocks_.emplace_back(std::make_unique<Block>(Block{this})).get();
+  Block* block = take_idle(0, 0);
+  return block ? block : &blocks_.emplace_back(Block{this});
 }
 
 Buffer BufferPool::borrow(const void* data) {
@@ -51,33 +61,22 @@ Buffer BufferPool::borrow(const void* data) {
 }
 
 Buffer BufferPool::take(size_t bytes) {
-  // An eighth to spare lets a tensor that grows from run to run keep its block for a while.
-  const size_t wanted = (bytes + bytes / 8) / WEFT_ALIGNMENT * WEFT_ALIGNMENT + WEFT_ALIGNMENT;
-  Block **fitting = nullptr, **outgrown = nullptr;
-  for (Block*& block : idle_) {
-    const size_t capacity = block->capacity;
-    if (capacity < bytes) {
-      if (capacity >= bytes / 2) outgrown = &block;
-    } else if (capacity / kMostWasteFactor <= wanted && (!fitting || capacity < (*fitting)->capacity)) {
-      fitting = &block;
-    }
-  }
-  const auto remove = [&](Block** entry) {
-    Block* block = std::exchange(*entry, idle_.back());
-    idle_.pop_back();
-    return block;
-  };
-  if (fitting) return Buffer(remove(fitting));
+  if (bytes > PTRDIFF_MAX) throw std::bad_alloc();
+  const size_t size_class = class_for(std::max<size_t>(bytes, 1));
+  // A small tensor must not hold on to a block that a large one will want.
+  if (Block* fitting = take_idle(size_class, size_class + 2 * kClassesPerDoubling)) return Buffer(fitting);
 
-  Block* block = outgrown ? remove(outgrown) : take_header();
+  // A tensor that grows from run to run leaves no trail of blocks that it has outgrown.
+  Block* outgrown = take_idle(std::max(size_class, kClassesPerDoubling + 1) - kClassesPerDoubling, size_class - 1);
+  Block* block = outgrown ? outgrown : take_header();
   release_memory(*block);
   Buffer buffer(block);
-  void* data = allocator_.allocate ? allocator_.allocate(allocator_.context, wanted)
-                                   : ::operator new(wanted, kBlockAlignment, std::nothrow);
+  const size_t capacity = capacity_of(size_class);
+  void* data = allocator_.allocate ? allocator_.allocate(allocator_.context, capacity)
+                                   : ::operator new(capacity, kBlockAlignment, std::nothrow);
   if (!data) throw std::bad_alloc();
   block->data = static_cast<uint8_t*>(data);
-  block->capacity = wanted;
-  held_bytes_ += wanted;
+  block->capacity = capacity;
   return buffer;
 }
 

@@ -2,6 +2,8 @@
 // reference is gone waits in the pool, so that runs of one size soon stop allocating.
 #pragma once
 
+#include <array>
+#include <deque>
 #include <utility>
 
 #include "model/types.h"
@@ -40,6 +42,7 @@ class Buffer {
     uint8_t* data = nullptr;
     size_t capacity = 0;  // 0 for the caller's memory.
     size_t references = 0;
+    Block* next_idle = nullptr;
   };
 
   explicit Buffer(Block* block) : block_(block) { block->references = 1; }
@@ -59,19 +62,22 @@ class BufferPool {
   Buffer take(size_t bytes);
   Buffer borrow(const void* data);
 
-  size_t held_bytes() const { return held_bytes_; }
-
  private:
   friend class Buffer;
   using Block = Buffer::Block;
 
+  // Capacities come in classes, each about an eighth above the last, so that a block is found in constant time.
+  static constexpr size_t kClassesPerDoubling = 8, kClassCount = kClassesPerDoubling * 8 * sizeof(size_t);
+  static size_t class_for(size_t bytes);
+  static size_t capacity_of(size_t size_class);
+
+  Block* take_idle(size_t first_class, size_t last_class);
   Block* take_header();
   void release_memory(Block& block);
 
   weft_allocator allocator_;
-  std::vector<std::unique_ptr<Block>> blocks_;
-  std::vector<Block*> idle_, headers_;  // With and without memory. Both have room for every block.
-  size_t held_bytes_ = 0;
+  std::deque<Block> blocks_;
+  std::array<Block*, kClassCount> idle_{};  // A list for each class. The blocks of the first have no memory.
 };
 
 // A tensor or a variable while a model runs. When it is only prepared, a tensor has a shape but no buffer.

@@ -25,7 +25,6 @@ class Interpreter {
   const std::vector<std::shared_ptr<Segment>>& latest_segments() const { return latest_segments_; }
   size_t translation_count() const { return translation_count_; }
   size_t eviction_count() const { return eviction_count_; }
-  size_t buffer_bytes() const { return pool_.held_bytes(); }
 
  private:
   static constexpr size_t kNoOutput = SIZE_MAX;

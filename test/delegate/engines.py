@@ -34,10 +34,12 @@ def captured_stderr():
 
 class Engine:
     def __init__(self, model, resolver=NO_DELEGATES, **arguments):
+        """`model` is a Model, or the bytes of a file."""
+        file = model if isinstance(model, bytes) else model.serialize()
         with warnings.catch_warnings(), captured_stderr() as self.log:
             warnings.simplefilter("ignore")
             self.interpreter = litert.Interpreter(
-                model_content=model.serialize(), experimental_op_resolver_type=resolver, **arguments
+                model_content=file, experimental_op_resolver_type=resolver, **arguments
             )
 
     def run(self, values):

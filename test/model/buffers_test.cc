@@ -1,4 +1,6 @@
 // The caller's buffers: direct writes, sharing with inputs, and what a run allocates.
+#include "model/buffers.h"
+
 #include "model/test_network.h"
 #include "subgraph/heap_probe.h"
 
@@ -120,6 +122,21 @@ TEST_F(Buffers, WrongArgumentsAreNamed) {
   inputs[1].shape.rank = WEFT_MAX_RANK + 1;
   EXPECT_EQ(call(inputs, outputs), WEFT_INVALID_ARGUMENT);
   EXPECT_EQ(weft_run_model(model(), nullptr), WEFT_INVALID_ARGUMENT);
+}
+
+TEST(BufferPool, GivesBlocksThatFitAndTakesThemBack) {
+  BufferPool pool({});
+  for (size_t bytes = 0; bytes < 3'000'000; bytes += 1 + bytes / 50) {
+    const uint8_t* first = nullptr;
+    {
+      const Buffer buffer = pool.take(bytes);
+      ASSERT_GE(buffer.capacity(), bytes);
+      ASSERT_LE(buffer.capacity(), bytes + bytes / 8 + WEFT_ALIGNMENT);
+      first = buffer.data();
+    }
+    const Buffer again = pool.take(bytes);
+    ASSERT_EQ(again.data(), first);
+  }
 }
 
 TEST_F(Buffers, ASettledRunAllocatesNothing) {
