@@ -10,10 +10,15 @@ namespace {
 // Far above any real operator's. The verifier's time can be quadratic.
 constexpr size_t kMaxAttributeBytes = 1 << 18;
 
+// `bytes` have one more than the map; see the constructor.
+flexbuffers::Reference root_of(const std::vector<uint8_t>& bytes) {
+  return flexbuffers::GetRoot(bytes.data(), bytes.size() - 1);
+}
+
 // A plain search, since nothing promises that the keys are sorted.
 flexbuffers::Reference find_attribute(const std::vector<uint8_t>& bytes, std::string_view name) {
   if (bytes.empty()) return {};
-  const flexbuffers::Map map = flexbuffers::GetRoot(bytes).AsMap();
+  const flexbuffers::Map map = root_of(bytes).AsMap();
   const flexbuffers::TypedVector keys = map.Keys();
   for (size_t i = 0; i < keys.size(); ++i) {
     if (name == keys[i].AsKey()) return map.Values()[i];
@@ -39,10 +44,12 @@ Integers whole_numbers(const Vector& vector, const char* name) {
 
 Attributes::Attributes(Bytes bytes) {
   if (bytes.size() > kMaxAttributeBytes) refuse("its options have over ", kMaxAttributeBytes, " bytes");
-  aligned_.assign(bytes.begin(), bytes.end());
-  if (aligned_.empty()) return;
+  if (bytes.empty()) return;
+  // The verifier of FlatBuffers 2.0.8 passes a key that has no end, so a zero after the map ends any.
+  aligned_.resize(bytes.size() + 1);
+  std::ranges::copy(bytes, aligned_.begin());
   std::vector<uint8_t> seen;
-  if (!flexbuffers::VerifyBuffer(aligned_.data(), aligned_.size(), &seen) || !flexbuffers::GetRoot(aligned_).IsMap()) {
+  if (!flexbuffers::VerifyBuffer(aligned_.data(), bytes.size(), &seen) || !root_of(aligned_).IsMap()) {
     refuse("its options are not a FlexBuffers map");
   }
 }
