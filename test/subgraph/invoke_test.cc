@@ -286,6 +286,18 @@ TEST(State, PersistsUntilItIsResetOrReshaped) {
   EXPECT_TRUE(failed_with(weft_get_runtime_state(runtime.get(), 0, &data), WEFT_INVALID_ARGUMENT, "is not state"));
 }
 
+TEST(State, WideCodesStartAsTheirZeroPoint) {
+  for (const weft_type type : {WEFT_QI16, WEFT_QI32}) {
+    TestGraph graph;
+    const weft_id state = graph.define(Tensor{.type = type, .scale = 0.5, .zero_point = -300}.resize({3}), WEFT_STATE);
+    const weft_id real = graph.define({WEFT_F32}, WEFT_OUTPUT);
+    graph.operations.push_back({{.op = WEFT_OP_CONVERT}, {state}, {real}});
+    BoundRuntime runtime(graph);
+    runtime.invoke();
+    EXPECT_EQ(runtime.tensor(real).values(), (std::vector<double>{0, 0, 0})) << weft_type_name(type);
+  }
+}
+
 TEST(State, ACacheStartsAsRealZerosAndIsUpdatedInPlace) {
   const Tensor codes{.type = WEFT_QI8, .scale = 0.5, .zero_point = -7};
   TestGraph graph;

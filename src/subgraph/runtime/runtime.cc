@@ -10,7 +10,14 @@ namespace weft {
 namespace {
 
 void fill_with_real_zeros(const Buffer& buffer, const TensorInfo& tensor) {
-  std::memset(buffer.data(), tensor.quantization.zero_point, buffer.size());
+  const int32_t code = tensor.quantization.zero_point;
+  if (tensor.type == WEFT_QI32) {
+    std::fill_n(buffer.as<int32_t>(), buffer.size() / sizeof(int32_t), code);
+  } else if (tensor.type == WEFT_QI16) {
+    std::fill_n(buffer.as<int16_t>(), buffer.size() / sizeof(int16_t), static_cast<int16_t>(code));
+  } else {
+    std::memset(buffer.data(), code, buffer.size());
+  }
 }
 
 }  // namespace
@@ -163,7 +170,7 @@ Status Runtime::reset_state() {
 weft_runtime_info Runtime::info() const {
   weft_runtime_info info = describe(*prepared_, executor_.get(), resources_.scheduler.thread_count());
   for (const Buffer& buffer : state_) info.state_bytes += buffer.size();
-  info.held_workspace_bytes = resources_.workspace->info().held_bytes;
+  info.held_workspace_bytes = resources_.workspace->held_bytes();
   return info;
 }
 

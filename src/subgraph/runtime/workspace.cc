@@ -9,8 +9,9 @@ Status check_workspace_block(std::span<std::byte> block, size_t needed_bytes) {
   if (reinterpret_cast<uintptr_t>(block.data()) % kAlignment != 0) {
     return invalid("the workspace is not aligned to ", kAlignment, " bytes");
   }
-  if (block.size() < needed_bytes)
+  if (block.size() < needed_bytes) {
     return invalid("the workspace has ", block.size(), " bytes, but needs ", needed_bytes);
+  }
   return {};
 }
 
@@ -86,6 +87,11 @@ Status Workspace::supply(std::span<std::byte> block) {
   block_ = block;
   source_ = Source::kHost;
   return {};
+}
+
+size_t Workspace::held_bytes() const {
+  const std::lock_guard lock(mutex_);
+  return block_.size();
 }
 
 weft_workspace_info Workspace::info() const {

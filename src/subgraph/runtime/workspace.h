@@ -1,3 +1,4 @@
+// What a weft_workspace is: the memory in which a plan keeps its tensors and scratch during an invoke.
 #pragma once
 
 #include <map>
@@ -26,6 +27,8 @@ class Workspace {
   Status acquire();
   Status supply(std::span<std::byte> block);
   weft_workspace_info info() const;
+  // Unlike info(), it takes no longer for more users.
+  size_t held_bytes() const;
 
  private:
   enum class Source { kAllocator, kHost, kReleased };
