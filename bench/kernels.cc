@@ -145,9 +145,10 @@ bool add_kernel_benchmarks() {
     }
   }
   for (const weft_type type : {WEFT_QI8, WEFT_QI4}) {
-    for (const size_t threads : {1, 2})
+    for (const size_t threads : {1, 2}) {
       add_kernel_benchmark(std::string("decode/") + weft_type_name(type), {threads}, against_memory_rate, type,
                            threads);
+    }
   }
   return true;
 }

@@ -81,7 +81,11 @@ double multiply_add_rate(size_t lanes) {
 void read_memory(const std::byte* data, size_t bytes, pthreadpool* pool) {
   const auto read = [](void* context, size_t piece) {
     const std::byte* first = *static_cast<const std::byte**>(context) + piece * kPiece;
-    host_cpu().avx2 ? read_wide_piece(first) : read_piece<FourWords>(first);
+    if (host_cpu().avx2) {
+      read_wide_piece(first);
+    } else {
+      read_piece<FourWords>(first);
+    }
   };
   pthreadpool_parallelize_1d(pool, read, static_cast<void*>(&data), bytes / kPiece, 0);
 }

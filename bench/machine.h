@@ -1,3 +1,4 @@
+// The limits of this machine, which the kernel benchmarks report their speed against.
 #pragma once
 
 #include <pthreadpool.h>

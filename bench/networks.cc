@@ -13,8 +13,9 @@ void time_network(benchmark::State& state, const Network& network) {
   while (state.KeepRunning()) engine.invoke();
 
   double multiply_adds = 0;
-  for (const weft_operator_profile& step : engine.plan().operators)
+  for (const weft_operator_profile& step : engine.plan().operators) {
     multiply_adds += static_cast<double>(step.multiply_adds);
+  }
   if (multiply_adds > 0) state.counters["MAC"] = {multiply_adds, benchmark::Counter::kIsIterationInvariantRate};
   state.SetLabel(engine.plan().totals.isa);
 }

@@ -17,7 +17,6 @@ namespace {
 
 using bench::Pool, bench::pool_of, bench::seconds_of;
 
-// A runtime with buffers bound, which has run once.
 cli::Network network_of_file(const char* path) {
   weft_tflite_model* opened = nullptr;
   require_ok(weft_tflite_open_file(path, &opened));
@@ -38,6 +37,7 @@ cli::Network network_of_file(const char* path) {
   return network;
 }
 
+// A runtime with buffers bound, which has run once.
 class ReadyModel {
  public:
   explicit ReadyModel(const weft_runtime_options& options = {}, cli::Network network = chosen_network())

@@ -134,8 +134,9 @@ class Model {
     std::span<const weft_model_unsupported> operators;
     in_turn(false, [&](const InterruptWatch&) { operators = model_.unsupported(); });
     nb::list list;
-    for (const weft_model_unsupported& entry : operators)
+    for (const weft_model_unsupported& entry : operators) {
       list.append(nb::make_tuple(text_of(entry.name), text_of(entry.reason)));
+    }
     return list;
   }
 

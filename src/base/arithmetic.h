@@ -1,3 +1,4 @@
+// Rounding and ranges of sizes, for every layer that cuts work into parts.
 #pragma once
 
 #include <cstddef>

@@ -1,3 +1,4 @@
+// The floating-point mode that Weft computes in. Each entry point and each worker sets it, and puts the host's back.
 #pragma once
 
 #include <cstdint>

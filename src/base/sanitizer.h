@@ -1,6 +1,5 @@
-#pragma once
-
 // What the sanitizers cannot see for themselves. Without them, these functions do nothing.
+#pragma once
 
 #include <cstddef>
 

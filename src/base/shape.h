@@ -1,3 +1,4 @@
+// A tensor's dimensions and their limits. A shape that passed these checks cannot overflow the sizes derived from it.
 #pragma once
 
 #include <initializer_list>

@@ -1,3 +1,5 @@
+// How the core reports a failure: a code and a sentence, returned and never thrown. The entry points in subgraph/api
+// turn one into the thread's last error.
 #pragma once
 
 #include <concepts>

@@ -97,6 +97,7 @@ struct Bounds {
   float min = -__builtin_inff(), max = __builtin_inff();
 
   static Bounds of(const weft_bounds& given) { return given.enabled ? Bounds{given.min, given.max} : Bounds{}; }
+  bool are_open() const { return min == -__builtin_inff() && max == __builtin_inff(); }
   CodeRange codes(const TensorInfo& tensor) const { return {quantize(min, tensor), quantize(max, tensor)}; }
 };
 

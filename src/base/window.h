@@ -1,3 +1,4 @@
+// The geometry of sliding windows, which convolutions and poolings share from shape inference down to their operators.
 #pragma once
 
 #include <algorithm>

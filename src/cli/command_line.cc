@@ -17,8 +17,9 @@ void add_engine_options(CLI::App& command, EngineOptions& options) {
   command.add_option("--isa", options.isa, "Highest instruction set to use, such as scalar, sse2, avx2 or neon");
   command.add_flag("--fp16", options.fp16_arithmetic, "Compute in fp16 where the processor can, which is less precise");
   const auto set_precision = [&options](const std::string& name) {
-    if (weft_precision_by_name(name.c_str(), &options.precision) != WEFT_OK)
+    if (weft_precision_by_name(name.c_str(), &options.precision) != WEFT_OK) {
       throw CLI::ValidationError("--precision", "got " + name + ", but fp32, bf16 or bf16x3 is wanted");
+    }
   };
   command
       .add_option_function<std::string>("--precision", set_precision, "How a matrix unit may multiply floats (fp32)")
@@ -141,8 +142,9 @@ int run_program(int argc, const char* const* argv, std::ostream& out, std::ostre
     app.require_subcommand(0, 1);
     define_commands(app, arguments, out);
     app.parse(argc, argv);
-    if (app.get_subcommands().empty())
+    if (app.get_subcommands().empty()) {
       return fail(kWrongUsage, "name a command: run, bench, inspect or demo (see --help)");
+    }
   } catch (const CLI::Success& request) {
     app.exit(request, out, errors);
   } catch (const CLI::ParseError& error) {

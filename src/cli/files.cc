@@ -32,8 +32,9 @@ bool write_new_file(const std::string& path, const std::string& contents) {
 
 std::string read_file(const std::string& path) {
   std::error_code ignored;
-  if (std::filesystem::is_directory(os::path_of(path), ignored))
+  if (std::filesystem::is_directory(os::path_of(path), ignored)) {
     throw Error("cannot read " + path + ": it is a directory");
+  }
   const std::unique_ptr<std::FILE, CloseFile> file(std::fopen(path.c_str(), "rb"));
   if (!file) fail_with_errno("read", path);
   std::string contents;
@@ -54,8 +55,9 @@ void write_files(const std::string& folder, const std::vector<NamedFile>& files)
   try {
     for (const NamedFile& file : files) {
       const std::string path = final_path(file);
-      if (std::filesystem::is_directory(os::path_of(path), failure))
+      if (std::filesystem::is_directory(os::path_of(path), failure)) {
         throw Error("cannot write " + path + ": it is a folder");
+      }
       if (!write_new_file(draft_path(file), file.contents)) fail_with_errno("write", path);
     }
     for (const NamedFile& file : files) {

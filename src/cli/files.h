@@ -1,3 +1,4 @@
+// The program's reading and writing of whole files.
 #pragma once
 
 #include <string>

@@ -1,3 +1,4 @@
+// Made-up inputs and weights for the program's demo and benchmarks.
 #pragma once
 
 #include <cstdint>

@@ -1,3 +1,4 @@
+// NumPy's .npy files, which the program takes as inputs and writes as outputs.
 #pragma once
 
 #include <string>

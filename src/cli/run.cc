@@ -68,8 +68,9 @@ std::string best_classes(const Array& scores, const Port& port, const std::vecto
               [&](size_t a, size_t b) { return merit(a) != merit(b) ? merit(a) > merit(b) : a < b; });
     order.resize(std::min(order.size(), top));
     std::vector<std::vector<std::string>> rows{{"score", "class"}};
-    for (const size_t index : order)
+    for (const size_t index : order) {
       rows.push_back({format("%.4f", score(index)), format("%zu", index), labels[index]});
+    }
     text += (start ? "\n" : "") + table("rrl", rows);
   }
   return text;

@@ -41,8 +41,9 @@ weft_model_options with_any_sizes(weft_model_options options) {
     const Port& port = signature.inputs[i];
     if (same_shape(inputs[i].shape, port.shape) && port.open_axes == 0 && port.sizes != Port::Sizes::kGiven) continue;
     unusual += (unusual.empty() ? "" : ", and ") + shape_text(inputs[i].shape) + " for '" + port.name + "'";
-    if (port.sizes != Port::Sizes::kGiven)
+    if (port.sizes != Port::Sizes::kGiven) {
       unusual += ", which it declares as " + shape_text(port.shape, port.open_axes);
+    }
   }
   const Error cause = last_error(status);
   if (unusual.empty() || status == WEFT_CANCELLED || status == WEFT_OUT_OF_MEMORY) throw Error(cause);

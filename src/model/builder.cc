@@ -20,12 +20,15 @@ std::vector<weft_id> ids_of(const Values& values) {
   return ids;
 }
 
-bool compares(weft_op op) { return op >= WEFT_OP_EQUAL && op <= WEFT_OP_GREATER_EQUAL; }
-
+constexpr weft_op kComparisons[] = {WEFT_OP_EQUAL,      WEFT_OP_NOT_EQUAL, WEFT_OP_LESS,
+                                    WEFT_OP_LESS_EQUAL, WEFT_OP_GREATER,   WEFT_OP_GREATER_EQUAL};
 // Products and host functions wait for a run, however small.
-bool is_computed_at_define(weft_op op) {
-  return op != WEFT_OP_CUSTOM && (op < WEFT_OP_CONVOLUTION_2D || op > WEFT_OP_MATRIX_MULTIPLY);
-}
+constexpr weft_op kNeverComputedAtDefine[] = {
+    WEFT_OP_CONVOLUTION_2D,  WEFT_OP_DEPTHWISE_CONVOLUTION_2D, WEFT_OP_TRANSPOSED_CONVOLUTION_2D,
+    WEFT_OP_FULLY_CONNECTED, WEFT_OP_MATRIX_MULTIPLY,          WEFT_OP_CUSTOM};
+
+bool compares(weft_op op) { return std::ranges::count(kComparisons, op) != 0; }
+bool is_computed_at_define(weft_op op) { return std::ranges::count(kNeverComputedAtDefine, op) == 0; }
 
 Encoding usual_result(weft_op op, const Values& inputs) {
   if (compares(op)) return WEFT_BOOL;
@@ -193,8 +196,9 @@ Value Builder::integers(const Integers& values, weft_type type) {
   if (type == WEFT_I64) return constant(type, shape, values);
   std::vector<int32_t> narrow;
   narrow.reserve(values.size());
-  for (const int64_t value : values)
+  for (const int64_t value : values) {
     narrow.push_back(static_cast<int32_t>(std::clamp<int64_t>(value, INT32_MIN, INT32_MAX)));
+  }
   return constant(WEFT_I32, shape, narrow);
 }
 

@@ -73,8 +73,9 @@ class PartedNetwork final : public Network {
 
 Claim::Claim(const Network& network) : network_(network) {
   for (const Graph& graph : network.graphs) reasons_.emplace_back(graph.operators.size());
-  for (const Refused& refused : survey(network, /*with_callers=*/true))
+  for (const Refused& refused : survey(network, /*with_callers=*/true)) {
     leave(refused.graph, refused.op, refused.reason);
+  }
 }
 
 bool Claim::takes_all(size_t graph) const { return std::ranges::all_of(reasons_[graph], &std::string::empty); }

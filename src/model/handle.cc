@@ -136,17 +136,20 @@ const std::vector<weft_model_unsupported>& weft_model::unsupported() {
 const Signature& weft_model::checked_signature(size_t index, size_t input_count, size_t output_count) {
   if (index >= checked_.size()) invalid("there is no signature ", index, "; the model has ", checked_.size());
   const Signature& signature = network_->signatures[index];
-  if (input_count != signature.inputs.size())
+  if (input_count != signature.inputs.size()) {
     invalid("the model has ", signature.inputs.size(), " inputs, not ", input_count);
-  if (output_count != signature.outputs.size())
+  }
+  if (output_count != signature.outputs.size()) {
     invalid("the model has ", signature.outputs.size(), " outputs, not ", output_count);
+  }
   if (checked_[index]) return signature;
 
   interpreter_.structure().of(signature);
   for (const auto& [role, ports] : {std::pair("input", &signature.inputs), std::pair("output", &signature.outputs)}) {
     for (const Port& port : *ports) {
-      if (!port.supported)
+      if (!port.supported) {
         refuse("the ", role, " ", quoted_name(port.name), " has the unsupported type ", port.type_name);
+      }
     }
   }
   checked_[index] = true;
@@ -188,8 +191,9 @@ void weft_model::run(const weft_model_call& call) {
     const weft_model_input& input = call.inputs[i];
     check_input_shape(signature.inputs[i], input.shape, unchecked_sizes_);
     check_buffer("input", signature.inputs[i], input.data);
-    if (!input.data && element_count(input.shape) != 0)
+    if (!input.data && element_count(input.shape) != 0) {
       invalid("the input ", quoted_name(signature.inputs[i].name), " has no data");
+    }
   }
   for (size_t i = 0; i < call.output_count; ++i) check_buffer("output", signature.outputs[i], call.outputs[i].data);
   with_interpreter([&] { interpreter_.run(call); });

@@ -7,7 +7,7 @@ namespace weft::model {
 namespace {
 
 // Enough for a model that takes turns between a prompt and single tokens, or between a few fixed sizes.
-constexpr size_t kSegmentsKeptPerStage = 4;
+constexpr size_t kSegmentsKeptPerEntry = 4;
 
 void fill_with_real_zeros(const Slot& slot) {
   const size_t bytes = slot.bytes(), width = byte_size(slot.encoding.type, {});
@@ -145,8 +145,9 @@ const Slot& Interpreter::value_of(TensorIndex tensor) {
   } nothing;
   Translation translation(structure_, nothing);
   const Value constant = translation.read(tensor);
-  if (constant.encoding().quantization.scales)
+  if (constant.encoding().quantization.scales) {
     refuse(structure_.describe_tensor(tensor), " has several scales, and is no filter");
+  }
   const Bytes bytes = constant.bytes();
   slot = {constant.encoding(), constant.shape(), pool_.take(bytes.size())};
   std::ranges::copy(bytes, slot.buffer.data());
@@ -155,21 +156,21 @@ const Slot& Interpreter::value_of(TensorIndex tensor) {
 
 bool Interpreter::run_graph(size_t graph) {
   const GraphStructure& structure = structure_.of(graph);
-  std::vector<std::unique_ptr<Stage>>& stages = graphs_[graph].stages;
-  stages.resize(structure.needs.size());
-  for (size_t op = 0; op < stages.size();) {
+  std::vector<std::unique_ptr<EntryPoint>>& entries = graphs_[graph].entries;
+  entries.resize(structure.needs.size());
+  for (size_t op = 0; op < entries.size();) {
     if (structure.needs[op] != GraphStructure::Need::kInOrder) {
       ++op;
       continue;
     }
-    if (!stages[op]) stages[op] = std::make_unique<Stage>();
-    Stage& stage = *stages[op];
-    if (Segment* segment = segment_for(stage, {graph, op})) {
+    if (!entries[op]) entries[op] = std::make_unique<EntryPoint>();
+    EntryPoint& entry = *entries[op];
+    if (Segment* segment = segment_for(entry, {graph, op})) {
       if (!run_segment(*segment)) return false;
       op = segment->end();
       continue;
     }
-    if (!stage.interpreted || !run_operator({graph, op})) return false;
+    if (!entry.interpreted || !run_operator({graph, op})) return false;
     for (const TensorIndex tensor : structure.dying[op]) {
       if (!structure_.is_constant(tensor)) slots_[tensor].clear();
     }
@@ -179,24 +180,24 @@ bool Interpreter::run_graph(size_t graph) {
 }
 
 // Null if the operator is the interpreter's, or needs data that a prepare lacks.
-Segment* Interpreter::segment_for(Stage& stage, Place place) {
-  if (stage.interpreted) return nullptr;
-  if (Segment* segment = find_segment(stage)) return segment;
+Segment* Interpreter::segment_for(EntryPoint& entry, Place place) {
+  if (entry.interpreted) return nullptr;
+  if (Segment* segment = find_segment(entry)) return segment;
   invoker_.check();
   try {
-    return keep_segment(stage, Segment::translate(structure_, place, stage.looks, slots_, options_));
+    return keep_segment(entry, Segment::translate(structure_, place, entry.looks, slots_, options_));
   } catch (const NeedsInterpreter&) {
-    stage.interpreted = true;
+    entry.interpreted = true;
     return nullptr;
   } catch (const NeedsValue&) {
     if (!has_data_) return nullptr;
-    if (std::exchange(stage.looks, true)) throw;
-    return segment_for(stage, place);
+    if (std::exchange(entry.looks, true)) throw;
+    return segment_for(entry, place);
   }
 }
 
-Segment* Interpreter::find_segment(Stage& stage) {
-  std::vector<std::shared_ptr<Segment>>& segments = stage.segments;
+Segment* Interpreter::find_segment(EntryPoint& entry) {
+  std::vector<std::shared_ptr<Segment>>& segments = entry.segments;
   const auto is_provisional = [](const auto& segment) { return segment->is_provisional(); };
   if (has_data_ && std::ranges::any_of(segments, is_provisional)) {
     unsettle();
@@ -212,19 +213,19 @@ Segment* Interpreter::find_segment(Stage& stage) {
   return segments[0].get();
 }
 
-Segment* Interpreter::keep_segment(Stage& stage, std::shared_ptr<Segment> segment) {
+Segment* Interpreter::keep_segment(EntryPoint& entry, std::shared_ptr<Segment> segment) {
   ++translation_count_;
-  if (stage.segments.size() == kSegmentsKeptPerStage) {
+  if (entry.segments.size() == kSegmentsKeptPerEntry) {
     invoker_.wait_for_cancels();
     unsettle();
     // A loop may translate on every turn, and the profile must not keep all of those.
-    if (stage.segments.back()->last_run == run_count_) std::erase(latest_segments_, stage.segments.back());
-    stage.segments.pop_back();
+    if (entry.segments.back()->last_run == run_count_) std::erase(latest_segments_, entry.segments.back());
+    entry.segments.pop_back();
     ++eviction_count_;
   }
   segment->last_run = run_count_;
   latest_segments_.push_back(segment);
-  return stage.segments.insert(stage.segments.begin(), std::move(segment))->get();
+  return entry.segments.insert(entry.segments.begin(), std::move(segment))->get();
 }
 
 // Leaves the results in `results_`.

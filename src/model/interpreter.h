@@ -30,13 +30,13 @@ class Interpreter {
   static constexpr size_t kNoOutput = SIZE_MAX;
 
   // What is known about running a graph from one operator on.
-  struct Stage {
+  struct EntryPoint {
     std::vector<std::shared_ptr<Segment>> segments;  // The latest first.
     bool looks = false;                              // The operator's rule has needed data.
     bool interpreted = false;                        // The operator has needed the interpreter.
   };
   struct GraphState {
-    std::vector<std::unique_ptr<Stage>> stages;  // By operator, where a segment has begun.
+    std::vector<std::unique_ptr<EntryPoint>> entries;  // By operator, where a segment has begun.
     bool called_once = false;
   };
   struct Range {
@@ -54,9 +54,9 @@ class Interpreter {
   void start_variables();
   void unsettle();
   bool run_graph(size_t graph);
-  Segment* segment_for(Stage& stage, Place place);
-  Segment* find_segment(Stage& stage);
-  Segment* keep_segment(Stage& stage, std::shared_ptr<Segment> segment);
+  Segment* segment_for(EntryPoint& entry, Place place);
+  Segment* find_segment(EntryPoint& entry);
+  Segment* keep_segment(EntryPoint& entry, std::shared_ptr<Segment> segment);
   bool run_segment(Segment& segment);
   void invoke(Segment& segment);
   Buffer buffer_for(const Segment::Output& output);
@@ -88,8 +88,8 @@ class Interpreter {
   BufferPool pool_;
   Slots slots_;
   std::vector<GraphState> graphs_;
-  std::map<std::pair<size_t, size_t>, Stage> conversions_;  // By signature and output.
-  std::vector<Slot> held_results_;                          // What the caller may still be reading.
+  std::map<std::pair<size_t, size_t>, EntryPoint> conversions_;  // By signature and output.
+  std::vector<Slot> held_results_;                               // What the caller may still be reading.
   std::vector<std::shared_ptr<Segment>> latest_segments_;
   Segment* settled_ = nullptr;  // The only one that may be: the last to run.
   uint64_t run_count_ = 0;

@@ -70,9 +70,9 @@ Slot Interpreter::result_for(size_t output) {
   if (!value.is_set()) damaged("nothing writes the output ", quoted_name(signature.outputs[output].name));
   if (stores_alike(value.encoding, encoding)) return value;
 
-  Stage& stage = conversions_[{call_->signature, output}];
-  Segment* segment = find_segment(stage);
-  if (!segment) segment = keep_segment(stage, Segment::convert(structure_, tensor, encoding, slots_, options_));
+  EntryPoint& entry = conversions_[{call_->signature, output}];
+  Segment* segment = find_segment(entry);
+  if (!segment) segment = keep_segment(entry, Segment::convert(structure_, tensor, encoding, slots_, options_));
   invoke(*segment);
   return {encoding, value.shape, std::move(results_[0])};
 }

@@ -35,8 +35,9 @@ bool PluginOptions::set(std::string_view key, std::string_view value) {
   } else if (key == "fp16_arithmetic") {
     fp16_arithmetic = truth_of(key, value);
   } else if (key == "precision") {
-    if (weft_precision_by_name(std::string(value).c_str(), &precision) != WEFT_OK)
+    if (weft_precision_by_name(std::string(value).c_str(), &precision) != WEFT_OK) {
       invalid("precision must be fp32, bf16 or bf16x3, not ", quoted_name(value));
+    }
   } else {
     return false;
   }

@@ -89,8 +89,9 @@ std::shared_ptr<Segment> Segment::translate(Structure& structure, Place begin, b
   }
   for (const Input& input : segment->inputs_) {
     const auto tensor = static_cast<TensorIndex>(input.slot);
-    if (input.slot >= network.tensors.size() || !graph.is_read_from(tensor, 0) || graph.is_read_from(tensor, end))
+    if (input.slot >= network.tensors.size() || !graph.is_read_from(tensor, 0) || graph.is_read_from(tensor, end)) {
       continue;
+    }
     segment->dying_.push_back(input.slot);
     replaceable.insert(input.slot);
   }

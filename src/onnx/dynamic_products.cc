@@ -28,8 +28,9 @@ class ProductMatcher {
     const TensorIndex filter = product->inputs[1], scale = both_scales->inputs[1 - own];
     const TensorIndex zero_point = product->inputs.size() > 3 ? product->inputs[3] : kNoTensor;
     const Tensor *weights = linked_.constant_at(filter), *weight_scales = linked_.constant_at(scale);
-    if (!weights || !weight_scales || (zero_point != kNoTensor && !linked_.constant_at(zero_point)))
+    if (!weights || !weight_scales || (zero_point != kNoTensor && !linked_.constant_at(zero_point))) {
       return std::nullopt;
+    }
     if (!scales_channels(weight_scales->dims, weights->dims, convolution)) return std::nullopt;
     return DynamicProduct{product->writer, {codes->inputs[0], filter, scale, zero_point}};
   }

@@ -71,8 +71,9 @@ Port port_of(const ValueInfo& info) {
   const std::optional<TensorType> type = declared_type(info);
   Port port{info.name, type_name(info.type), type.has_value(), type.value_or(TensorType{})};
   if (!type && element_type(info.type)) port.type_name += " with a shape past Weft's limits";
-  for (size_t axis = 0; type && info.dims && axis < info.dims->size(); ++axis)
+  for (size_t axis = 0; type && info.dims && axis < info.dims->size(); ++axis) {
     port.axis_names.push_back((*info.dims)[axis].name);
+  }
   return port;
 }
 
@@ -167,13 +168,15 @@ class Linker {
 
   void charge(size_t entries, const Scope& scope) {
     if (scope.function) expanded_entries_ += entries;
-    if (expanded_entries_ > kMaxExpandedEntries)
+    if (expanded_entries_ > kMaxExpandedEntries) {
       refuse("its functions expand to over ", kMaxExpandedEntries, " nodes and operands");
+    }
   }
 
   void link_graph(const Graph& graph, Scope& scope, size_t index) {
-    if (scope.depth >= kMaxGraphDepth)
+    if (scope.depth >= kMaxGraphDepth) {
       refuse("functions call themselves, or graphs are nested over ", kMaxGraphDepth, " deep");
+    }
     charge(graph.inputs.size() + graph.outputs.size() + graph.value_infos.size() + graph.initializers.size(), scope);
     for (const std::vector<ValueInfo>* infos : {&graph.value_infos, &graph.outputs, &graph.inputs}) {
       for (const ValueInfo& info : *infos) scope.declared[info.name] = &info;
@@ -186,14 +189,16 @@ class Linker {
       const std::string& name = graph.inputs[i].name;
       if (name.empty()) damaged("an input has no name");
       const auto known = scope.tensors.find(name);
-      if (known != scope.tensors.end() && known->second != kNoTensor && linked_.tensors[known->second].constant)
+      if (known != scope.tensors.end() && known->second != kNoTensor && linked_.tensors[known->second].constant) {
         continue;
+      }
       const bool left_out =
           is_body_of(graph, scope) && (i >= scope.call->inputs.size() || scope.call->inputs[i].empty());
       linked.inputs.push_back(left_out ? scope.tensors[name] = kNoTensor : define(name, scope));
     }
-    for (size_t i = 0; i < graph.nodes.size(); ++i)
+    for (size_t i = 0; i < graph.nodes.size(); ++i) {
       linked.operators.push_back(link_node(graph.nodes[i], scope, meanings[i]));
+    }
     for (const ValueInfo& output : graph.outputs) {
       if (output.name.empty()) damaged("an output has no name");
       linked.outputs.push_back(scope.find(output.name));
@@ -257,8 +262,9 @@ class Linker {
       if (!rule) op.refusal = "Weft has no such operator";
     }
     for (const std::string& name : node.outputs) op.outputs.push_back(define(name, scope));
-    if (op.control == Control::kCall)
+    if (op.control == Control::kCall) {
       op.outputs.resize(std::max(op.outputs.size(), linked_.graphs[op.graphs[0]].outputs.size()), kNoTensor);
+    }
 
     refusing(op, [&] {
       if (!op.refusal.empty()) return;
@@ -285,8 +291,9 @@ class Linker {
         if (tensor == kNoTensor) continue;
         const LinkedModel::Origin& origin = linked_.origins[tensor];
         if (origin.type == DataType::kUndefined || element_type(origin.type)) continue;
-        if (origin.constant && (code_type(origin.type) || (origin.type == DataType::kDouble && casts_to_float(node))))
+        if (origin.constant && (code_type(origin.type) || (origin.type == DataType::kDouble && casts_to_float(node)))) {
           continue;
+        }
         refuse("its tensor ", quoted_name(linked_.tensors[tensor].name), " has the unsupported type ",
                type_name(origin.type));
       }
@@ -332,8 +339,9 @@ class Linker {
   void link_trimmed(const Rule& rule, Operator& op, const Meaning& meaning) {
     model::Graph halves;
     for (const TensorIndex tensor : op.inputs) halves.inputs.push_back(tensor == kNoTensor ? kNoTensor : add_tensor());
-    for (const TensorIndex tensor : op.outputs)
+    for (const TensorIndex tensor : op.outputs) {
       halves.outputs.push_back(tensor == kNoTensor ? kNoTensor : add_tensor());
+    }
     const std::vector<TensorIndex> between{add_tensor(), add_tensor()};
     halves.operators = {{op.name, op.label, halves.inputs, between}, {op.name, op.label, between, halves.outputs}};
 
@@ -389,8 +397,9 @@ class Linker {
         op.control = Control::kCall;
       }
     });
-    for (size_t i = 0; op.refusal.empty() && i < bodies.size(); ++i)
+    for (size_t i = 0; op.refusal.empty() && i < bodies.size(); ++i) {
       op.graphs.at(i) = link_body(*bodies[i], scope.inner());
+    }
   }
 
   LinkedModel& linked_;

@@ -75,7 +75,8 @@ size_t Chain::lay_out_buffers(size_t strip, Range starts) {
     const Demand demand = walk_back({first, std::min(rows, first + strip)}, {});
     for (size_t s = 0; s < stages_.size(); ++s) most[s] = std::max(most[s], demand.held[s].size());
   }
-  size_t bytes = buffer_bytes_ = 0;
+  buffer_bytes_ = 0;
+  size_t bytes = 0;
   for (size_t s = 0; s + 1 < stages_.size(); ++s) {
     buffer_offsets_[s] = bytes;
     // The sum stops where it is too large to be chosen, before it could wrap a 32-bit size_t.

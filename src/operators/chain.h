@@ -1,3 +1,5 @@
+// Several operators run as one, strip by strip, so that the tensors between them stay in the cache. The planner
+// (subgraph/plan/chains.h) decides where that pays.
 #pragma once
 
 #include <array>

@@ -1,3 +1,5 @@
+// What the planner and the executor know of an operator: the work that it has, and how to run a region of it. Lowering
+// makes operators for concrete shapes, and they do not change afterwards, so threads may share them.
 #pragma once
 
 #include <cstddef>

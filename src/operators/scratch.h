@@ -1,3 +1,4 @@
+// An operator lays out its scratch when it is made, and finds the parts in each thread's block when it runs.
 #pragma once
 
 #include "base/arithmetic.h"

@@ -1,3 +1,4 @@
+// The family of elementwise kernels with two or three inputs. elementwise.h has what they are given.
 #pragma once
 
 #include "ukernels/elementwise.h"

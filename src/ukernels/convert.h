@@ -1,3 +1,4 @@
+// The family of elementwise kernels that change a type. elementwise.h has what they are given.
 #pragma once
 
 #include "ukernels/elementwise.h"

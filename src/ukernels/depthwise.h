@@ -1,3 +1,4 @@
+// The family of depthwise convolution kernels, and the layout of the weights that they read.
 #pragma once
 
 #include <cstddef>

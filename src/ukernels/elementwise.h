@@ -1,3 +1,4 @@
+// What every elementwise kernel is given. All have one signature, so that operators can join them as they like.
 #pragma once
 
 #include <cstddef>

@@ -1,3 +1,4 @@
+// The family of kernels for fp16 arithmetic, which a runtime uses only on request.
 #pragma once
 
 #include "ukernels/depthwise.h"

@@ -15,7 +15,7 @@ enum class WeightFormat {
   kF16,
   kBf16,
   kBf16Pairs,  // For a matrix unit: as [depth / 2][columns][2], padded with zeros to the kernel's step.
-  kFp16,       // The bias, weights, inputs, sums and output are all fp16. There must be no residual.
+  kAllF16,     // The bias, weights, inputs, sums and output are all fp16. There must be no residual.
 
   kI16,  // The integer formats' header is the bias, the float scale, and the sum of each column's weights.
   kI8,

@@ -1,3 +1,4 @@
+// The table of one level's kernels, which is all that operators know of an instruction set.
 #pragma once
 
 namespace weft {

@@ -1,3 +1,4 @@
+// The levels in this build, and the choice among them that is made when a runtime is created.
 #pragma once
 
 #include <span>

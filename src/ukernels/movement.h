@@ -1,3 +1,4 @@
+// The family of kernels that copy and transpose, for operators/movement.
 #pragma once
 
 #include <cstddef>

@@ -1,3 +1,4 @@
+// The family of softmax and norm kernels, for operators/reduce and for attention.
 #pragma once
 
 #include <cstddef>

@@ -1,3 +1,4 @@
+// The family of pooling kernels. They see only the cells that lie inside the image.
 #pragma once
 
 #include <cstddef>

@@ -1,3 +1,4 @@
+// How the GEMM and depthwise kernels turn a scaled sum into a code. docs/quantization.md has the whole rule.
 #pragma once
 
 #include <cstdint>

@@ -1,3 +1,4 @@
+// Parameters that the pooling and resize families share.
 #pragma once
 
 #include <cstdint>

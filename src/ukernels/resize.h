@@ -1,3 +1,4 @@
+// The family of bilinear resize kernels: one pass along a row, and one between two rows.
 #pragma once
 
 #include <cstddef>

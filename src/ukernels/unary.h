@@ -1,3 +1,4 @@
+// The family of elementwise kernels with one input. elementwise.h has what they are given.
 #pragma once
 
 #include "ukernels/elementwise.h"

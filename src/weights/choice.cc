@@ -59,8 +59,9 @@ const GemmKernel& choose_float_kernel(const Kernels& kernels, const Machine& mac
   const Kernels& level = level_for_columns(kernels, machine, columns);
   if (is_faster_by_depth(filter, columns, level.lanes)) return level.gemm.f32_by_depth;
   const GemmKernel& narrow = filter.tensor->type == WEFT_F16 ? kernels.gemm.f16 : kernels.gemm.bf16;
-  if (is_half(filter.tensor->type) && narrow.run && !is_stored_wide(machine, filter, columns, sizeof(float)))
+  if (is_half(filter.tensor->type) && narrow.run && !is_stored_wide(machine, filter, columns, sizeof(float))) {
     return narrow;
+  }
   // The driver takes a deep panel in parts, of about this depth for a tile of six rows.
   const size_t part_depth = machine.l1_bytes / 2 / sizeof(float) / 6;
   return best_tile(level.gemm.f32, machine, columns, std::min(filter.depth, part_depth));
@@ -110,8 +111,9 @@ PanelLayout integer_layout(const IntegerGemmKernels& kernels, const Machine& mac
   PanelLayout layout = panels_for(choose_integer_kernel(kernels, machine, filter, columns),
                                   groups / merged * filter.matrices, columns, filter.depth);
   layout.merged_groups = merged;
-  if (layout.format == WeightFormat::kDeepI8 || layout.format == WeightFormat::kDeepI16)
+  if (layout.format == WeightFormat::kDeepI8 || layout.format == WeightFormat::kDeepI16) {
     layout.segment_depth = kDeepSegment;
+  }
   const size_t run = filter.overlapping_run;
   if (filter.arithmetic == Arithmetic::kStatic && layout.reads_past_runs() && run >= kLeastStripRun &&
       run % layout.depth_step != 0) {
@@ -125,8 +127,9 @@ PanelLayout unchecked_layout(const Kernels& kernels, const Machine& machine, con
   const auto for_kernel = [&](const GemmKernel& kernel) {
     return panels_for(kernel, groups * filter.matrices, columns, filter.depth);
   };
-  if (filter.arithmetic == Arithmetic::kFloat)
+  if (filter.arithmetic == Arithmetic::kFloat) {
     return for_kernel(choose_float_kernel(kernels, machine, filter, columns));
+  }
   if (filter.arithmetic == Arithmetic::kDynamicRows) {
     return takes_fine_rows(kernels, filter) ? for_kernel(kernels.integer_gemm.i8)
                                             : block_layout(kernels.block_gemm, filter);
@@ -139,8 +142,9 @@ PanelLayout unchecked_layout(const Kernels& kernels, const Machine& machine, con
 PanelLayout choose_panel_layout(const Kernels& kernels, const Machine& machine, const Filter& filter, size_t groups) {
   PanelLayout layout = unchecked_layout(kernels, machine, filter, groups);
   layout.precision = filter.precision;
-  if (layout.format == WeightFormat::kI8 || layout.format == WeightFormat::kBlocks8)
+  if (layout.format == WeightFormat::kI8 || layout.format == WeightFormat::kBlocks8) {
     layout.slack_bytes = kernels.matrix.steps_past_end * layout.width * layout.depth_step;
+  }
   // Padding can make weights outgrow a 32-bit size_t. The margin covers block scales, Winograd's cells and scratch.
   const uint64_t column_bytes = 3 * sizeof(float) + uint64_t{layout.padded_depth()} * layout.weight_bits() / 8;
   if (column_bytes * round_up(layout.columns, layout.width) * layout.groups > SIZE_MAX / 8) throw std::bad_alloc();

@@ -41,10 +41,12 @@ ScaleRun scale_run_from(const TensorInfo& tensor, size_t element) {
   if (!quantization.scales) return {SIZE_MAX, 0, 0};
   const size_t width = tensor.shape.channels(), row = element / width, column = element % width;
   const size_t block = quantization.block_size;
-  if (quantization.axis + 1 == tensor.shape.rank)
+  if (quantization.axis + 1 == tensor.shape.rank) {
     return {width - column, (block ? row / block * width : 0) + column, 1};
-  if (block)
+  }
+  if (block) {
     return {std::min(block - column % block, width - column), row * divide_up(width, block) + column / block, 0};
+  }
   const size_t sharing = tensor.shape.product(quantization.axis + 1, tensor.shape.rank);
   return {sharing - element % sharing, element / sharing % quantization.scales->size(), 0};
 }

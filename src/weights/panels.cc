@@ -25,7 +25,7 @@ constexpr FormatTraits traits_of(WeightFormat format) {
     case WeightFormat::kF16: return {"f16", FormatTraits::kFloats, 16};
     case WeightFormat::kBf16: return {"bf16", FormatTraits::kFloats, 16};
     case WeightFormat::kBf16Pairs: return {"bf16_pairs", FormatTraits::kFloats, 16};
-    case WeightFormat::kFp16: return {"fp16", FormatTraits::kFloats, 16};
+    case WeightFormat::kAllF16: return {"fp16", FormatTraits::kFloats, 16};
     case WeightFormat::kI16: return {"i16", FormatTraits::kIntegers, 16};
     case WeightFormat::kI8: return {"i8", FormatTraits::kIntegers, 8};
     case WeightFormat::kI4: return {"i4", FormatTraits::kIntegers, 4};
@@ -115,8 +115,9 @@ void pack_float_weights(const PanelLayout& layout, const Filter& filter, Range c
 void pack_bf16_pairs(const PanelLayout& layout, const Filter& filter, Range columns, uint16_t* packed, float* scratch) {
   for (size_t c = 0; c < columns.size(); ++c) {
     const float* weights = filter.floats(columns.begin + c, scratch);
-    for (size_t k = 0; k < layout.padded_depth(); ++k)
+    for (size_t k = 0; k < layout.padded_depth(); ++k) {
       packed[(k / 2 * layout.width + c) * 2 + k % 2] = k < layout.depth ? nearest_bf16(weights[k]) : 0;
+    }
   }
 }
 

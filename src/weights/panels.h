@@ -33,7 +33,7 @@ struct PanelLayout {
   bool has_zero_points = false;
   int32_t zero_point = 0;  // Otherwise that of every unsigned code.
 
-  bool is_fp16() const { return format == WeightFormat::kFp16; }
+  bool is_fp16() const { return format == WeightFormat::kAllF16; }
   bool has_blocks() const;
   bool is_integer() const;  // With blocks or without.
   // Whatever follows a run of inputs may be read as its padding, since it meets weights of 0 and is summed nowhere

@@ -56,8 +56,9 @@ void transform_panel(const WinogradFilterTransform& transform, size_t cells, con
   std::copy_n(taps, kFilterTaps * count, padded.begin());
   const auto combine = [&](size_t i, const Weight* __restrict from, size_t stride, Weight* __restrict to) {
     const Weight a = point(i, 0), b = point(i, 1), c = point(i, 2);
-    for (size_t k = 0; k < cell.size() / kChunk * kChunk; ++k)
+    for (size_t k = 0; k < cell.size() / kChunk * kChunk; ++k) {
       to[k] = a * from[k] + b * from[stride + k] + c * from[2 * stride + k];
+    }
   };
   for (size_t y = 0; y < cells; ++y) {
     for (size_t kx = 0; kx < 3; ++kx) combine(y, &padded[kx * count], 3 * count, &rows[kx * cell.size()]);

@@ -11,6 +11,7 @@ constexpr std::pair<xnn_unary_operator, weft_op> kUnaryOps[] = {
     {xnn_unary_abs, WEFT_OP_ABS},
     {xnn_unary_approxgelu, WEFT_OP_GELU_TANH},
     {xnn_unary_bankers_rounding, WEFT_OP_ROUND},
+    {xnn_unary_bitwise_not, WEFT_OP_BITWISE_NOT},
     {xnn_unary_ceiling, WEFT_OP_CEIL},
     {xnn_unary_clamp, WEFT_OP_CLAMP},
     {xnn_unary_cosine, WEFT_OP_COS},
@@ -33,6 +34,10 @@ constexpr std::pair<xnn_unary_operator, weft_op> kUnaryOps[] = {
 
 constexpr std::pair<xnn_binary_operator, weft_op> kBinaryOps[] = {
     {xnn_binary_add, WEFT_OP_ADD},
+    {xnn_binary_atan2, WEFT_OP_ATAN2},
+    {xnn_binary_bitwise_and, WEFT_OP_BITWISE_AND},
+    {xnn_binary_bitwise_or, WEFT_OP_BITWISE_OR},
+    {xnn_binary_bitwise_xor, WEFT_OP_BITWISE_XOR},
     {xnn_binary_copysign, WEFT_OP_COPY_SIGN},
     {xnn_binary_divide, WEFT_OP_DIVIDE},
     {xnn_binary_maximum, WEFT_OP_MAXIMUM},

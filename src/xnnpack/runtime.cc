@@ -8,7 +8,7 @@ using namespace weft::xnn;
 
 struct xnn_runtime : Translation {
   // The call that comes next.
-  enum class Stage { kReshape, kSetup, kInvoke } stage = Stage::kReshape;
+  enum class NextCall { kReshape, kSetup, kInvoke } next_call = NextCall::kReshape;
   bool profiled = false;
   // Weft forgets its buffers when a shape changes and XNNPACK does not, so each setup binds all that were ever named.
   // These have one entry for each external, whose id is WEFT_NO_ID until then.
@@ -39,7 +39,7 @@ constexpr const char* kBaselineIsa = "scalar";
 
 void reshape_runtime(xnn_runtime& self) {
   pass(weft_reshape_runtime(self.runtime.get()));
-  self.stage = xnn_runtime::Stage::kSetup;
+  self.next_call = xnn_runtime::NextCall::kSetup;
   for (External& external : self.externals) {
     if (external.tensor == WEFT_NO_ID) continue;
     pass(weft_get_runtime_shape(self.runtime.get(), external.tensor, &external.shape));
@@ -47,7 +47,8 @@ void reshape_runtime(xnn_runtime& self) {
 }
 
 void bind_buffers(xnn_runtime& self, std::span<const xnn_external_value> values) {
-  require(self.stage != xnn_runtime::Stage::kReshape, "the runtime has not been reshaped", xnn_status_invalid_state);
+  require(self.next_call != xnn_runtime::NextCall::kReshape, "the runtime has not been reshaped",
+          xnn_status_invalid_state);
   self.next_bindings = self.bindings;
   for (const xnn_external_value& value : values) {
     const size_t index = self.index_of(value.id);
@@ -58,7 +59,7 @@ void bind_buffers(xnn_runtime& self, std::span<const xnn_external_value> values)
   const std::span named(self.named_bindings.data(), named_end);
   pass(weft_setup_runtime(self.runtime.get(), named.size(), named.data()));
   self.bindings.swap(self.next_bindings);
-  self.stage = xnn_runtime::Stage::kInvoke;
+  self.next_call = xnn_runtime::NextCall::kInvoke;
 }
 
 // The answer to a profiling query, as bytes.
@@ -116,7 +117,7 @@ xnn_status xnn_create_runtime_v4(xnn_subgraph_t subgraph, xnn_weights_cache_t ca
     Translation translation = translate(present(subgraph), options);
     const std::vector<weft_binding> unbound(translation.externals.size(), {WEFT_NO_ID, nullptr});
     result = new xnn_runtime{
-        std::move(translation), xnn_runtime::Stage::kReshape, options.profile, unbound, unbound, unbound,
+        std::move(translation), xnn_runtime::NextCall::kReshape, options.profile, unbound, unbound, unbound,
         std::move(store)};
   });
 }
@@ -158,8 +159,9 @@ xnn_status xnn_setup_runtime(xnn_runtime_t runtime, size_t num_external_values,
                              const xnn_external_value* external_values) {
   return guarded([&] {
     // A wrong id must leave the last setup in force.
-    for (const xnn_external_value& value : items(num_external_values, external_values))
+    for (const xnn_external_value& value : items(num_external_values, external_values)) {
       present(runtime).index_of(value.id);
+    }
     reshape_runtime(present(runtime));
     bind_buffers(*runtime, {external_values, num_external_values});
   });
@@ -167,8 +169,8 @@ xnn_status xnn_setup_runtime(xnn_runtime_t runtime, size_t num_external_values,
 
 xnn_status xnn_invoke_runtime(xnn_runtime_t runtime) {
   return guarded([&] {
-    require(present(runtime).stage == xnn_runtime::Stage::kInvoke, "the runtime has not been set up since its reshape",
-            xnn_status_invalid_state);
+    require(present(runtime).next_call == xnn_runtime::NextCall::kInvoke,
+            "the runtime has not been set up since its reshape", xnn_status_invalid_state);
     pass(weft_invoke_runtime(runtime->runtime.get()));
   });
 }

@@ -29,7 +29,6 @@ int32_t integer_power(int32_t base, int32_t exponent) {
 }
 
 constexpr std::pair<xnn_unary_operator, ScalarOperation> kScalarUnary[] = {
-    {xnn_unary_bitwise_not, {"bitwise_not", [](int32_t x, int32_t) { return ~x; }}},
     {xnn_unary_count_leading_zeros, {"leading_zeros", [](int32_t x, int32_t) { return std::countl_zero(bits_of(x)); }}},
     {xnn_unary_popcount, {"popcount", [](int32_t x, int32_t) { return std::popcount(bits_of(x)); }}},
     {xnn_unary_cube_root, {"cube_root", nullptr, [](float x, float) { return std::cbrt(x); }}},
@@ -41,10 +40,6 @@ constexpr std::pair<xnn_binary_operator, ScalarOperation> kScalarBinary[] = {
     {xnn_binary_copysign,
      {"copy_sign", [](int32_t a, int32_t b) { return (a < 0) == (b < 0) ? a : static_cast<int32_t>(0 - bits_of(a)); }}},
     {xnn_binary_modulus, {"modulus", euclidean_remainder, [](float a, float b) { return std::fmod(a, b); }}},
-    {xnn_binary_atan2, {"atan2", nullptr, [](float a, float b) { return std::atan2(a, b); }}},
-    {xnn_binary_bitwise_and, {"bitwise_and", [](int32_t a, int32_t b) { return a & b; }}},
-    {xnn_binary_bitwise_or, {"bitwise_or", [](int32_t a, int32_t b) { return a | b; }}},
-    {xnn_binary_bitwise_xor, {"bitwise_xor", [](int32_t a, int32_t b) { return a ^ b; }}},
     {xnn_binary_shift_left,
      {"shift_left", [](int32_t a, int32_t b) { return static_cast<int32_t>(bits_of(a) << (b & 31)); }}},
     {xnn_binary_shift_right_logical,

@@ -1,3 +1,4 @@
+// XNNPACK's arguments for a sliding window, as a weft_window. Convolutions and poolings share them.
 #pragma once
 
 #include <array>

@@ -48,8 +48,9 @@ TEST_F(LinuxProcessors, IsTheLeastOfAllAncestorsInVersion2) {
 TEST_F(LinuxProcessors, LeavesOutLittleCores) {
   EXPECT_EQ(big_among({0, 1, 2, 3}), 4U);
   const char* capacities[] = {"280", "280", "855", "1024"};
-  for (size_t i = 0; i < 4; ++i)
+  for (size_t i = 0; i < 4; ++i) {
     write("/sys/devices/system/cpu/cpu" + std::to_string(i) + "/cpu_capacity", capacities[i]);
+  }
   EXPECT_EQ(big_among({0, 1, 2, 3}), 2U);
   EXPECT_EQ(big_among({0, 1}), 2U);
 }

@@ -81,8 +81,9 @@ TEST(Npy, NamesWhatIsWrong) {
       {npy_with_header("{'descr': '<f4'}", ""), "lacks"}};
   for (const auto& pair : cases) EXPECT_TRUE(refuses([&] { decode_npy(pair.first); }, pair.second));
   const std::string whole = npy_file("<f4", "(1,)", "1234");
-  for (size_t size = 0; size < whole.size(); ++size)
+  for (size_t size = 0; size < whole.size(); ++size) {
     EXPECT_TRUE(refuses([&] { decode_npy(whole.substr(0, size)); }, "it "));
+  }
 }
 
 TEST(Npy, WritesAnAlignedHeaderAndWidensBfloat16) {

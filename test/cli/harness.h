@@ -1,3 +1,4 @@
+// Runs the program's commands within the test, on files that it makes.
 #pragma once
 
 #include <gtest/gtest.h>

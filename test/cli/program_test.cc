@@ -224,8 +224,9 @@ TEST_F(Program, NamesFromAModelStayText) {
 
 TEST_F(Program, DemoChecksItselfAndSaysThatItIsUntrained) {
   succeed({"demo", "--seconds", "0", "--threads", "2"});
-  for (const char* words : {"seeded weights", "Agrees with the portable kernels", "[1, 1000]"})
+  for (const char* words : {"seeded weights", "Agrees with the portable kernels", "[1, 1000]"}) {
     EXPECT_TRUE(has(out, words));
+  }
 }
 
 }  // namespace

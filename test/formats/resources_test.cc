@@ -76,8 +76,9 @@ Outcome use(weft_model* model, Calls& calls) {
   outcome.push_back(static_cast<int>(count));
   for (size_t index = 0; index < info.signature_count; ++index) {
     outcome.push_back(calls.make([&] { return weft_prepare_model(model, index, 0, nullptr, 0, nullptr); }));
-    for (const size_t open_size : {4, 7, 4})
+    for (const size_t open_size : {4, 7, 4}) {
       run_signature(model, index, info.signatures[index], open_size, calls, outcome);
+    }
   }
   weft_model_profile profile;
   outcome.push_back(calls.make([&] { return weft_get_model_profile(model, &profile); }));

@@ -96,10 +96,12 @@ void TestNetwork::add_signature(size_t graph, const std::vector<weft_type>& inpu
                                 const std::vector<weft_type>& outputs) {
   graphs[graph].outputs = results;
   Signature& signature = signatures.emplace_back(Signature{.graph = graph});
-  for (const weft_type type : inputs)
+  for (const weft_type type : inputs) {
     signature.inputs.push_back({.name = sentence("in", signature.inputs.size()), .type = {type}});
-  for (const weft_type type : outputs)
+  }
+  for (const weft_type type : outputs) {
     signature.outputs.push_back({.name = sentence("out", signature.outputs.size()), .type = {type}});
+  }
 }
 
 weft_model* ModelTest::model() {

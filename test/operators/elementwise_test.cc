@@ -260,8 +260,9 @@ TEST(Convert, RoundsAsTheQuotientDoesBesideEveryTie) {
       const double nudge = random.one_in(2) ? random.real(-2e-7, 2e-7) : random.real(-2e-6, 2e-6);
       x.set(i * kSpacing + i % kSpacing, (static_cast<double>(i) - 255.5) * codes.scale * (1 + nudge));
     }
-    for (size_t i = 0; const double special : {kNan, kInf, -kInf, 4e4 * codes.scale})
+    for (size_t i = 0; const double special : {kNan, kInf, -kInf, 4e4 * codes.scale}) {
       x.set(i++ * kSpacing + 9, special);
+    }
     expect_matches_reference(single_node({.op = WEFT_OP_CONVERT}, {x}, codes));
   });
 }
@@ -269,7 +270,7 @@ TEST(Convert, RoundsAsTheQuotientDoesBesideEveryTie) {
 TEST(Convert, ExpandsFilters) {
   for_each_seed(60, [](Random& random) {
     Tensor filter = random.encoding(random.pick({WEFT_QI8, WEFT_QU8, WEFT_QI4, WEFT_QU4}));
-    filter.block_size = filter.type >= WEFT_QI4 && random.one_in(2) ? 32 : 0;
+    filter.block_size = shares_bytes(filter.type) && random.one_in(2) ? 32 : 0;
     filter = random.fill(filter, filter.block_size ? Dims{3, 96} : random.dims(random.between(1, 3), 7));
     filter.scale_axis = filter.block_size ? 0 : random.between(0, filter.dims.size() - 1);
     filter.scales.resize(filter.block_size ? 9 : random.one_in(4) ? 0 : filter.dims[filter.scale_axis]);

@@ -91,8 +91,9 @@ TEST_F(Fp16Arithmetic, IsCloseToTheReferenceAndOnlyUsedOnRequest) {
   });
   if (!runs_all_seeds()) return;
   for (const char* words :
-       {"gemm_fp16", "depthwise_fp16_w3", "depthwise_fp16_taps", "add fp16", "hard_swish fp16", "+silu"})
+       {"gemm_fp16", "depthwise_fp16_w3", "depthwise_fp16_taps", "add fp16", "hard_swish fp16", "+silu"}) {
     EXPECT_NE(plans.find(words), std::string::npos) << words << " was never chosen";
+  }
 }
 
 TEST_F(Fp16Arithmetic, RoundsAndOverflows) {
@@ -137,8 +138,9 @@ TEST_F(Fp16Arithmetic, FollowsAReshape) {
 }
 
 TEST_F(Fp16Arithmetic, WeightsOutsideItsRangeStayInFp32) {
-  for (const double weight : {0x1p17, 0x1p-30})
+  for (const double weight : {0x1p17, 0x1p-30}) {
     EXPECT_EQ(run(scaled_sum(1, 2049, weight), kInFp16)[0].get(0), 2049 * weight);
+  }
 }
 
 }  // namespace

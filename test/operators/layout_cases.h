@@ -1,6 +1,5 @@
-#pragma once
-
 // What the tests of pooling, resizing and data movement share.
+#pragma once
 
 #include "support/expect.h"
 #include "support/parameters.h"

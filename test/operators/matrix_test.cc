@@ -26,7 +26,7 @@ TEST(FullyConnected, MatchesTheReference) {
                               types.filter));
     for (size_t id = 1; id + 1 < graph.tensors.size(); ++id) {
       const Tensor& tensor = graph.tensors[id].tensor;
-      if (tensor.scales.empty() && tensor.type < WEFT_QI4 && random.one_in(4)) graph.tensors[id].role = WEFT_INPUT;
+      if (tensor.scales.empty() && !shares_bytes(tensor.type) && random.one_in(4)) graph.tensors[id].role = WEFT_INPUT;
     }
     expect_matches_reference(graph, kProductTolerance);
   });

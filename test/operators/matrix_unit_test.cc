@@ -39,8 +39,9 @@ TestGraph large_float_product(Random& random) {
 TEST(MatrixUnit, FloatProductsMatchInEachPrecision) {
   for_each_seed(6, [](Random& random) {
     const TestGraph graph = large_float_product(random);
-    for (const weft_precision precision : {WEFT_PRECISION_FP32, WEFT_PRECISION_BF16, WEFT_PRECISION_BF16X3})
+    for (const weft_precision precision : {WEFT_PRECISION_FP32, WEFT_PRECISION_BF16, WEFT_PRECISION_BF16X3}) {
       expect_matches_reference(graph, {}, {.precision = precision});
+    }
   });
 }
 

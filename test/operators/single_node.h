@@ -1,3 +1,4 @@
+// Graphs of one node, and small tensors for them.
 #pragma once
 
 #include <limits>

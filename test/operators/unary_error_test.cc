@@ -32,11 +32,14 @@ void expect_within(const TestGraph& graph, const ErrorBound& bound) {
   for (const char* level : runnable_levels()) {
     const std::vector<double> got = run(graph, {.max_isa = level})[0].values();
     for (size_t i = 0; i < got.size(); ++i) {
-      if (bound.op == WEFT_OP_TAN && !kLibraryTakesHugeAngles && std::abs(graph.tensors[0].tensor.get(i)) > 1e8)
+      if (bound.op == WEFT_OP_TAN && !kLibraryTakesHugeAngles && std::abs(graph.tensors[0].tensor.get(i)) > 1e8) {
         continue;
+      }
       // Results near the smallest normal float may be flushed to zero.
-      if (std::abs(got[i] - wanted[i]) < 2e-38 || got[i] == wanted[i] || (std::isnan(got[i]) && std::isnan(wanted[i])))
+      if (std::abs(got[i] - wanted[i]) < 2e-38 || got[i] == wanted[i] ||
+          (std::isnan(got[i]) && std::isnan(wanted[i]))) {
         continue;
+      }
       const double error = std::abs(got[i] - wanted[i]) / std::max(std::abs(wanted[i]), bound.floor);
       if (!(error <= bound.most)) {
         FAIL() << weft_op_name(bound.op) << " of " << graph.tensors[0].tensor.get(i) << " is off by " << error

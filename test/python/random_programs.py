@@ -1,4 +1,4 @@
-"""Seeded programs of layers, branches and loops, whose tensors change their number of rows with shapes and with data."""
+"""Seeded programs of layers, branches and loops, whose number of rows changes with shapes and with data."""
 
 import itertools
 from typing import NamedTuple

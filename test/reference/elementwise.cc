@@ -122,7 +122,8 @@ uint64_t whole_function(const weft_node& node, int64_t x, int64_t y) {
 
 // The steps of a quantised binary result, with each rounding that the rule has.
 double binary_steps(const weft_node& node, const Tensor& a, size_t i, const Tensor& b, size_t k, const Tensor& y) {
-  if (node.op > WEFT_OP_MULTIPLY || a.type != y.type || b.type != y.type) {
+  const bool is_exact = node.op == WEFT_OP_ADD || node.op == WEFT_OP_SUBTRACT || node.op == WEFT_OP_MULTIPLY;
+  if (!is_exact || a.type != y.type || b.type != y.type) {
     return float_steps(real_function(node, static_cast<float>(a.get(i)), static_cast<float>(b.get(k))), y);
   }
   const auto p = static_cast<float>(a.code(i) - a.zero_point), q = static_cast<float>(b.code(k) - b.zero_point);
@@ -150,8 +151,8 @@ void elementwise_reference(const Evaluation& e) {
 
 void convert_element(const Evaluation& e, const Tensor& x, size_t i, size_t n) {
   const Tensor& y = e.output();
-  const bool both_codes =
-      x.element_bytes() == 1 && x.type < WEFT_QI4 && x.type != WEFT_BOOL && x.scales.empty() && y.element_bytes() == 1;
+  const bool both_codes = x.element_bytes() == 1 && !shares_bytes(x.type) && x.type != WEFT_BOOL && x.scales.empty() &&
+                          y.element_bytes() == 1;
   const double real = both_codes ? x.get(i) : static_cast<float>(x.get(i));
   if (y.is_float()) return set_result(e, n, real);
   if (y.is_quantized()) return set_result(e, n, both_codes ? real : float_steps(real, y) * y.scale);
@@ -194,8 +195,9 @@ bool register_elementwise_references() {
   for (int op = WEFT_OP_ABS; op <= WEFT_OP_LOGICAL_NOT; ++op) (void)ReferenceFor({weft_op(op)}, elementwise_reference);
   for (int op = WEFT_OP_ADD; op <= WEFT_OP_LOGICAL_OR; ++op) (void)ReferenceFor({weft_op(op)}, elementwise_reference);
   for (int op = WEFT_OP_ERF; op <= WEFT_OP_BITWISE_NOT; ++op) (void)ReferenceFor({weft_op(op)}, elementwise_reference);
-  for (int op = WEFT_OP_FLOOR_MODULO; op <= WEFT_OP_SHIFT_RIGHT; ++op)
+  for (int op = WEFT_OP_FLOOR_MODULO; op <= WEFT_OP_SHIFT_RIGHT; ++op) {
     (void)ReferenceFor({weft_op(op)}, elementwise_reference);
+  }
   return true;
 }
 
@@ -216,8 +218,9 @@ void set_result(const Evaluation& e, size_t i, double real) {
 
 void set_whole_result(const Evaluation& e, size_t i, int64_t whole) {
   const weft_bounds& bounds = e.node.bounds;
-  if (bounds.enabled)
+  if (bounds.enabled) {
     whole = std::clamp(whole, saturated(std::nearbyint(bounds.min)), saturated(std::nearbyint(bounds.max)));
+  }
   e.output().set_code(i, whole);
 }
 

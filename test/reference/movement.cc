@@ -255,8 +255,9 @@ void scatter_reference(const Evaluation& e) {
     Tensor present = Tensor{y.type}.resize({}), update = present, joined = present;
     copy_element(y, place, present, 0);
     copy_element(updates, i, update, 0);
-    if (e.node.combine != WEFT_COMBINE_REPLACE)
+    if (e.node.combine != WEFT_COMBINE_REPLACE) {
       evaluate({{.op = kJoins[e.node.combine]}, {&present, &update}, {&joined}});
+    }
     copy_element(e.node.combine == WEFT_COMBINE_REPLACE ? update : joined, 0, y, place);
   }
   e.output() = y.is_float() ? make_tensor(y.dims, y.values(), e.output()) : y;

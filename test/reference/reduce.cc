@@ -168,8 +168,11 @@ void top_k_reference(const Evaluation& e) {
       const auto position = static_cast<int64_t>(at[axis]);
       at[axis] = k;
       positions.set_code(values.offset(at), position);
-      x.is_float() ? values.set(values.offset(at), x.get(line[k]))
-                   : values.set_code(values.offset(at), x.code(line[k]));
+      if (x.is_float()) {
+        values.set(values.offset(at), x.get(line[k]));
+      } else {
+        values.set_code(values.offset(at), x.code(line[k]));
+      }
     }
   }
 }

@@ -1,3 +1,4 @@
+// The naive form of every operation, which the library's results are compared with.
 #pragma once
 
 #include <initializer_list>

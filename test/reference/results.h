@@ -1,3 +1,4 @@
+// What the reference's operations share to store their results.
 #pragma once
 
 #include "reference/reference.h"

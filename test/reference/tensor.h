@@ -1,6 +1,5 @@
-#pragma once
-
 // The reference shares no code with the library: only the public header's types.
+#pragma once
 
 #include <cstddef>
 #include <vector>
@@ -12,6 +11,10 @@ namespace weft::test {
 using Dims = std::vector<size_t>;
 
 size_t count_of(const Dims& dims);
+
+inline bool shares_bytes(weft_type type) {
+  return type == WEFT_QI4 || type == WEFT_QU4 || type == WEFT_QI2 || type == WEFT_QU2;
+}
 
 // A tensor that owns its elements, stored just as the library stores them.
 struct Tensor {
@@ -26,7 +29,9 @@ struct Tensor {
 
   size_t size() const { return count_of(dims); }
   bool is_float() const { return type == WEFT_F32 || type == WEFT_F16 || type == WEFT_BF16; }
-  bool is_quantized() const { return type >= WEFT_QI8 && type != WEFT_I16; }
+  bool is_quantized() const {
+    return type == WEFT_QI8 || type == WEFT_QU8 || type == WEFT_QI16 || type == WEFT_QI32 || shares_bytes(type);
+  }
   bool is_integer() const { return !is_float() && !is_quantized() && type != WEFT_BOOL; }
   size_t element_bytes() const;
 

@@ -64,8 +64,9 @@ void rotate_pairs_reference(const Evaluation& e) {
     const size_t channel = own.back();
     partner.back() = e.node.interleaved ? channel ^ 1 : (channel + half) % size;
     const double sign = partner.back() > channel ? -1 : 1;
-    if (cosines.dims.empty() || cosines.dims.back() != size)
+    if (cosines.dims.empty() || cosines.dims.back() != size) {
       own.back() = e.node.interleaved ? channel / 2 : channel % half;
+    }
     const size_t angle = cosines.broadcast_offset(own);
     y.set(i, x.get(i) * cosines.get(angle) + sign * x.get(x.offset(partner)) * sines.get(angle));
   }

@@ -88,8 +88,9 @@ struct Products {
   explicit Products(const Evaluation& e) : e(e), x(e.input(0).values()), w(e.input(1).values()) {
     if (e.input(0).is_quantized()) {
       for (size_t i = 0; i < x.size(); ++i) x[i] = static_cast<double>(e.input(0).code(i) - e.input(0).zero_point);
-      for (size_t i = 0; i < w.size(); ++i)
+      for (size_t i = 0; i < w.size(); ++i) {
         w[i] = static_cast<double>(e.input(1).code(i) - e.input(1).zero_point_at(i));
+      }
     }
   }
 
@@ -105,8 +106,9 @@ struct Products {
     if (y.type == WEFT_I32) return y.set_code(position, static_cast<int32_t>(static_cast<int64_t>(sum + bias)));
     const Tensor& filter = e.input(1);
     const double unit = double{e.input(0).scale} * (filter.scales.empty() ? filter.scale : filter.scales[channel]);
-    if (y.is_float())
+    if (y.is_float()) {
       return y.set(position, e.bound(sum * unit + bias * (e.has_input(2) && e.input(2).is_float() ? 1 : unit)));
+    }
     const auto scale = static_cast<float>(unit / y.scale);
     float steps = std::nearbyint((static_cast<float>(sum) + static_cast<float>(bias)) * scale);
     if (e.node.bounds.enabled) {

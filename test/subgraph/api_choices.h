@@ -1,3 +1,4 @@
+// The choices of a session of API calls, drawn from a seed or from a fuzzer's bytes.
 #pragma once
 
 #include <algorithm>

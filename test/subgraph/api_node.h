@@ -1,6 +1,5 @@
-#pragma once
-
 // One node of an API session: valid at first, then perhaps damaged, and tried as a stand-alone operator.
+#pragma once
 
 #include <cstdlib>
 #include <deque>

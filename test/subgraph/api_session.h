@@ -1,7 +1,6 @@
-#pragma once
-
 // Turns any bytes into a sequence of API calls, valid and not. A seeded test and a fuzzer share it. Buffers are always
 // as large as the API says, and end at no-access pages. A broken promise is thrown as std::logic_error.
+#pragma once
 
 #include <optional>
 #include <set>
@@ -38,8 +37,9 @@ class ApiSession {
  private:
   weft_id define(const ApiOperand& operand) {
     weft_id id = WEFT_NO_ID;
-    if (!operand.absent && succeeded(weft_define_tensor(defined_.subgraph.get(), &operand, &id)))
+    if (!operand.absent && succeeded(weft_define_tensor(defined_.subgraph.get(), &operand, &id))) {
       tensors_.push_back(operand);
+    }
     return id;
   }
 
@@ -47,7 +47,7 @@ class ApiSession {
   std::optional<Tensor> as_subject(weft_id id, weft_op op) const {
     ApiOperand now = tensors_[id];
     require_ok(weft_get_subgraph_shape(defined_.subgraph.get(), id, &now.shape));
-    if (now.bytes() > kMostOperandBytes / 8 || now.type >= WEFT_QI4 || now.quantization.scales) return std::nullopt;
+    if (now.bytes() > kMostOperandBytes / 8 || shares_bytes(now.type) || now.quantization.scales) return std::nullopt;
     Tensor x{now.type, to_dims(now.shape)};
     Dims filled = x.dims;
     std::ranges::replace(filled, 0, 1);

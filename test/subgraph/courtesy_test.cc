@@ -120,11 +120,13 @@ class SlowOperator final : public Operator {
   Work work() const override { return work_; }
   std::string kernel_name() const override { return "slow"; }
   Fault run(Region region, const Call& /*call*/) const noexcept override {
-    if (region.rows.begin % work_.row_granule || region.columns.begin % work_.column_granule)
+    if (region.rows.begin % work_.row_granule || region.columns.begin % work_.column_granule) {
       return {WEFT_INVALID_ARGUMENT, "off a granule"};
+    }
     for (size_t row = region.rows.begin; row < region.rows.end; ++row) {
-      for (size_t column = region.columns.begin; column < region.columns.end; ++column)
+      for (size_t column = region.columns.begin; column < region.columns.end; ++column) {
         ++visits[row * work_.columns + column];
+      }
     }
     cancelled = --regions_left_ == 0;
     return {};

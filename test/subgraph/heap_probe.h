@@ -1,3 +1,4 @@
+// Counts the test program's allocations, and makes a chosen one fail.
 #pragma once
 
 #include <cstddef>

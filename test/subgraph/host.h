@@ -1,6 +1,5 @@
-#pragma once
-
 // What a host brings to a runtime, as the tests of this folder need it.
+#pragma once
 
 #include <pthreadpool.h>
 

@@ -1,6 +1,7 @@
 // What lies past the limits is refused, and what lies below them costs in proportion.
 #include "subgraph/heap_probe.h"
 #include "subgraph/host.h"
+#include "support/operations.h"
 
 namespace weft::test {
 namespace {
@@ -58,13 +59,12 @@ TEST(Limits, AWorkspaceThatCannotExistIsRefused) {
 
 // The status of a node on inputs of these shapes, which need no memory.
 weft_status check_on(const weft_node& node, const std::vector<Dims>& shapes, weft_type output_type = WEFT_F32) {
+  const bool convolves =
+      is_among(node.op, {WEFT_OP_CONVOLUTION_2D, WEFT_OP_DEPTHWISE_CONVOLUTION_2D, WEFT_OP_TRANSPOSED_CONVOLUTION_2D});
   std::vector<weft_tensor> inputs(shapes.size());
   std::vector<const weft_tensor*> described;
   for (size_t i = 0; i < shapes.size(); ++i) {
-    inputs[i] = {.shape = to_shape(shapes[i]),
-                 .role = i == 1 && node.op < WEFT_OP_FULLY_CONNECTED && node.op >= WEFT_OP_CONVOLUTION_2D
-                             ? WEFT_CONSTANT
-                             : WEFT_INPUT};
+    inputs[i] = {.shape = to_shape(shapes[i]), .role = i == 1 && convolves ? WEFT_CONSTANT : WEFT_INPUT};
     described.push_back(&inputs[i]);
   }
   const weft_tensor output{.type = output_type}, *const outputs = &output;

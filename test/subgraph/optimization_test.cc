@@ -24,8 +24,9 @@ class NetworkBuilder {
   // A zero point at the end of the range would leave little for later layers to tell apart.
   Tensor centred_encoding(double spread) {
     Tensor encoding = random.encoding(type, spread);
-    if (encoding.is_quantized())
+    if (encoding.is_quantized()) {
       encoding.zero_point = static_cast<int32_t>(random.between(100, 150)) - (type == WEFT_QI8 ? 128 : 0);
+    }
     return encoding;
   }
 
@@ -195,8 +196,9 @@ TEST(Optimizations, ChangeNothingButRounding) {
         << plan;
     ASSERT_TRUE(same_bits(optimized, run_in_random_pieces(net.graph, {.max_isa = level}, random))) << plan;
     const std::vector<Tensor> plain = run(net.graph, {.max_isa = level, .disabled_optimizations = WEFT_OPTIMIZE_ALL});
-    for (size_t i = 0; i < plain.size(); ++i)
+    for (size_t i = 0; i < plain.size(); ++i) {
       EXPECT_LE(relative_distance(optimized[i], plain[i]), type == WEFT_F32 ? kOptimizedError : 0) << plan;
+    }
   });
   if (!runs_all_seeds()) return;
   for (const std::string& plan : plans) {

@@ -90,7 +90,7 @@ class GraphGrower {
       if (earlier != WEFT_NO_ID && !would_round_differently(op, earlier) && !random_.one_in(4)) return earlier;
     }
     const weft_id id = define(wanted, entry.role);
-    if (!random_.one_in(4) || !wanted.scales.empty() || wanted.type >= WEFT_QI4) return id;
+    if (!random_.one_in(4) || !wanted.scales.empty() || shares_bytes(wanted.type)) return id;
     const bool widens = filter && wanted.is_float();
     const weft_id result = define(widens ? Tensor{} : Tensor(wanted).resize({}), WEFT_INTERNAL);
     append({{.op = widens ? WEFT_OP_CONVERT : WEFT_OP_COPY}, {id}, {result}});

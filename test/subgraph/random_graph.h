@@ -1,3 +1,4 @@
+// Seeded graphs of every operation and type.
 #pragma once
 
 #include "support/test_graph.h"

@@ -61,8 +61,9 @@ std::optional<Tolerance> tolerance_for(const Evaluation& e, size_t results) {
   if (e.node.op == WEFT_OP_REDUCE_PRODUCT && x.is_float() && x.size() > 16 * results) return std::nullopt;
   if (e.node.op == WEFT_OP_TAN && x.is_float()) return Tolerance{1e-5, 1e-3};  // Steep near its poles.
   if (x.size() == 0 && e.node.op == WEFT_OP_TRANSPOSED_CONVOLUTION_2D) return std::nullopt;
-  if (x.size() == 0 && x.is_quantized() && is_among(e.node.op, {WEFT_OP_REDUCE_MIN, WEFT_OP_REDUCE_MAX}))
+  if (x.size() == 0 && x.is_quantized() && is_among(e.node.op, {WEFT_OP_REDUCE_MIN, WEFT_OP_REDUCE_MAX})) {
     return std::nullopt;
+  }
   double largest = 1;
   for (const Tensor* input : e.inputs) {
     const bool bias = e.node.op / 100 == 5 && input && input->type == WEFT_I32;
@@ -130,8 +131,9 @@ class GraphCheck {
       return false;
     }
     if (std::ranges::any_of(overwrites_,
-                            [&](auto pair) { return values_[pair.first].dims != values_[pair.second].dims; }))
+                            [&](auto pair) { return values_[pair.first].dims != values_[pair.second].dims; })) {
       return false;
+    }
     check();
     return new_size != old_size;
   }
@@ -271,8 +273,9 @@ TEST(RandomGraphs, MatchTheReferenceThroughReshapes) {
   });
   RecordProperty("reshapes", static_cast<int>(reshapes));
   if (!runs_all_seeds() || HasFailure()) return;
-  for (const weft_op op : all_operations())
+  for (const weft_op op : all_operations()) {
     EXPECT_TRUE(operations.contains(op)) << weft_op_name(op) << " was never compared";
+  }
   EXPECT_EQ(types.size(), WEFT_QU4 + 1U);
   EXPECT_GT(reshapes, graphs);
 }

@@ -154,11 +154,13 @@ TEST(Rewrites, RecogniseAttentionAndFoldItsTransposes) {
     const weft_node first{.op = WEFT_OP_MATRIX_MULTIPLY, .transpose_b = random.one_in(2)},
         second{.op = WEFT_OP_MATRIX_MULTIPLY, .transpose_b = random.one_in(2)};
     weft_id scores = graph.add(first, {operand(false, false), operand(!first.transpose_b, random.one_in(2))});
-    if (!random.one_in(3))
+    if (!random.one_in(3)) {
       scores = graph.add({.op = random.pick({WEFT_OP_MULTIPLY, WEFT_OP_DIVIDE})},
                          {scores, graph.constant(make_tensor({}, {0.8}))});
-    if (random.one_in(2))
+    }
+    if (random.one_in(2)) {
       scores = graph.add({.op = WEFT_OP_ADD}, {scores, graph.constant(random.tensor({tokens, tokens}))});
+    }
     const weft_id mixed = graph.add(
         second, {graph.add({.op = WEFT_OP_SOFTMAX}, {scores}), operand(second.transpose_b, random.one_in(2))});
     graph.output(graph.add({.op = WEFT_OP_TRANSPOSE, .axes = {4, {2, 0, 1, 3}}}, {mixed}));

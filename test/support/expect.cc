@@ -53,8 +53,9 @@ testing::AssertionResult outputs_match(const std::vector<Tensor>& got, const std
 testing::AssertionResult same_bits(const std::vector<Tensor>& a, const std::vector<Tensor>& b) {
   if (testing::AssertionResult match = outputs_match(a, b, kExact); !match) return match;
   for (size_t k = 0; k < a.size(); ++k) {
-    if (a[k].bytes != b[k].bytes)
+    if (a[k].bytes != b[k].bytes) {
       return testing::AssertionFailure() << "output " << k << " has equal values in other bits";
+    }
   }
   return testing::AssertionSuccess();
 }
@@ -64,8 +65,9 @@ void expect_matches_reference(const TestGraph& graph, Tolerance tolerance, weft_
   bool for_shorts = true;
   Random random(wanted.at(0).size());
   for (const char* level : runnable_levels()) {
-    if (std::exchange(for_shorts, multiplies_shorts(level)) != multiplies_shorts(level))
+    if (std::exchange(for_shorts, multiplies_shorts(level)) != multiplies_shorts(level)) {
       wanted = graph.reference_outputs(level);
+    }
     options.max_isa = level;
     const RuntimeHandle runtime = create_runtime(graph, options);
     const std::vector<Tensor> got = invoke(runtime.get(), graph);

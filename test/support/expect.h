@@ -1,3 +1,4 @@
+// Comparisons of the library's results with the reference's or with given values.
 #pragma once
 
 #include <gtest/gtest.h>

@@ -1,3 +1,4 @@
+// Memory against a no-access page, so that a stray access ends the test.
 #pragma once
 
 #include <cstddef>

@@ -17,8 +17,9 @@ weft_id add_weighted(TestGraph& graph, Random& random, const weft_node& node, we
   if (filter_type == WEFT_QU8) filter.zero_point = static_cast<int32_t>(random.between(125, 131));
   if (filter.is_quantized() && random.one_in(2)) {
     filter.scale_axis = axis;
-    for (size_t i = 0; i < outputs; ++i)
+    for (size_t i = 0; i < outputs; ++i) {
       filter.scales.push_back(filter.scale * static_cast<float>(random.real(0.5, 1.5)));
+    }
   }
   std::vector<weft_id> inputs{input, graph.constant(filter)};
   if (!random.one_in(4)) {

@@ -1,3 +1,4 @@
+// Seeded layers with weights, for tests of whole graphs.
 #pragma once
 
 #include "support/test_graph.h"

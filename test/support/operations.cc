@@ -13,8 +13,9 @@ bool suits_type(weft_op op, const Tensor& x) {
       is_among(op, {WEFT_OP_FOURIER_TRANSFORM, WEFT_OP_GROUP_NORM})) {
     return x.is_float();
   }
-  if (is_among(op, {WEFT_OP_CUMULATIVE_SUM, WEFT_OP_CUMULATIVE_PRODUCT}))
+  if (is_among(op, {WEFT_OP_CUMULATIVE_SUM, WEFT_OP_CUMULATIVE_PRODUCT})) {
     return x.is_float() || (whole && x.element_bytes() >= 4);
+  }
   if (is_among(op, {WEFT_OP_ARG_MIN, WEFT_OP_ARG_MAX, WEFT_OP_TOP_K})) return x.type != WEFT_BOOL;
   if (is_among(op, {WEFT_OP_REDUCE_MIN, WEFT_OP_REDUCE_MAX}) && x.type == WEFT_BOOL) return true;
   if (op == WEFT_OP_CUSTOM) return x.type == WEFT_F32;

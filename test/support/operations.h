@@ -1,6 +1,5 @@
-#pragma once
-
 // Which operations there are, and which tensors each can be given. An operation's family is its number over 100.
+#pragma once
 
 #include <algorithm>
 

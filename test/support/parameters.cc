@@ -6,7 +6,7 @@ namespace weft::test {
 
 weft_type related_type(weft_type type, Random& random) {
   if (!random.one_in(5)) return type;
-  if (type <= WEFT_BF16) return random.pick({WEFT_F32, WEFT_F16, WEFT_BF16});
+  if (Tensor{type}.is_float()) return random.pick({WEFT_F32, WEFT_F16, WEFT_BF16});
   return type == WEFT_QI8 || type == WEFT_QU8 ? random.pick({WEFT_QI8, WEFT_QU8}) : type;
 }
 

@@ -1,6 +1,5 @@
-#pragma once
-
 // Random, valid parameters and operands for a node whose input is given.
+#pragma once
 
 #include "support/random.h"
 

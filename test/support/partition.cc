@@ -52,8 +52,9 @@ std::vector<Tensor> run_steps(const TestGraph& graph, const weft_runtime_options
   const Target target = value_of(make_target(options));
   const PreparedGraph prepared = value_of(prepare_graph(defined.subgraph->graph(), target));
   std::vector<Shape> shapes;
-  for (const External& external : prepared.graph.externals)
+  for (const External& external : prepared.graph.externals) {
     shapes.emplace_back(to_shape(graph.tensors[external.id].tensor.dims));
+  }
   const Plan plan = value_of(make_plan(prepared, shapes, 1));
 
   std::vector<GuardedBuffer> buffers{{plan.workspace_bytes(), Guard::kBefore}};

@@ -1,3 +1,4 @@
+// Runs a graph with each operator's work cut at random, which must not change a bit.
 #pragma once
 
 #include "support/test_graph.h"

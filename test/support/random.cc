@@ -18,7 +18,9 @@ Dims Random::dims(size_t rank, uint32_t most) {
 
 Tensor Random::encoding(weft_type type, double spread) {
   Tensor tensor{type};
-  if (tensor.is_quantized()) tensor.scale = static_cast<float>(real(0.7, 1.4) * spread / (type >= WEFT_QI4 ? 8 : 128));
+  if (tensor.is_quantized()) {
+    tensor.scale = static_cast<float>(real(0.7, 1.4) * spread / (shares_bytes(type) ? 8 : 128));
+  }
   if (type == WEFT_QI8 || type == WEFT_QU8) {
     tensor.zero_point =
         static_cast<int32_t>(one_in(4) ? pick({0U, 255U}) : between(64, 192)) - (type == WEFT_QI8 ? 128 : 0);

@@ -1,3 +1,4 @@
+// Seeded numbers, shapes and tensors, and the loop over seeds.
 #pragma once
 
 #include <initializer_list>

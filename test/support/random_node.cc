@@ -46,9 +46,9 @@ class NodeMaker {
     switch (op_ / 100) {
       case 1: unary(); break;
       case 2: binary(); break;
-      case 3: op_ <= WEFT_OP_ARG_MAX ? reduction() : scan(); break;
+      case 3: reduction_or_scan(); break;
       case 4: normalization(); break;
-      case 5: op_ <= WEFT_OP_FULLY_CONNECTED ? weighted() : op_ >= WEFT_OP_RNN ? recurrent() : product(); break;
+      case 5: multiplying(); break;
       case 6: resampling(); break;
       case 7: movement(); break;
       case 8: detection(); break;
@@ -67,7 +67,13 @@ class NodeMaker {
   void operand(const Tensor& tensor) {
     inputs_.push_back(graph_.define(tensor, random_.one_in(3) ? WEFT_CONSTANT : WEFT_INPUT));
   }
-  void operand_or_none(const Tensor& tensor) { random_.one_in(3) ? inputs_.push_back(WEFT_NO_ID) : operand(tensor); }
+  void operand_or_none(const Tensor& tensor) {
+    if (random_.one_in(3)) {
+      inputs_.push_back(WEFT_NO_ID);
+    } else {
+      operand(tensor);
+    }
+  }
   void known(const std::vector<double>& values) {
     inputs_.push_back(graph_.constant(make_tensor({values.size()}, values, {random_.pick({WEFT_I32, WEFT_I64})})));
   }
@@ -112,9 +118,25 @@ class NodeMaker {
     bounded_output(op_ >= WEFT_OP_EQUAL && op_ < WEFT_OP_SELECT ? Tensor{WEFT_BOOL} : related_encoding());
   }
 
+  void reduction_or_scan() {
+    if (is_among(op_, {WEFT_OP_CUMULATIVE_SUM, WEFT_OP_CUMULATIVE_PRODUCT, WEFT_OP_TOP_K, WEFT_OP_NONZERO,
+                       WEFT_OP_FOURIER_TRANSFORM})) {
+      return scan();
+    }
+    reduction();
+  }
+
+  void multiplying() {
+    if (is_among(op_, {WEFT_OP_RNN, WEFT_OP_GRU, WEFT_OP_LSTM})) return recurrent();
+    if (is_among(op_, {WEFT_OP_MATRIX_MULTIPLY, WEFT_OP_ATTENTION, WEFT_OP_ROTARY_EMBEDDING, WEFT_OP_ROTATE_PAIRS})) {
+      return product();
+    }
+    weighted();
+  }
+
   void reduction() {
     node_ = random_reduction(op_, rank_, random_);
-    if (op_ < WEFT_OP_ARG_MIN) return bounded_output(related_encoding());
+    if (!is_among(op_, {WEFT_OP_ARG_MIN, WEFT_OP_ARG_MAX})) return bounded_output(related_encoding());
     outputs_ = {{random_.pick({WEFT_I32, WEFT_I64})}};
   }
 
@@ -161,15 +183,20 @@ class NodeMaker {
     if (op_ == WEFT_OP_RANGE) {
       inputs_.clear();
       for (const double number :
-           {random_.pick({-3.0, 7.0}), random_.pick({-9.0, 7.0, 90.0}), random_.pick({-2.0, 1.0, 3.0})})
+           {random_.pick({-3.0, 7.0}), random_.pick({-9.0, 7.0, 90.0}), random_.pick({-2.0, 1.0, 3.0})}) {
         known({number});
+      }
       outputs_ = {{random_.pick({WEFT_I32, WEFT_I64})}};
     } else if (op_ == WEFT_OP_BITCAST) {
       outputs_ = {{x_.element_bytes() >= 4 && random_.one_in(2) ? WEFT_I32 : WEFT_U8}};
-    } else if (op_ >= WEFT_OP_GATHER_ELEMENTS) {
+    } else if (is_among(op_, {WEFT_OP_GATHER_ELEMENTS, WEFT_OP_SCATTER_ELEMENTS, WEFT_OP_SCATTER_ND})) {
       addressing();
     } else {
-      op_ < WEFT_OP_CONCATENATE || op_ >= WEFT_OP_DEPTH_TO_SPACE ? rearrangement() : assembly();
+      if (op_ < WEFT_OP_CONCATENATE || op_ >= WEFT_OP_DEPTH_TO_SPACE) {
+        rearrangement();
+      } else {
+        assembly();
+      }
     }
   }
 
@@ -198,8 +225,9 @@ class NodeMaker {
       operand(indices_within(updates, {dims_[axis]}));
     }
     if (op_ == WEFT_OP_GATHER_ELEMENTS) return;
-    if (x_.is_float() || x_.is_integer())
+    if (x_.is_float() || x_.is_integer()) {
       node_.combine = static_cast<weft_combine>(random_.between(0, WEFT_COMBINE_MAXIMUM));
+    }
     operand(random_.fill(x_, updates));
   }
 
@@ -235,8 +263,9 @@ class NodeMaker {
         window = {.size = {side, side}, .padding = WEFT_PADDING_SAME};
       }
       window.ceil_mode = false;
-      if (op_ == WEFT_OP_TRANSPOSED_CONVOLUTION_2D)
+      if (op_ == WEFT_OP_TRANSPOSED_CONVOLUTION_2D) {
         window.pad_before[0] = window.pad_after[0] = window.pad_before[1] = window.pad_after[1] = 0;
+      }
       const bool depthwise = op_ == WEFT_OP_DEPTHWISE_CONVOLUTION_2D;
       const size_t groups = !depthwise && random_.one_in(4) ? node_.groups = divisor_of(channels) : 1;
       filter = {depthwise ? 1 : (outputs + groups - 1) / groups * groups, window.size[0], window.size[1],
@@ -286,7 +315,7 @@ class NodeMaker {
     node_.window = pooling_window_for(random_, dims_);
     node_.resize = random_resize(random_);
     for (size_t i = 0; i < 2; ++i) node_.resize.size[i] += dims_[1 + i] * 2 / 3;
-    if (op_ >= WEFT_OP_RESIZE_BILINEAR_2D && random_.one_in(4)) known({5, 4});
+    if (is_among(op_, {WEFT_OP_RESIZE_BILINEAR_2D, WEFT_OP_RESIZE_NEAREST_2D}) && random_.one_in(4)) known({5, 4});
     if (op_ == WEFT_OP_ARGMAX_POOLING_2D) {
       outputs_ = {resampled_encoding(random_, x_), {WEFT_I32}};
     } else if (op_ != WEFT_OP_RESIZE_NEAREST_2D) {
@@ -331,7 +360,11 @@ class NodeMaker {
       if (rank_ == 4 && random_.one_in(2)) node_.pad = {{0, random_.between(0, 2), 1}, {0, 1, random_.between(0, 2)}};
       if (random_.one_in(4)) operand(random_.fill(x_, {}));
     } else if (op_ <= WEFT_OP_UNSTACK) {
-      is_among(op_, {WEFT_OP_CONCATENATE, WEFT_OP_STACK}) ? join() : divide();
+      if (is_among(op_, {WEFT_OP_CONCATENATE, WEFT_OP_STACK})) {
+        join();
+      } else {
+        divide();
+      }
     } else {
       indexing();
     }

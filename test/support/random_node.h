@@ -1,3 +1,4 @@
+// A valid node of any operation, with seeded parameters and operands.
 #pragma once
 
 #include "support/operations.h"

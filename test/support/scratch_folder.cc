@@ -27,8 +27,9 @@ std::string ScratchFolder::write(const std::string& name, const std::string& con
 
 std::vector<std::string> ScratchFolder::list(const std::string& subfolder) const {
   std::vector<std::string> names;
-  for (const auto& entry : std::filesystem::directory_iterator(os::path_of(path(subfolder))))
+  for (const auto& entry : std::filesystem::directory_iterator(os::path_of(path(subfolder)))) {
     names.push_back(os::text_of(entry.path().filename()));
+  }
   std::ranges::sort(names);
   return names;
 }

@@ -1,3 +1,4 @@
+// A folder that lasts as long as one test.
 #pragma once
 
 #include <string>

@@ -67,8 +67,9 @@ DefinedGraph::DefinedGraph(const TestGraph& graph, Guard guard) {
     const auto& [tensor, role] = graph.tensors[index];
     weft_tensor description = tensor.describe(role);
     description.exclusive = graph.exclusive_bits >> index % 32 & 1;
-    if (role == WEFT_CONSTANT && !tensor.bytes.empty())
+    if (role == WEFT_CONSTANT && !tensor.bytes.empty()) {
       description.data = constants.emplace_back(tensor.bytes, guard).data();
+    }
     weft_id id = 0;
     if (status == WEFT_OK) status = weft_define_tensor(created, &description, &id);
   }

@@ -1,3 +1,4 @@
+// A graph as plain data, which both the library and the reference can run.
 #pragma once
 
 #include <memory>

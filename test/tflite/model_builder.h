@@ -1,3 +1,4 @@
+// Writes small .tflite files in memory.
 #pragma once
 
 #include <string>

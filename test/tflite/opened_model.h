@@ -1,3 +1,4 @@
+// Opens and runs a file through weft_tflite.h.
 #pragma once
 
 #include <gtest/gtest.h>

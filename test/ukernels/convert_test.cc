@@ -78,8 +78,9 @@ TEST_P(ConvertKernelTest, Bf16) {
   check(kernels().convert.from_bf16, every_code<uint16_t>(), widen);
   std::vector<float> floats;
   for (uint32_t half = 0x80; half < 0x7F7F; half += 7) {
-    for (const uint32_t rest : {0U, 0x7FFFU, 0x8000U, 0x80008000U, 0x8001U})
+    for (const uint32_t rest : {0U, 0x7FFFU, 0x8000U, 0x80008000U, 0x8001U}) {
       floats.push_back(std::bit_cast<float>(half << 16 | rest));
+    }
   }
   check(kernels().convert.to_bf16, floats, [&](float x) {
     const uint16_t inner = std::bit_cast<uint32_t>(x) >> 16, outer = inner + 1;

@@ -16,8 +16,9 @@ class DepthwiseKernelTest : public LevelTest {
   void sweep(const DepthwiseKernel& kernel) {
     const size_t lanes = kernels().lanes * sizeof(float) / sizeof(Weight<Element>);
     for (size_t pixels = 1; pixels <= 17; ++pixels) check<Element>(kernel, lanes, pixels, 3 * lanes + pixels % 2);
-    for (size_t channels = 1; channels <= 2 * lanes + 1; ++channels)
+    for (size_t channels = 1; channels <= 2 * lanes + 1; ++channels) {
       check<Element>(kernel, lanes, random_.between(1, 9), channels);
+    }
   }
 
   template <class Element>
@@ -77,9 +78,12 @@ class DepthwiseKernelTest : public LevelTest {
         const int value = kCodes ? static_cast<int8_t>(given ^ run.input_flip) - run.input_zero_point : given;
         sum += static_cast<float>(value) * weight(c, header + tap);
       }
-      kCodes ? output.expect(x * stride + c, requantized(sum * weight(c, 1), run.requantization))
-             : output.expect_whole(sizeof(Element) * (x * stride + c),
-                                   run.clamps ? std::clamp(sum, run.min, run.max) : sum, sizeof(Element));
+      if (kCodes) {
+        output.expect(x * stride + c, requantized(sum * weight(c, 1), run.requantization));
+      } else {
+        output.expect_whole(sizeof(Element) * (x * stride + c), run.clamps ? std::clamp(sum, run.min, run.max) : sum,
+                            sizeof(Element));
+      }
     }
     EXPECT_TRUE(output.matches()) << pixels << " pixels of " << channels << ", width " << width << ", stride "
                                   << kernel.stride;

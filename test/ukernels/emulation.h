@@ -1,7 +1,6 @@
-#pragma once
-
 // With WEFT_EMULATE_LEVELS, this comes before the sources of the levels above AVX2, and gives them their intrinsics
 // from SIMDe.
+#pragma once
 
 #define WEFT_EMULATE_LEVELS
 #define SIMDE_ENABLE_NATIVE_ALIASES

@@ -1,6 +1,5 @@
-#pragma once
-
 // Products in whole numbers, their panels, and the check of a kernel against them.
+#pragma once
 
 #include <bit>
 #include <numeric>
@@ -31,7 +30,7 @@ struct Product {
   std::vector<float> bias, scales, row_scales;
   std::vector<int32_t> zero_points;
 
-  bool is_fp16() const { return kernel.format == WeightFormat::kFp16; }
+  bool is_fp16() const { return kernel.format == WeightFormat::kAllF16; }
   bool is_float() const { return kernel.input_bytes == 4 || is_fp16(); }
   bool is_deep() const { return kernel.format == WeightFormat::kDeepI8 || kernel.format == WeightFormat::kDeepI16; }
   bool has_shorts() const { return kernel.format == WeightFormat::kI16 || kernel.format == WeightFormat::kDeepI16; }
@@ -50,7 +49,7 @@ struct Product {
   void pack_step(const int* w, std::vector<uint8_t>& bytes) const {
     switch (kernel.format) {
       case WeightFormat::kF32: return append_float(bytes, static_cast<float>(*w), BlockScaleType::kF32);
-      case WeightFormat::kFp16:
+      case WeightFormat::kAllF16:
       case WeightFormat::kF16: return append_float(bytes, static_cast<float>(*w), BlockScaleType::kF16);
       case WeightFormat::kBf16: return append_float(bytes, static_cast<float>(*w), BlockScaleType::kBf16);
       case WeightFormat::kBf16Pairs:
@@ -65,8 +64,9 @@ struct Product {
         for (size_t i = 0; i < kernel.depth_step; ++i) bytes.push_back(w[i]);
         return;
       case WeightFormat::kI2:
-        for (size_t i = 0; i < 4; ++i)
+        for (size_t i = 0; i < 4; ++i) {
           bytes.push_back((w[i] + 2) | (w[i + 4] + 2) << 2 | (w[i + 8] + 2) << 4 | (w[i + 12] + 2) << 6);
+        }
         return;
       default:
         for (size_t i = 0; i < 4; ++i) bytes.push_back((w[i] + 8) | (w[i + 4] + 8) << 4);
@@ -95,8 +95,9 @@ struct Product {
           each_column([&](size_t c) { pack_step(&weights[c][segment * block.depth + k], bytes); });
         }
       }
-      if (kernel.format == WeightFormat::kBf16Pairs)
+      if (kernel.format == WeightFormat::kBf16Pairs) {
         bytes.resize(bytes.size() + 2 * kernel.columns * (round_up(ones.size(), 32) - ones.size()));
+      }
     }
     return bytes;
   }
@@ -114,8 +115,9 @@ class GemmKernelTest : public LevelTest {
   void sweep(const GemmKernel& kernel, size_t most_columns = SIZE_MAX) {
     ASSERT_TRUE(kernel.columns % kernels().lanes == 0 || kernel.columns == 1);
     for (size_t rows = 1; rows <= kernel.rows + 1; ++rows) {
-      for (size_t columns = 1; columns <= std::min(kernel.columns + 1, most_columns) && !HasFailure(); ++columns)
+      for (size_t columns = 1; columns <= std::min(kernel.columns + 1, most_columns) && !HasFailure(); ++columns) {
         check(make(kernel, rows, columns));
+      }
     }
     if (most_columns != SIZE_MAX) return;
     check(make(kernel, 2 * kernel.rows + 1, 2 * kernel.columns + 3));
@@ -172,8 +174,9 @@ class GemmKernelTest : public LevelTest {
     std::vector<uint8_t> bytes;
     for (const int x : std::span(p.inputs[row]).subspan(segment * p.block.depth, p.block.depth)) {
       if (p.kernel.input_bytes == 4) append(bytes, static_cast<float>(x));
-      if (p.kernel.input_bytes == 2)
+      if (p.kernel.input_bytes == 2) {
         append<uint16_t>(bytes, p.is_fp16() ? fp16_ieee_from_fp32_value(static_cast<float>(x)) : x);
+      }
       if (p.kernel.input_bytes == 1) bytes.push_back(x + p.zero_points[row] + (is_unsigned ? 128 : 0));
     }
     return bytes;

@@ -1,6 +1,5 @@
-#pragma once
-
 // Kernels are tested one level at a time, on whole numbers, so that results are exact with or without fusion.
+#pragma once
 
 #include <fp16.h>
 #include <gtest/gtest.h>
@@ -101,7 +100,11 @@ class Output {
   // For a float of 4 or 2 bytes, where either zero will do.
   void expect_whole(size_t offset, float value, size_t bytes = 4) {
     if (value == 0) value = got_.data()[offset + bytes - 1] & 0x80 ? -0.0F : 0.0F;
-    bytes == 4 ? expect(offset, value) : expect(offset, Fp16(value));
+    if (bytes == 4) {
+      expect(offset, value);
+    } else {
+      expect(offset, Fp16(value));
+    }
   }
 
   testing::AssertionResult matches() const {

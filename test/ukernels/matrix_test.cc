@@ -17,10 +17,11 @@ namespace {
 // Another level's family of this type, or the modelled one.
 template <class Family>
 const Family& with_model(const Family& family) {
-  if constexpr (std::is_same_v<Family, MatrixKernels>)
+  if constexpr (std::is_same_v<Family, MatrixKernels>) {
     return modelled_matrix;
-  else
+  } else {
     return family;
+  }
 }
 
 std::vector<const Level*> levels_with_matrix_units() {
@@ -215,8 +216,9 @@ void MatrixKernelTest::check_blocks(const MatrixKernel& kernel, size_t bits) {
   run_matrix_kernel(kernel, block, kWidth);
   for (size_t i = 0; i < block.rows * block.columns; ++i) {
     float sum = bias[i % block.columns];
-    for (size_t k = 0; k < depth; ++k)
+    for (size_t k = 0; k < depth; ++k) {
       sum += inputs[i / block.columns * depth + k] * weights[k * kWidth + i % block.columns];
+    }
     output.expect_whole(i * sizeof(float), sum);
   }
   EXPECT_TRUE(output.matches()) << bits << " bits, " << block.rows << " x " << block.columns << " by " << depth;

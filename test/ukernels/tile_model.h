@@ -1,6 +1,5 @@
-#pragma once
-
 // AMX's tile instructions in plain C++, as Intel's manual defines them. What would fault there ends the program here.
+#pragma once
 
 #include <cstddef>
 #include <cstdint>
@@ -44,8 +43,9 @@ void multiply(size_t sums, size_t left, size_t right, Update update) {
   for (size_t row = 0; row < state.rows(sums); ++row) {
     Sum totals[kMostRowBytes / 4];
     __builtin_memcpy(totals, state.tiles[sums][row], sizeof totals);
-    for (size_t c = 0; c < columns; ++c)
+    for (size_t c = 0; c < columns; ++c) {
       totals[c] = update(totals[c], state.tiles[left][row], state.tiles[right], c, words);
+    }
     __builtin_memcpy(state.tiles[sums][row], totals, sizeof totals);
   }
 }
@@ -53,8 +53,9 @@ void multiply(size_t sums, size_t left, size_t right, Update update) {
 template <class Left, class Right>
 void multiply_bytes(size_t sums, size_t left, size_t right) {
   multiply<uint32_t>(sums, left, right, [](uint32_t sum, const uint8_t* a, const auto& b, size_t column, size_t words) {
-    for (size_t k = 0; k < 4 * words; ++k)
+    for (size_t k = 0; k < 4 * words; ++k) {
       sum += static_cast<Left>(a[k]) * static_cast<Right>(b[k / 4][4 * column + k % 4]);
+    }
     return sum;
   });
 }
@@ -97,14 +98,16 @@ struct Instructions {
   template <int kTile>
   static void load(const void* from, size_t stride) {
     zero<kTile>();
-    for (size_t row = 0; row < state.rows(kTile); ++row)
+    for (size_t row = 0; row < state.rows(kTile); ++row) {
       __builtin_memcpy(state.tiles[kTile][row], static_cast<const char*>(from) + row * stride, state.row_bytes(kTile));
+    }
   }
   template <int kTile>
   static void store(void* to, size_t stride) {
     require(state.rows(kTile) != 0);
-    for (size_t row = 0; row < state.rows(kTile); ++row)
+    for (size_t row = 0; row < state.rows(kTile); ++row) {
       __builtin_memcpy(static_cast<char*>(to) + row * stride, state.tiles[kTile][row], state.row_bytes(kTile));
+    }
   }
 
   template <int kSums, int kLeft, int kRight>

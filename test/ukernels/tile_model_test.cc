@@ -57,8 +57,9 @@ TEST(TileModel, AgreesWithTheProcessor) {
     }
     // As bf16, these are finite. Some are denormal.
     for (TileData* data : {&tiles.sums, &tiles.left, &tiles.right}) {
-      for (uint16_t& half : *data)
+      for (uint16_t& half : *data) {
         half = (random.bits() & 0x807F) | (random.one_in(20) ? 0 : random.between(120, 134) << 7);
+      }
     }
     ASSERT_EQ(tiles.results<TileInstructions>(), tiles.results<tile_model::Instructions>()) << "in round " << round;
   }

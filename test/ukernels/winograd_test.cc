@@ -46,12 +46,15 @@ class WinogradKernelTest : public LevelTest {
     for (size_t cell = 0; cell < n * n; ++cell) {
       const size_t y = cell / n, x = cell % n;
       int weight = 0;
-      for (size_t tap = 0; tap < 9; ++tap)
+      for (size_t tap = 0; tap < 9; ++tap) {
         weight += transform.taps[y][tap / 3] * filter[tap / 3][tap % 3] * transform.taps[x][tap % 3];
-      if (!kCodes)
+      }
+      if (!kCodes) {
         weight = weight / (transform.divisor * transform.divisor) * transform.factors[y] * transform.factors[x];
-      for (size_t c = 0; c < channels; ++c)
+      }
+      for (size_t c = 0; c < channels; ++c) {
         products[cell * padded + c] = points.data<Point>()[cell * points_stride + c] * static_cast<Product>(weight);
+      }
     }
 
     const size_t rows = random_.between(1, kernel.tile), columns = random_.between(1, kernel.tile),
@@ -90,8 +93,11 @@ class WinogradKernelTest : public LevelTest {
           const int product = value * filter[tap / 3][tap % 3];
           sum += static_cast<float>(product);
         }
-        kCodes ? output.expect(i, requantized(sum * scales[c], tile.requantization))
-               : output.expect_whole(4 * i, std::clamp(sum, tile.min, tile.max));
+        if (kCodes) {
+          output.expect(i, requantized(sum * scales[c], tile.requantization));
+        } else {
+          output.expect_whole(4 * i, std::clamp(sum, tile.min, tile.max));
+        }
       }
     }
     EXPECT_TRUE(output.matches()) << channels << " channels in tiles of " << kernel.tile;
@@ -102,15 +108,17 @@ WEFT_TEST_FAMILY(WinogradKernelTest, winograd);
 
 TEST_P(WinogradKernelTest, F32) {
   for (const WinogradKernel& kernel : kernels().winograd.f32) {
-    for (size_t channels = 1; channels <= 4 * size_t{kernels().lanes}; ++channels)
+    for (size_t channels = 1; channels <= 4 * size_t{kernels().lanes}; ++channels) {
       check<float, float, float>(kernel, channels);
+    }
   }
 }
 
 TEST_P(WinogradKernelTest, Quantized) {
   for (const WinogradKernel& kernel : kernels().winograd.quantized) {
-    for (size_t channels = 1; channels <= 4 * size_t{kernels().lanes}; ++channels)
+    for (size_t channels = 1; channels <= 4 * size_t{kernels().lanes}; ++channels) {
       check<uint8_t, int16_t, int32_t>(kernel, channels);
+    }
   }
 }
 

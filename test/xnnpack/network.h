@@ -1,3 +1,4 @@
+// Builds and runs small graphs through xnnpack.h.
 #pragma once
 
 #include <gtest/gtest.h>

@@ -97,8 +97,9 @@ std::string text_of(const std::filesystem::path& path) {
 File::File(const std::string& path, Access access) : handle_(reinterpret_cast<intptr_t>(open_handle(path, access))) {
   BY_HANDLE_FILE_INFORMATION information{};
   if (access == kRead || !is_open() || !GetFileInformationByHandle(handle_of(handle_), &information)) return;
-  if (information.dwFileAttributes & FILE_ATTRIBUTE_REPARSE_POINT)
+  if (information.dwFileAttributes & FILE_ATTRIBUTE_REPARSE_POINT) {
     CloseHandle(handle_of(std::exchange(handle_, kClosed)));
+  }
 }
 
 File::~File() {
@@ -131,8 +132,9 @@ bool File::read(uint64_t offset, void* data, size_t bytes) const {
   for (size_t done = 0; done < bytes;) {
     OVERLAPPED position = position_at(offset + done);
     DWORD count = static_cast<DWORD>(std::min(bytes - done, kMostBytesAtOnce));
-    if (!ReadFile(handle_of(handle_), static_cast<char*>(data) + done, count, &count, &position) || count == 0)
+    if (!ReadFile(handle_of(handle_), static_cast<char*>(data) + done, count, &count, &position) || count == 0) {
       return false;
+    }
     done += count;
   }
   return true;
@@ -141,8 +143,9 @@ bool File::read(uint64_t offset, void* data, size_t bytes) const {
 bool File::write(const void* data, size_t bytes) const {
   for (size_t done = 0; done < bytes;) {
     DWORD count = static_cast<DWORD>(std::min(bytes - done, kMostBytesAtOnce));
-    if (!WriteFile(handle_of(handle_), static_cast<const char*>(data) + done, count, &count, nullptr) || count == 0)
+    if (!WriteFile(handle_of(handle_), static_cast<const char*>(data) + done, count, &count, nullptr) || count == 0) {
       return false;
+    }
     done += count;
   }
   return true;

@@ -99,8 +99,9 @@ class SpeltRecurrence {
   // Adds what a gate sees of the cell, and normalises it.
   Value complete_gate(const Values& sums, LstmGate gate) const {
     Value sum = sums[gate];
-    if (!layer_.peepholes.empty() && gate != kCandidate)
+    if (!layer_.peepholes.empty() && gate != kCandidate) {
       sum = sum + cell_ * layer_.peepholes.at(std::min<size_t>(gate, 2));
+    }
     if (layer_.norm_scales.empty()) return sum;
     const weft_node norm{.op = WEFT_OP_LAYER_NORM, .epsilon = kGateNormEpsilon};
     return sum.builder().node(norm, {sum, layer_.norm_scales.at(gate), layer_.norm_shifts.at(gate)});

@@ -46,8 +46,9 @@ Value pool_regions(Value image, Value boxes, Value images, const RegionGrid& gri
       for (size_t axis = 0; axis < 2; ++axis) {
         bin.corner[axis] = box[1 - axis] * scale;
         bin.far_corner[axis] = box[3 - axis] * scale;
-        if (!std::isfinite(bin.far_corner[axis] - bin.corner[axis]))
+        if (!std::isfinite(bin.far_corner[axis] - bin.corner[axis])) {
           throw Error(WEFT_INVALID_DATA, "a box is not finite");
+        }
       }
       for (size_t i = 0; i < rows * columns; ++i, bin.output += bin.channels) {
         const size_t row = i / columns, column = i % columns;
@@ -73,8 +74,9 @@ class BinSamples {
     const float length = bin.far_corner[axis] - bin.corner[axis];
     const float size = (sampling.half_pixel ? length : std::max(length, 1.0F)) / bin.bins[axis];
     const float count = sampling.per_side > 0 ? static_cast<float>(sampling.per_side) : std::max(std::ceil(size), 0.0F);
-    if (count > kMostSamplesPerSide)
+    if (count > kMostSamplesPerSide) {
       throw Error(WEFT_INVALID_DATA, "a box would take over 1024 samples along the side of a bin");
+    }
     count_ = static_cast<size_t>(count);
     step_ = size / count;
     start_ = bin.corner[axis] - (sampling.half_pixel ? 0.5F : 0) + bin.place[axis] * size;

@@ -28,8 +28,9 @@ Value index_of_cell(Value cell, int64_t size, Border border) {
   const auto last = static_cast<double>(size - 1);
   if (border == Border::kMirrorAtCentres || border == Border::kMirrorAtEdges) {
     const double overhang = border == Border::kMirrorAtEdges ? 0.5 : 0, length = last + 2 * overhang;
-    if (length > 0)
+    if (length > 0) {
       cell = last + overhang - unary(WEFT_OP_ABS, binary(WEFT_OP_FLOOR_MODULO, cell + overhang, 2 * length) - length);
+    }
   }
   if (border == Border::kZeros) cell = cell + 1;
   return minimum(maximum(cast(cell, WEFT_I32), 0), border == Border::kZeros ? last + 2 : last);
@@ -39,8 +40,9 @@ Value index_of_cell(Value cell, int64_t size, Border border) {
 
 Value sample(Value image, const Values& places, Interpolation interpolation, Border border) {
   const auto axes = static_cast<int64_t>(places.size());
-  if (image.rank() != places.size() + 2 || axes == 0)
+  if (image.rank() != places.size() + 2 || axes == 0) {
     invalid("points of ", axes, " coordinates do not fit an image of rank ", image.rank());
+  }
   if (axes > 3) refuse("it samples more than 3 axes");
   const int64_t margin = border == Border::kZeros ? 1 : 0;
   Integers margins(image.rank(), margin);

@@ -53,8 +53,9 @@ Value cosine_window(Builder& builder, int64_t length, int64_t period, const std:
   for (int64_t i = 0; i < length; ++i) {
     const double angle = 2 * std::numbers::pi * static_cast<double>(i) / static_cast<double>(period);
     double sum = 0;
-    for (size_t k = 0; k < terms.size(); ++k)
+    for (size_t k = 0; k < terms.size(); ++k) {
       sum += (k % 2 ? -terms[k] : terms[k]) * std::cos(static_cast<double>(k) * angle);
+    }
     window[i] = static_cast<float>(sum);
   }
   return builder.constant(WEFT_F32, {1, {window.size()}}, window);

@@ -47,8 +47,9 @@ SlidingAxes check_sliding(Value x, const Sliding& sliding, const Integers& size)
   for (size_t axis = 0; axis < count; ++axis) {
     const auto entry = [&](const Integers& list, int64_t least, const char* what) {
       if (list.empty()) return least;
-      if (list.size() != count)
+      if (list.size() != count) {
         invalid("the ", what, " has ", list.size(), " entries, but the window has ", count, " axes");
+      }
       if (list[axis] < least) invalid("the ", what, " is ", list[axis], ", but must be at least ", least);
       if (list[axis] > kMaxWindowParameter) refuse("the ", what, " is above ", kMaxWindowParameter);
       return list[axis];
@@ -56,8 +57,9 @@ SlidingAxes check_sliding(Value x, const Sliding& sliding, const Integers& size)
     window.axes.push_back({entry(size, 1, "size of the window"), entry(sliding.strides, 1, "stride"),
                            entry(sliding.dilations, 1, "dilation"), entry(sliding.before, 0, "padding"),
                            entry(sliding.after, 0, "padding"), entry(sliding.adjustment, 0, "output padding")});
-    if (window.axes.back().span() > kMaxWindowParameter)
+    if (window.axes.back().span() > kMaxWindowParameter) {
       refuse("a window spans more than ", kMaxWindowParameter, " cells");
+    }
   }
   return window;
 }
@@ -85,8 +87,9 @@ weft_window core_window(const SlidingAxes& window) {
                    .ceil_mode = window.ceil_mode};
   size_t i = 2 - window.axes.size();
   for (const SlidingAxis& axis : window.axes) {
-    if (axis.adjustment > INT32_MAX || axis.before > INT32_MAX || axis.after > INT32_MAX)
+    if (axis.adjustment > INT32_MAX || axis.before > INT32_MAX || axis.after > INT32_MAX) {
       refuse("the output is too large");
+    }
     core.size[i] = axis.size;
     core.stride[i] = axis.stride;
     core.dilation[i] = axis.dilation;

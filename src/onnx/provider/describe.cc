@@ -205,8 +205,9 @@ class Describer {
   }
 
   void fill(const host::Graph& graph, Scope& scope) {
-    for (const host::Node* node : ask_list(ort().Graph_GetNumNodes, ort().Graph_GetNodes, &graph))
+    for (const host::Node* node : ask_list(ort().Graph_GetNumNodes, ort().Graph_GetNodes, &graph)) {
       add_node(node, scope);
+    }
     for (const host::ValueInfo* output : ask_list(ort().Graph_GetNumOutputs, ort().Graph_GetOutputs, &graph)) {
       read(output, scope);
       scope.graph.outputs.push_back(describe_value(output));

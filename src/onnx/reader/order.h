@@ -1,3 +1,4 @@
+// The order of a graph's nodes, mended between reading the file and translating it.
 #pragma once
 
 #include "onnx/graph.h"

@@ -80,8 +80,9 @@ void read_tensor_type(Message message, ValueInfo& info) {
     } else if (message.tag_and_type() == bytes_field(kShape)) {
       std::vector<Dimension>& dims = info.dims.emplace();
       Message shape = message.get_message();
-      while (shape.next(kDimension, protozero::pbf_wire_type::length_delimited))
+      while (shape.next(kDimension, protozero::pbf_wire_type::length_delimited)) {
         dims.push_back(read_dimension(shape.get_message()));
+      }
     } else {
       message.skip();
     }
@@ -96,8 +97,9 @@ ValueInfo read_value_info(Message message) {
       info.name = message.get_string();
     } else if (message.tag_and_type() == bytes_field(kType)) {
       Message type = message.get_message();
-      while (type.next(kTensorType, protozero::pbf_wire_type::length_delimited))
+      while (type.next(kTensorType, protozero::pbf_wire_type::length_delimited)) {
         read_tensor_type(type.get_message(), info);
+      }
     } else {
       message.skip();
     }

@@ -32,8 +32,9 @@ std::string spell_labels(std::string term, size_t ellipsis_axes) {
   const size_t dots = term.find(kEllipsis);
   if (dots != std::string::npos) term.erase(dots, kEllipsis.size());
   for (const char label : term) {
-    if ((label < 'a' || label > 'z') && (label < 'A' || label > 'Z'))
+    if ((label < 'a' || label > 'z') && (label < 'A' || label > 'Z')) {
       invalid("its equation has a label that is no letter");
+    }
   }
   if (dots != std::string::npos) term.insert(dots, kEllipsisLabels.substr(kEllipsisLabels.size() - ellipsis_axes));
   return term;
@@ -117,8 +118,9 @@ std::string result_labels(const std::string& equation, size_t arrow, const std::
   }
   std::string labels = spell_labels(equation.substr(arrow + 2), std::ranges::count_if(sorted, in_ellipsis));
   for (const char label : labels) {
-    if (!mentions(all, label) || std::ranges::count(labels, label) != 1)
+    if (!mentions(all, label) || std::ranges::count(labels, label) != 1) {
       invalid("a label of its result is new or repeated");
+    }
   }
   return labels;
 }
@@ -130,8 +132,9 @@ void translate_einsum(const Operation& op) {
   std::erase(equation, ' ');
   const size_t arrow = equation.find("->");
   const std::string terms = equation.substr(0, arrow) + ',';
-  if (static_cast<size_t>(std::ranges::count(terms, ',')) != op.input_count())
+  if (static_cast<size_t>(std::ranges::count(terms, ',')) != op.input_count()) {
     invalid("its equation does not have a term for each input");
+  }
   std::vector<Factor> factors;
   std::string later;  // The labels of the factors that are still to come.
   for (size_t begin = 0, end; begin < terms.size(); begin = end + 1) {

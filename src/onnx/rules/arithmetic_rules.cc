@@ -78,8 +78,9 @@ void cast_like(const Operation& op) { op.finish(cast_as_onnx(op.input(0), op.inp
 void bit_cast(const Operation& op) {
   const weft_type type = require_type(op.integer("to"));
   const Value x = op.input(0);
-  if (byte_size(type, {}) != byte_size(x.type(), {}))
+  if (byte_size(type, {}) != byte_size(x.type(), {})) {
     refuse("it reads ", x.type(), " as ", type, ", which has another width");
+  }
   op.finish(op.builder().node({.op = WEFT_OP_BITCAST}, {x}, type));
 }
 

@@ -38,8 +38,9 @@ std::optional<Encoding> encoding_for(weft_type type, const Scaling& scaling, Val
   const std::optional<weft_type> scaled = quantized_type(type);
   if (!scaled || !scale.is_constant() || (zero_point && !zero_point.is_constant())) return std::nullopt;
   const size_t count = scale.elements(), zero_count = zero_point ? zero_point.elements() : 0;
-  if (!is_float(scale.type()) || count == 0 || (zero_point && zero_count != count && zero_count != 1))
+  if (!is_float(scale.type()) || count == 0 || (zero_point && zero_count != count && zero_count != 1)) {
     return std::nullopt;
+  }
 
   const int32_t* zero_points = zero_point ? zero_point_table(zero_point) : nullptr;
   weft_quantization quantization{.zero_point = zero_points ? zero_points[0] : 0};
@@ -54,8 +55,9 @@ std::optional<Encoding> encoding_for(weft_type type, const Scaling& scaling, Val
     if (like.rank() != 2 || scale.rank() != 2 || type == WEFT_I32) return std::nullopt;
     quantization.axis = 1 - quantization.axis;  // The core names the axis that is not cut.
     quantization.block_size = block_size;
-    if (scale.size(static_cast<int64_t>(quantization.axis)) != like.size(static_cast<int64_t>(quantization.axis)))
+    if (scale.size(static_cast<int64_t>(quantization.axis)) != like.size(static_cast<int64_t>(quantization.axis))) {
       return std::nullopt;
+    }
   }
   quantization.scale_count = count;
   quantization.scales = scale.bytes().data();

@@ -59,8 +59,9 @@ struct TapGeometry {
     const auto list = [&](const char* name, size_t count, int64_t least) {
       Integers values = op.has(name) ? op.integers(name) : Integers(count, least);
       const auto fits = [&](int64_t value) { return value >= least && value <= kLargest; };
-      if (values.size() != count || !std::ranges::all_of(values, fits))
+      if (values.size() != count || !std::ranges::all_of(values, fits)) {
         invalid("its ", name, " are out of range or not ", count);
+      }
       return values;
     };
     strides = list("strides", axes, 1);
@@ -121,8 +122,9 @@ void translate_deformable_convolution(const Operation& op) {
 void translate_columns_to_image(const Operation& op) {
   const Value x = op.input(0);
   const Integers image = op.input(1).integers(), block = op.input(2).integers();
-  if (x.rank() != 3 || image.empty() || image.size() != block.size())
+  if (x.rank() != 3 || image.empty() || image.size() != block.size()) {
     invalid("the shapes of the image and the block do not fit");
+  }
   const TapGeometry geometry(op, image.size());
   Integers padded, before{0, 0}, after{0, 0};
   Value pixels = op.builder().scalar(0, WEFT_I64);

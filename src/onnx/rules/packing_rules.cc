@@ -33,8 +33,9 @@ struct CodeGroups {
     uint64_t place = 0;
     for (size_t first = 0; first < codes.size(); first += group_size) {
       uint64_t number = 0;
-      for (size_t bit = 0; bit < group_bits; ++bit, ++place)
+      for (size_t bit = 0; bit < group_bits; ++bit, ++place) {
         number |= (uint64_t{bytes[place / 8]} >> place % 8 & 1) << bit;
+      }
       for (size_t i = first; i < std::min(first + group_size, codes.size()); ++i) {
         codes[i] = number % radix;
         number /= radix;
@@ -44,8 +45,9 @@ struct CodeGroups {
 };
 
 CodeGroups code_groups_of(const Operation& op) {
-  if (op.has("bits") == (op.has("radix") || op.has("group_size")))
+  if (op.has("bits") == (op.has("radix") || op.has("group_size"))) {
     invalid("it needs either bits, or radix and group_size");
+  }
   if (op.has("bits")) {
     const int64_t bits = op.integer("bits");
     if (bits < 1 || bits > 8) invalid("its codes have ", bits, " bits");
@@ -98,8 +100,9 @@ void translate_unpack_codes(const Operation& op) {
   const int64_t count = op.input(1).integer();
   if (count < 0 || count > INT32_MAX) invalid("its count is ", count);
   const auto length_for = [groups, count](size_t bytes) {
-    if (bytes != groups.bytes_for(count))
+    if (bytes != groups.bytes_for(count)) {
       invalid(count, " codes take ", groups.bytes_for(count), " bytes, not ", bytes);
+    }
     return static_cast<size_t>(count);
   };
   map_byte_rows(op, length_for, [groups](auto bytes, auto codes) { groups.unpack(bytes, codes); });

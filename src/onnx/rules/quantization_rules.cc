@@ -55,8 +55,9 @@ void dynamic_quantize_linear(const Operation& op) {
 // Codes with a scale of 1, and signed, which every product takes on both sides.
 Value unit_codes(Value codes, Value zero_point, int64_t axis) {
   Builder& builder = codes.builder();
-  if (codes.type() != WEFT_U8 && codes.type() != WEFT_I8)
+  if (codes.type() != WEFT_U8 && codes.type() != WEFT_I8) {
     invalid("it multiplies ", codes.type(), ", but needs 8-bit integers");
+  }
   if (zero_point) zero_point = as_constant(zero_point);
   if (zero_point && zero_point.elements() > 1) {
     const Value ones = broadcast(builder.scalar(1), shape_of(zero_point));
@@ -77,8 +78,9 @@ template <class Product>
 void integer_product(const Operation& op, int64_t filter_axis, Product product) {
   const Value a = op.input(0), zero_point = op.optional_input(2);
   const Value b = unit_codes(op.input(1), op.optional_input(3), filter_axis);
-  if (!zero_point || (zero_point.is_constant() && zero_point.elements() == 1))
+  if (!zero_point || (zero_point.is_constant() && zero_point.elements() == 1)) {
     return op.finish(product(unit_codes(a, zero_point, 0), b));
+  }
   const Value ones = broadcast(op.builder().scalar(1, WEFT_I8), shape_of(a));
   Value factor = cast(zero_point, WEFT_I32);
   if (factor.rank() == 1) factor = factor.size(0) == 1 ? as_scalar(factor) : expand_dims(factor, {1});

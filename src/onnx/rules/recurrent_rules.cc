@@ -154,8 +154,9 @@ class RecurrentNode {
 void translate_recurrent(const Operation& op) {
   const auto reversals =
       op.choice<Integers>("direction", {{"forward", {0}}, {"reverse", {1}}, {"bidirectional", {0, 1}}});
-  if (op.input(kFilters).size(0) != std::ssize(reversals))
+  if (op.input(kFilters).size(0) != std::ssize(reversals)) {
     invalid("its filters do not have one entry for each direction");
+  }
   RecurrentNode node(op);
   Values sequences, hiddens, cells;
   for (int64_t direction = 0; direction < std::ssize(reversals); ++direction) {
@@ -164,8 +165,9 @@ void translate_recurrent(const Operation& op) {
     hiddens.push_back(results.hidden);
     cells.push_back(results.cell);
   }
-  if (op.wants_output(0))
+  if (op.wants_output(0)) {
     op.set_output(0, node.batch_first() ? node.time_first(stack(sequences, 2)) : stack(sequences, 1));
+  }
   if (op.wants_output(1)) op.set_output(1, node.time_first(stack(hiddens, 0)));
   if (op.wants_output(2)) op.set_output(2, node.time_first(stack(cells, 0)));
 }

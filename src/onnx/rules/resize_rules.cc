@@ -124,8 +124,9 @@ ResizedAxes resized_axes(const Operation& op, const ResizeMethod& method, bool m
   }
   if (method.mapping == Mapping::kCrop && op.has_input(1)) {
     const std::vector<float> region = op.input(1).reals();
-    if (region.size() != 2 * axes.size())
+    if (region.size() != 2 * axes.size()) {
       invalid("its region has ", region.size(), " entries for ", axes.size(), " axes");
+    }
     for (size_t i = 0; i < axes.size(); ++i) {
       axes[i].crop_begin = region[i];
       axes[i].crop_end = region[axes.size() + i];
@@ -240,8 +241,9 @@ Value weigh_cells(Value x, const ResizedAxis& axis, const ResizeMethod& method) 
       const int64_t inside = cell_inside(cell, axis);
       const bool excluded = method.excludes_outside && static_cast<double>(inside) != cell;
       cells[tap * axis.output + i] = static_cast<int32_t>(inside);
-      total += weights[tap * axis.output + i] =
-          excluded ? 0 : static_cast<float>(tap_weight(std::abs(cell - place) * narrowing, method));
+      const float weight = excluded ? 0 : static_cast<float>(tap_weight(std::abs(cell - place) * narrowing, method));
+      weights[tap * axis.output + i] = weight;
+      total += weight;
     }
     for (int64_t tap = 0; tap < taps && total != 0; ++tap) weights[tap * axis.output + i] /= static_cast<float>(total);
   }
@@ -278,8 +280,9 @@ Value resize_axes(Value x, ResizedAxes axes, const ResizeMethod& method) {
   }
   const std::optional<weft_sampling> sampling = core_sampling(method, axes.front());
   const bool planar = (x.rank() == 3 || x.rank() == 4) && axes.front().index > 0 && axes.back().index + 1 < rank_of(x);
-  if (planar && sampling && core_sampling(method, axes.back()) == sampling)
+  if (planar && sampling && core_sampling(method, axes.back()) == sampling) {
     return resize_in_core(x, axes, method.interpolation, *sampling);
+  }
 
   for (ResizedAxis& axis : axes) {
     look_at_sizes(x, axis);

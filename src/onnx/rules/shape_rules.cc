@@ -109,8 +109,9 @@ Integers listed_axes(Value x, Value given, int64_t count) {
 Value spread(Value values, const Integers& axes, int64_t count, int64_t otherwise) {
   Builder& builder = values.builder();
   const Value known = cast(builder.known(values), WEFT_I64);
-  if (known.dims() != Integers{std::ssize(axes)})
+  if (known.dims() != Integers{std::ssize(axes)}) {
     invalid("a list of shape ", known.shape(), " does not fit ", axes.size(), " axes");
+  }
   if (axes == count_up(0, count)) return known;
   Integers sources(count, std::ssize(axes));
   for (size_t i = 0; i < axes.size(); ++i) sources[axes[i]] = static_cast<int64_t>(i);
@@ -124,8 +125,9 @@ void slice_rule(const Operation& op) {
   const int64_t count = std::ranges::max(axes) + 1;
   weft_slice part{.count = static_cast<size_t>(count)};
   const Integers steps = op.has_input(4) ? op.input(4).integers() : Integers(axes.size(), 1);
-  if (steps.size() != axes.size() || std::ranges::count(steps, 0) != 0)
+  if (steps.size() != axes.size() || std::ranges::count(steps, 0) != 0) {
     invalid("it needs a step other than 0 for each axis");
+  }
   for (size_t i = 0; i < axes.size(); ++i) part.stride[axes[i]] = steps[i];
 
   Values inputs{x, spread(starts, axes, count, 0), spread(ends, axes, count, INT64_MAX)};
@@ -151,8 +153,9 @@ void pad_rule(const Operation& op) {
   Value fill = mode == WEFT_PAD_CONSTANT ? op.optional_input(2) : Value();
   float number = op.real("value", 0);
   if (fill && fill.elements() == 0) fill = {};
-  if (fill && fill.is_constant() && (is_float(fill.type()) || fill.real() == 0))
+  if (fill && fill.is_constant() && (is_float(fill.type()) || fill.real() == 0)) {
     number = std::exchange(fill, {}).real();
+  }
   if (fill || !margins.is_constant()) {
     if (fill) fill = as_scalar(is_float(x.type()) ? convert(fill, x.type()) : fill);
     return op.finish(

@@ -86,7 +86,8 @@ class DirectAttention final : public Operator {
     Range seen;
     float* queries = gathered_queries_.in(call.scratch);
     for (size_t h = 0; h < together_; ++h) {
-      const AttentionHead& head = group.heads[h] = heads_.at(first_head + h, call);
+      group.heads[h] = heads_.at(first_head + h, call);
+      const AttentionHead& head = group.heads[h];
       if (h == 0 || head.mask != group.heads[0].mask) seen = spanning(seen, heads_.keys_seen(head, {0, queries_}));
       for (size_t query = 0; query < queries_; ++query) {
         queries = std::copy_n(head.query + query * heads_.problem().query.token_stride(), depth_, queries);

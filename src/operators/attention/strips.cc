@@ -18,8 +18,9 @@ constexpr size_t kMaxBlockKeys = 512, kPackedBlockBytes = 256 << 10;
 [[gnu::always_inline]] inline void prefetch_tokens(const float* first, const HeadLayout& layout, Range tokens) {
   if (layout.channel_stride() != 1) return;
   for (size_t token = tokens.begin; token < tokens.end; ++token) {
-    for (size_t channel = 0; channel < layout.channels(); channel += kAlignment / sizeof(float))
+    for (size_t channel = 0; channel < layout.channels(); channel += kAlignment / sizeof(float)) {
       __builtin_prefetch(first + token * layout.token_stride() + channel, 0, 2);
+    }
   }
 }
 
@@ -145,8 +146,9 @@ class StripAttention final : public Operator {
                         .row_stride = by_token ? source.token_stride() : source.channel_stride()};
     if (!tokens_are_columns) prefetch_tokens(first, source, {0, layout.depth});
     for (size_t p = 0; p < layout.group_panels(); ++p) {
-      if (tokens_are_columns && p + 1 < layout.group_panels())
+      if (tokens_are_columns && p + 1 < layout.group_panels()) {
         prefetch_tokens(first, source, layout.columns_of({p + 1, p + 2}));
+      }
       layout.pack(filter, p, packed, scratch);
     }
   }
@@ -208,8 +210,9 @@ class StripAttention final : public Operator {
     float* scores = scores_.in(scratch);
     const size_t output_stride = problem_.output.token_stride();
     const void* rows[kMostStripQueries];
-    for (size_t r = 0; r < queries.size(); ++r)
+    for (size_t r = 0; r < queries.size(); ++r) {
       rows[r] = head.query + (queries.begin + r) * problem_.query.token_stride();
+    }
     by_keys.rows = by_values.rows = queries.size();
     by_keys.inputs = by_values.inputs = rows;
     by_keys.columns = keys.size();

@@ -113,7 +113,11 @@ class Depthwise final : public Operator {
                     y,
                     {cell, cell + count},
                     call.output() + index * width * output_stride_ + channels.begin * element_bytes_};
-      kernel_.width == 1 ? run_by_taps(row, run, taps) : run_sliding(row, run, taps);
+      if (kernel_.width == 1) {
+        run_by_taps(row, run, taps);
+      } else {
+        run_sliding(row, run, taps);
+      }
       if (epilogue_.has_stages()) epilogue_.apply(call, {pixel, pixel + count}, channels);
       pixel += count;
     }
@@ -196,7 +200,8 @@ class Depthwise final : public Operator {
         }
       }
       run.row_count = next - taps;
-      run.pixels = run.columns = together == 1 ? end - cell : (end - cell) / together;
+      run.pixels = together == 1 ? end - cell : (end - cell) / together;
+      run.columns = run.pixels;
       run.input_stride = together * x.stride * pixel_bytes_;
       run.output_stride = together * output_stride_;
       run.output = row.output + cell * output_stride_;

@@ -133,8 +133,9 @@ class Winograd final : public Operator {
     if (top < height && top + side <= height && left < width && left + side <= width) {
       // A fixed count, which compilers vectorise. What lies past a small tile's is not used.
       const auto first = reinterpret_cast<uintptr_t>(data + corner * pixel_bytes);
-      for (size_t i = 0; i < kMaxWinogradCells; ++i)
+      for (size_t i = 0; i < kMaxWinogradCells; ++i) {
         pixels[i] = reinterpret_cast<const void*>(first + pixel_offsets_[i]);
+      }
       return;
     }
     for (size_t y = 0; y < side; ++y) {

@@ -109,7 +109,7 @@ ElementwiseStage narrowing_stage(const TensorInfo& output, Bounds bounds, const 
   const size_t size = element_size(output.type);
   switch (output.type) {
     case WEFT_F32:
-      return {is_unbounded(bounds) ? ElementwiseFunction{} : float_step(kernels.unary.clamp, "clamp", bounds)};
+      return {bounds.are_open() ? ElementwiseFunction{} : float_step(kernels.unary.clamp, "clamp", bounds)};
     case WEFT_F16: return {float_step(kernels.convert.to_f16, "to f16", bounds), size};
     case WEFT_BF16: return {float_step(kernels.convert.to_bf16, "to bf16", bounds), size};
     case WEFT_BOOL: return {float_step(kernels.convert.to_bool, "to bool"), size};
@@ -124,7 +124,7 @@ ElementwiseFunction conversion_function(weft_op op, TensorInfo input, TensorInfo
                                         const Kernels& kernels) {
   if (op == WEFT_OP_CAST) input.quantization = output.quantization = {};
   const size_t size = element_size(output.type);
-  if (same_encoding(input, output) && is_unbounded(bounds)) return copy_function(size);
+  if (same_encoding(input, output) && bounds.are_open()) return copy_function(size);
   if (holds_byte_codes(input.type) && holds_byte_codes(output.type)) {
     const ByteTable table = tabulate_function([](double x) { return x; }, input, as_quantized(output), bounds);
     return table_function(table, "requantize", kernels);

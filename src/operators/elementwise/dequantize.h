@@ -1,3 +1,4 @@
+// Weights as floats, for a node that has no kernel for their codes.
 #pragma once
 
 #include <memory>

@@ -1,3 +1,4 @@
+// The operator that walks an elementwise function (function.h) over whole tensors.
 #pragma once
 
 #include <memory>

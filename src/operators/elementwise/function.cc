@@ -27,7 +27,8 @@ struct ElementwiseStages {
     alignas(kAlignment) float buffers[kMaxElementwiseInputs + 1][kPieceElements];
     ElementwiseBlock piece{rows, columns, {}, nullptr, block.output_stride};
     for (size_t k = 0; k < inputs.size(); ++k) {
-      ElementwiseInput& input = piece.inputs[k] = block.inputs[k];
+      ElementwiseInput& input = piece.inputs[k];
+      input = block.inputs[k];
       input.data = static_cast<const std::byte*>(input.data) + row * input.row_stride +
                    (input.repeated ? 0 : column * inputs[k].element_bytes);
       if (!inputs[k].function.kernel) continue;

@@ -12,9 +12,10 @@
 
 namespace weft {
 
-constexpr bool is_binary(weft_op op) { return op >= WEFT_OP_ADD && op < WEFT_OP_REDUCE_SUM && op != WEFT_OP_SELECT; }
-constexpr bool is_comparison(weft_op op) { return op >= WEFT_OP_EQUAL && op <= WEFT_OP_GREATER_EQUAL; }
-constexpr bool is_unbounded(Bounds bounds) { return bounds.min == Bounds{}.min && bounds.max == Bounds{}.max; }
+constexpr bool is_comparison(weft_op op) {
+  return op == WEFT_OP_EQUAL || op == WEFT_OP_NOT_EQUAL || op == WEFT_OP_LESS || op == WEFT_OP_LESS_EQUAL ||
+         op == WEFT_OP_GREATER || op == WEFT_OP_GREATER_EQUAL;
+}
 
 // A kernel with its parameters. It serves as an operator of its own or as part of another's epilogue, with the same
 // bits either way.

@@ -73,9 +73,16 @@ Word integer_result(int64_t a, int64_t b) {
   }
 }
 
+// Of the operations above.
+constexpr size_t input_count(weft_op op) {
+  const bool is_unary = op == WEFT_OP_ABS || op == WEFT_OP_NEGATE || op == WEFT_OP_SQUARE || op == WEFT_OP_SIGN ||
+                        op == WEFT_OP_CLAMP || op == WEFT_OP_BITWISE_NOT;
+  return is_unary ? 1 : 2;
+}
+
 template <class T, weft_op kOp>
 void integer_block(const ElementwiseBlock& block, const ElementwiseParams& params) {
-  const auto result = [a = block.inputs[0], b = block.inputs[is_binary(kOp)]](size_t row, size_t column) {
+  const auto result = [a = block.inputs[0], b = block.inputs[input_count(kOp) - 1]](size_t row, size_t column) {
     return static_cast<T>(integer_result<kOp>(element_at<T>(a, row, column), element_at<T>(b, row, column)));
   };
   if constexpr (is_comparison(kOp)) {
@@ -214,9 +221,9 @@ ElementwiseFunction integer_function(weft_op op, weft_type type, Bounds bounds, 
     if (!is_comparison(op)) narrow = {integer_cast(WEFT_I32, type, Overflow::kWrap, bounds, kernels), size};
     ElementwiseFunction middle = integer_function(op, WEFT_I32, {}, kernels);
     middle.name = name;
-    return staged_function(std::vector(is_binary(op) ? 2 : 1, widen), std::move(middle), std::move(narrow));
+    return staged_function(std::vector(input_count(op), widen), std::move(middle), std::move(narrow));
   }
-  if (type == WEFT_I32 && operation.vector && is_unbounded(bounds)) {
+  if (type == WEFT_I32 && operation.vector && bounds.are_open()) {
     return {kernels.binary.i32.*operation.vector, {}, name, 0.3};
   }
   return {type == WEFT_I32 ? operation.i32 : operation.i64, {bounds.min, bounds.max}, name, 2};
@@ -230,10 +237,10 @@ ElementwiseFunction integer_cast(weft_type from, weft_type to, Overflow overflow
                                  const Kernels& kernels) {
   constexpr const char* kName = "integer cast";
   const bool wraps = overflow == Overflow::kWrap;
-  if (is_unbounded(bounds) && holds_byte_codes(from) && to == WEFT_I32) {
+  if (bounds.are_open() && holds_byte_codes(from) && to == WEFT_I32) {
     return {kernel_for(kernels.convert.widen_bytes, from), {}, kName, 0.2};
   }
-  if (is_unbounded(bounds) && wraps && from == WEFT_I32 && holds_byte_codes(to)) {
+  if (bounds.are_open() && wraps && from == WEFT_I32 && holds_byte_codes(to)) {
     return {kernels.convert.low_bytes, {}, kName, 0.2};
   }
   return {portable_cast_kernel(from, to), {bounds.min, bounds.max, wraps ? 1.0F : 0.0F}, kName, 1.5};

@@ -1,3 +1,4 @@
+// Short rows joined into long ones, on the way from an elementwise operator to its kernel.
 #pragma once
 
 #include "operators/elementwise/function.h"

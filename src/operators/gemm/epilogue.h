@@ -35,7 +35,7 @@ class Epilogue {
   // The kernel's part.
   const TensorInfo& result() const { return result_; }
   Bounds bounds() const { return bounds_; }
-  bool clamps() const { return bounds_.min > Bounds{}.min || bounds_.max < Bounds{}.max; }
+  bool clamps() const { return !bounds_.are_open(); }
   Requantization requantization() const;
   size_t residual_stride() const { return residual_ ? residual_->operand.pixel_bytes() : 0; }
   const std::byte* residual(const Call& call, size_t pixel, size_t channel) const;

@@ -151,8 +151,9 @@ size_t InputRows::convert_codes(const Source& source, std::byte* scratch) const 
 }
 
 void InputRows::describe_codes(size_t rows, std::byte* scratch, GemmBlock& block) const {
-  if (input_bytes_ == 1)
+  if (input_bytes_ == 1) {
     std::fill_n(zero_points_.in(scratch), block.rows_start_alike ? 1 : rows, signed_zero_point(input_));
+  }
   if (block.result == GemmResult::kFloats) std::fill_n(scales_.in(scratch), rows, input_.quantization.scale);
 }
 

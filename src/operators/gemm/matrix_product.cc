@@ -35,8 +35,9 @@ class MatrixProduct final : public Operator {
   size_t scratch_bytes() const override { return driver_.scratch_bytes(); }
 
   std::optional<Range> reads(size_t input, Range rows) const override {
-    if (input == kPackedInput || input == kRangesInput || input_batch_.elements() != batch_.elements())
+    if (input == kPackedInput || input == kRangesInput || input_batch_.elements() != batch_.elements()) {
       return std::nullopt;
+    }
     return input == kDataInput ? rows : driver_.epilogue().reads(input, rows);
   }
 

@@ -5,15 +5,13 @@
 
 #include "operators/gemm/epilogue.h"
 #include "operators/gemm/weighted_inputs.h"
+#include "operators/walk.h"
 #include "weights/choice.h"
 
 namespace weft {
 
 // The dimensions before the last two.
-inline Shape batch_of(Shape matrices) {
-  matrices.rank -= matrices.rank < 2 ? matrices.rank : 2;
-  return matrices;
-}
+inline Shape batch_of(const Shape& matrices) { return leading_axes(matrices, 2); }
 
 // The position within `shape` that a position within the larger `broadcast` shape stands for.
 inline size_t position_before_broadcast(size_t position, const Shape& broadcast, const Shape& shape) {

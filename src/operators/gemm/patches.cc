@@ -109,8 +109,9 @@ void Patches::point(const std::byte* input, Range pixels, const void** table, st
         const Range inside = overlap_of(run.x, !row ? Range{} : joins_taps_ ? interior_ : column_taps_[kx]);
         const size_t offset = (kx * window_.x.dilation - window_.x.pad_before) * pixel_bytes_;
         entries = std::fill_n(entries, inside.begin - run.x.begin, padding);
-        if (!inside.empty())
+        if (!inside.empty()) {
           entries = point_in_steps(entries, inside.size(), row + (inside.begin * step + offset), step);
+        }
         std::fill_n(entries, run.x.end - inside.end, padding);
       }
     }
@@ -119,8 +120,9 @@ void Patches::point(const std::byte* input, Range pixels, const void** table, st
       if (cut.empty()) continue;
       gather_run(input, {run.image, run.y, cut}, spare, patch_bytes());
       for (size_t x = cut.begin; x < cut.end; ++x) {
-        for (size_t ky = 0; ky < window_.y.size; ++ky, spare += segment_bytes())
+        for (size_t ky = 0; ky < window_.y.size; ++ky, spare += segment_bytes()) {
           first[ky * count + x - run.x.begin] = spare;
+        }
       }
     }
     pixel += run.x.size();
@@ -148,8 +150,9 @@ void Patches::gather_run(const std::byte* input, const Run& run, std::byte* to, 
       }
     }
     if (adjacent) copy(whole, {0, axis.size});
-    for (size_t kx = 0; kx < axis.size && row && !adjacent; ++kx)
+    for (size_t kx = 0; kx < axis.size && row && !adjacent; ++kx) {
       copy(overlap_of(run.x, column_taps_[kx]), {kx, kx + 1});
+    }
   }
 }
 

@@ -1,3 +1,4 @@
+// Operators that pool windows of an NHWC image, and the one that undoes an argmax pooling.
 #pragma once
 
 #include <memory>

@@ -1,6 +1,5 @@
-#pragma once
-
 // What pooling and resizing share.
+#pragma once
 
 #include <algorithm>
 

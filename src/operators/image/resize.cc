@@ -169,8 +169,9 @@ class NearestResizeOperator final : public ResizeOperator {
       : ResizeOperator(sampling, place_nearest, input, output, is_column_resize(input, output), allocator),
         kernels_(kernels.movement),
         offsets_(allocator.allocate(output_.shape[2] * sizeof(size_t))) {
-    for (size_t x = 0; x < output_.shape[2]; ++x)
+    for (size_t x = 0; x < output_.shape[2]; ++x) {
       offsets_.as<size_t>()[x] = column_sample(x).first * input.pixel_bytes();
+    }
   }
 
   Work work() const override {

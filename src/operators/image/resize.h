@@ -1,3 +1,4 @@
+// Operators that resize an NHWC image. Their tables of sample positions are made once for each plan.
 #pragma once
 
 #include <memory>

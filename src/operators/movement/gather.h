@@ -1,3 +1,4 @@
+// Operators that move elements to or from places that are known only at invoke, and so check each index there.
 #pragma once
 
 #include <memory>

@@ -1,3 +1,4 @@
+// Data movement as strided copies. Transposes, slices, pads and broadcasts all lower to this one operator.
 #pragma once
 
 #include <functional>

@@ -123,12 +123,16 @@ class CodeSoftmax final : public LineOperator {
       size_t top = 0;
       for (size_t i = 0; i < length; ++i) top = std::max(top, x[i] ^ flip);
       double terms[kRanks], sums[2] = {};
+      const auto add_term = [&](size_t i, double& sum) {
+        terms[i] = weights_[top - (x[i] ^ flip)];
+        sum += terms[i];
+      };
       size_t i = 0;
       for (; i + 2 <= length; i += 2) {
-        sums[0] += terms[i] = weights_[top - (x[i] ^ flip)];
-        sums[1] += terms[i + 1] = weights_[top - (x[i + 1] ^ flip)];
+        add_term(i, sums[0]);
+        add_term(i + 1, sums[1]);
       }
-      if (i < length) sums[0] += terms[i] = weights_[top - (x[i] ^ flip)];
+      if (i < length) add_term(i, sums[0]);
       encode.encode_shares(terms, length, sums[0] + sums[1], y);
     }
   }

@@ -1,3 +1,4 @@
+// The operator for sums, products, extremes and their positions, over any set of axes.
 #pragma once
 
 #include <memory>

@@ -137,8 +137,9 @@ class TopK final : public Operator {
   Fault run(Region region, const Call& call) const noexcept override {
     Pacer pacer(call);
     for (size_t row = region.rows.begin; row < region.rows.end; ++row) {
-      for (size_t column = region.columns.begin; column < region.columns.end; ++column)
+      for (size_t column = region.columns.begin; column < region.columns.end; ++column) {
         run_line(row, column, call, pacer);
+      }
     }
     return {};
   }
@@ -179,8 +180,9 @@ class Nonzero final : public Operator {
       Walk walk(shape_, none, 0);
       pacer.for_each(elements, [&](size_t i) {
         if (call.input<uint8_t>(0)[i]) {
-          for (size_t axis = 0; axis < rank; ++axis)
+          for (size_t axis = 0; axis < rank; ++axis) {
             set_index(call.outputs[0], type_, found * rank + axis, walk.index(axis));
+          }
           ++found;
         }
         walk.advance();

@@ -175,8 +175,9 @@ class FourierTransform final : public Operator {
     Pacer pacer(unstoppable);
     transform_.run(x, spare, pacer);
     const float scale = 1 / static_cast<float>(padded);
-    for (size_t k = 0; k < padded; ++k)
+    for (size_t k = 0; k < padded; ++k) {
       chirp_spectrum_.as<Twiddle>()[k] = {x[k].real[0] * scale, x[k].imaginary[0] * scale};
+    }
   }
 
   void convolve_with_chirp(Phasors*& x, Phasors*& spare, Pacer& pacer) const {

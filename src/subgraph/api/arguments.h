@@ -1,3 +1,4 @@
+// Checks and conversions of the C API's arguments, which its entry points share.
 #pragma once
 
 #include "subgraph/runtime/guard.h"

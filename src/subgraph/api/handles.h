@@ -1,3 +1,4 @@
+// What the opaque types of weft.h are. Only the entry points see these.
 #pragma once
 
 #include "subgraph/graph/subgraph.h"

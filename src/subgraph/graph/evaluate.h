@@ -1,3 +1,4 @@
+// Computing a node outside any plan, for shape inference and for the folding of constants.
 #pragma once
 
 #include "subgraph/graph/node_kind.h"

@@ -1,3 +1,4 @@
+// Checks and shapes of one node. They run when it is defined, and again for each reshape.
 #pragma once
 
 #include "subgraph/graph/graph.h"

@@ -1,3 +1,4 @@
+// The text behind weft_last_error(), which each thread has for itself.
 #pragma once
 
 #include "operators/operator.h"

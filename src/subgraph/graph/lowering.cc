@@ -130,8 +130,9 @@ void Lowering::lower_with_stand_ins(const Node& node) {
   }
   std::ranges::sort(externals_read);
   for (ValueId& id : adapted.outputs) {
-    if (needs_stand_in(node, id) || std::ranges::binary_search(externals_read, value(id).external))
+    if (needs_stand_in(node, id) || std::ranges::binary_search(externals_read, value(id).external)) {
       id = stand_in(node, id);
+    }
   }
   node.kind->lower(NodeView(graph_, adapted), *this);
   for (size_t i = 0; i < node.outputs.size(); ++i) {

@@ -63,7 +63,8 @@ class CodeMove final : public Operator {
       : from_(input), to_(output), output_(output), strides_(strides) {}
 
   Work work() const override {
-    return {.rows = output_.shape.pixels(), .cycles = 10.0 * static_cast<double>(output_.shape.elements())};
+    constexpr double kCyclesPerCode = 10;
+    return {.rows = output_.shape.pixels(), .cycles = kCyclesPerCode * static_cast<double>(output_.shape.elements())};
   }
   std::string kernel_name() const override { return "move codes"; }
 

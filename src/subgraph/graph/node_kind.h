@@ -1,3 +1,5 @@
+// What an operation must supply to take part in a graph: its checks, its shapes and its lowering to operators. The
+// kinds themselves are in subgraph/kinds.
 #pragma once
 
 #include <functional>

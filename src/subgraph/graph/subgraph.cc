@@ -90,7 +90,10 @@ Result<weft_id> Subgraph::define_tensor(const weft_tensor& tensor) {
   External slot{id, tensor.role, label};
   reserve_one_more(tensors_);
   reserve_one_more(graph_.externals);
-  if (has_initial_value(tensor.role)) slot.initial = slot.latest = defined.latest = graph_.add_value(*value);
+  if (has_initial_value(tensor.role)) {
+    defined.latest = graph_.add_value(*value);
+    slot.initial = slot.latest = defined.latest;
+  }
   if (external) graph_.externals.push_back(std::move(slot));
   tensors_.push_back(std::move(defined));
   return id;
@@ -126,8 +129,9 @@ Status Subgraph::attach_operands(Node& node, std::span<const weft_id> inputs, st
       return invalid(tensor.label, " is ", tensor.role == WEFT_INPUT ? "an input" : "a constant",
                      " and cannot be written");
     }
-    if (tensor.declared.exclusive && tensor.latest != kNoValue)
+    if (tensor.declared.exclusive && tensor.latest != kNoValue) {
       return invalid(tensor.label, " is exclusive, and written twice");
+    }
     node.outputs.push_back(graph_.add_value(tensor.declared));
   }
   std::vector<weft_id> sorted(outputs.begin(), outputs.end());

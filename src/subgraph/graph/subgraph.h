@@ -1,3 +1,4 @@
+// The first step of the pipeline: what the caller defines, before a runtime simplifies and plans it.
 #pragma once
 
 #include <span>

@@ -36,14 +36,16 @@ Status infer_attention(const NodeView& node, std::span<Shape> outputs) {
   if (key != wanted) return invalid("the key has shape ", key, ", which does not go with the query's ", query);
   wanted[last] = value.channels();
   if (value != wanted) return invalid("the value has shape ", value, ", which does not go with the key's ", key);
-  if (heads != 0 && (shared == 0 || heads % shared != 0))
+  if (heads != 0 && (shared == 0 || heads % shared != 0)) {
     return invalid(heads, " query heads cannot share ", shared, " key heads");
+  }
   if (node.has_input(kMaskInput)) {
     Shape scores = query;
     scores[last] = key.from_end(1);
     WEFT_TRY_LET(masked, broadcast_shapes(scores, node.input(kMaskInput).shape));
-    if (masked != scores)
+    if (masked != scores) {
       return invalid("the mask ", node.input(kMaskInput).shape, " is larger than the scores ", scores);
+    }
   }
   if (node.has_input(kLengthInput) && node.input(kLengthInput).shape.elements() != 1) {
     return invalid("the length has shape ", node.input(kLengthInput).shape, ", but must be one number");

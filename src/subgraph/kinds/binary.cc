@@ -108,8 +108,8 @@ std::optional<ElementwiseFunction> code_shortcut(const NodeView& node, const Bin
 std::optional<ElementwiseFunction> code_arithmetic(const NodeView& node, const Kernels& kernels) {
   const weft_op op = node.params.op;
   const weft_type type = node.output().type;
-  if (op > WEFT_OP_MULTIPLY || !is_quantized8(type) || node.input(0).type != type || node.input(1).type != type)
-    return {};
+  const bool has_kernel = op == WEFT_OP_ADD || op == WEFT_OP_SUBTRACT || op == WEFT_OP_MULTIPLY;
+  if (!has_kernel || !is_quantized8(type) || node.input(0).type != type || node.input(1).type != type) return {};
   const Quantization &a = node.input(0).quantization, &b = node.input(1).quantization;
   const double scale = node.output().quantization.scale;
   // From 256 on, every product but 0 saturates.

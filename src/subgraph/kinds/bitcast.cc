@@ -8,13 +8,15 @@ Status check_bitcast(const NodeView& /*node*/) { return {}; }
 
 Status infer_bitcast(const NodeView& node, std::span<Shape> outputs) {
   const size_t from = element_size(node.input(0).type), to = element_size(node.output().type);
-  Shape& shape = outputs[0] = node.input(0).shape;
+  Shape& shape = outputs[0];
+  shape = node.input(0).shape;
   if (from > to) {
     if (shape.rank == kMaxRank) return unsupported("the rank would be above ", kMaxRank);
     shape.push_back(from / to);
   } else if (from < to) {
-    if (shape.channels() != to / from)
+    if (shape.channels() != to / from) {
       return invalid("the input has shape ", shape, ", but its last axis must be ", to / from);
+    }
     shape.dims[--shape.rank] = 0;
   }
   return {};

@@ -17,8 +17,9 @@ Status infer_broadcast(const NodeView& node, std::span<Shape> outputs) {
     const int64_t size = dims.values[axis];
     if (size < -1 || size > int64_t{kMaxDimension}) return invalid("the new dimension ", size, " is out of range");
     const size_t have = input.from_end(dims.count - 1 - axis), wanted = size == -1 ? have : size;
-    if (have != wanted && have != 1)
+    if (have != wanted && have != 1) {
       return invalid("shape ", input, " does not broadcast to ", wanted, " at axis ", axis);
+    }
     outputs[0].push_back(wanted);
   }
   return {};

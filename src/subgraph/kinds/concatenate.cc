@@ -31,7 +31,8 @@ Status infer_concatenate(const NodeView& node, std::span<Shape> outputs) {
     if (given != wanted) return invalid("input ", i, " has shape ", given, ", which does not go with ", first);
     total += stacks ? 1 : given[axis];
   }
-  Shape& shape = outputs[0] = first;
+  Shape& shape = outputs[0];
+  shape = first;
   if (stacks) {
     shape.push_back(0);
     std::rotate(shape.dims + axis, shape.dims + first.rank, shape.dims + shape.rank);
@@ -41,7 +42,7 @@ Status infer_concatenate(const NodeView& node, std::span<Shape> outputs) {
 }
 
 bool bounds_matter(Bounds bounds, const TensorInfo& tensor) {
-  if (!is_quantized8(tensor.type)) return bounds.min > Bounds{}.min || bounds.max < Bounds{}.max;
+  if (!is_quantized8(tensor.type)) return !bounds.are_open();
   const CodeRange kept = bounds.codes(tensor), all = code_range(tensor.type);
   return kept.min > all.min || kept.max < all.max;
 }

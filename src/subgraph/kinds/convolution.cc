@@ -27,8 +27,9 @@ FilterShape filter_shape_by_layout(const NodeView& node) {
 size_t convolution_groups(const NodeView& node) {
   if (!has_depthwise_layout(node)) return std::max(node.params.groups, 1U);
   if (const PackedWeights* packed = node.node.packed.get()) {
-    if (const auto* panels = dynamic_cast<const PackedPanels*>(packed))
+    if (const auto* panels = dynamic_cast<const PackedPanels*>(packed)) {
       return panels->layout.groups * panels->layout.merged_groups;
+    }
     const auto* depthwise = dynamic_cast<const PackedDepthwise*>(packed);
     return depthwise ? depthwise->layout.groups : 1;
   }

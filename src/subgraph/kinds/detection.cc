@@ -17,8 +17,9 @@ Status check_detection(const NodeView& node, Range real_outputs) {
   }
   for (size_t i = 0; i < node.output_count(); ++i) {
     const weft_type type = node.output(i).type;
-    if (i >= real_outputs.begin && i < real_outputs.end ? !is_real_valued(type) : type != WEFT_I32)
+    if (i >= real_outputs.begin && i < real_outputs.end ? !is_real_valued(type) : type != WEFT_I32) {
       return unsupported("output ", i, " cannot be ", type);
+    }
   }
   const weft_suppression& rules = node.params.suppression;
   if (std::isnan(rules.iou_threshold) || rules.iou_threshold < 0 || rules.iou_threshold > 1) {

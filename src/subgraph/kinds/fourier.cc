@@ -17,10 +17,12 @@ Status infer_fourier(const NodeView& node, std::span<Shape> outputs) {
     return invalid("the input has shape ", x, ", but must be [..., length, 1 or 2]");
   }
   const size_t length = x.from_end(1);
-  if (length > kLongestFourierTransform)
+  if (length > kLongestFourierTransform) {
     return unsupported("the length ", length, " is above ", kLongestFourierTransform);
-  if (node.params.count > length)
+  }
+  if (node.params.count > length) {
     return invalid("a transform of length ", length, " has no ", node.params.count, " bins");
+  }
   outputs[0] = x;
   outputs[0][x.rank - 2] = node.params.count ? node.params.count : length;
   outputs[0][x.rank - 1] = 2;

@@ -1,6 +1,5 @@
-#pragma once
-
 // What the kinds that move, pool or resize their input share.
+#pragma once
 
 #include "base/window.h"
 #include "operators/movement/rearrange.h"

@@ -35,8 +35,9 @@ Status infer_matrix(const NodeView& node, std::span<Shape> outputs) {
   WEFT_TRY(check_right_matrix(node));
   const Shape &left = node.input(0).shape, &right = node.input(1).shape;
   const FilterShape filter = right_matrix_shape(node);
-  if (left.rank < (is_fully_connected(node) ? 1 : 2))
+  if (left.rank < (is_fully_connected(node) ? 1 : 2)) {
     return invalid("input 0 has shape ", left, ", which has too few dimensions");
+  }
   if (const size_t depth = left.from_end(transposes_left(node)); depth != filter.depth) {
     return invalid("the inner dimensions of ", left, " and ", right, " differ: ", depth, " and ", filter.depth);
   }

@@ -56,8 +56,9 @@ void lower_long_norm(const NodeView& node, NormForm form, ValueId scale, ValueId
     return lower_step(lowering, {.op = op, .axes = {1, {-1}}, .keep_dims = true}, {x}, line);
   };
   ValueId y = node.input_id(0);
-  if (form == NormForm::kLayer)
+  if (form == NormForm::kLayer) {
     y = lower_step(lowering, {.op = WEFT_OP_SUBTRACT}, {y, reduce(WEFT_OP_REDUCE_MEAN, y)}, whole);
+  }
 
   const ValueId epsilon = float_constant(node.params.epsilon, lowering);
   const bool by_length = form == NormForm::kLength;

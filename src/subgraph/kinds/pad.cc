@@ -149,8 +149,9 @@ void lower_given_margins(const NodeView& node, Lowering& lowering) {
   const Margins margins = *margins_of(node);
   const TensorInfo cropped{node.input(0).type, margins.cropped, node.input(0).quantization};
   ValueId x = node.input_id(0);
-  if (cropped.shape != node.input(0).shape)
+  if (cropped.shape != node.input(0).shape) {
     x = lower_step(lowering, {.op = WEFT_OP_SLICE, .slice = margins.crop}, {x}, cropped);
+  }
   lowering.lower_as({.op = WEFT_OP_PAD, .pad = margins.pad}, {x, node.input_id(1)}, {node.output_id()});
 }
 

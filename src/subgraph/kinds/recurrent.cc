@@ -21,8 +21,9 @@ Status check_recurrent(const NodeView& node) {
   WEFT_TRY(check_recurrent_counts(node));
   const auto holds_reals = [](const Value& value) { return is_float(value.type) || is_quantized(value.type); };
   for (size_t i = 0; i < kLengthsInput; ++i) {
-    if (node.has_input(i) && !holds_reals(node.input(i)))
+    if (node.has_input(i) && !holds_reals(node.input(i))) {
       return unsupported("input ", i, " cannot be ", node.input(i).type);
+    }
   }
   for (size_t i = 0; i < node.output_count(); ++i) {
     if (!holds_reals(node.output(i))) return unsupported("output ", i, " cannot be ", node.output(i).type);
@@ -35,8 +36,9 @@ Status infer_recurrent(const NodeView& node, std::span<Shape> outputs) {
   const Shape &gates = node.input(kGatesInput).shape, &state = node.input(kHiddenInput).shape;
   if (state.rank != 2) return invalid("the hidden state has shape ", state, ", but must be [batch, units]");
   const size_t batch = state[0], units = state[1];
-  if (units > kMaxDimension / gates_of(node.params.op))
+  if (units > kMaxDimension / gates_of(node.params.op)) {
     return unsupported("it has ", units, " units, which is too many");
+  }
   const size_t width = gates_of(node.params.op) * units;
   const auto expect = [&](size_t input, const char* what, const Shape& wanted) {
     if (!node.has_input(input) || node.input(input).shape == wanted) return Status{};

@@ -27,8 +27,9 @@ Status infer_resize(const NodeView& node, std::span<Shape> outputs) {
   outputs[0] = input;
   for (size_t i = 0; i < 2; ++i) {
     if (size.values[i] < 0) return invalid("the size ", size.values[i], " is negative");
-    if (size.values[i] > kMaxResizedSide)
+    if (size.values[i] > kMaxResizedSide) {
       return unsupported("the size ", size.values[i], " is above ", kMaxResizedSide);
+    }
     outputs[0][i + 1] = size.values[i];
   }
   WEFT_TRY(check_limits(outputs[0]));

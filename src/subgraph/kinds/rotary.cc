@@ -10,8 +10,9 @@ Status check_rotary(const NodeView& node) {
   for (const Value* value : {&node.input(0), &node.input(1), &node.output()}) {
     if (!is_float(value->type)) return unsupported("it takes floats, not ", value->type);
   }
-  if (node.has_input(2) && node.input(2).type != WEFT_I32)
+  if (node.has_input(2) && node.input(2).type != WEFT_I32) {
     return invalid("the position is ", node.input(2).type, ", but must be i32");
+  }
   return {};
 }
 

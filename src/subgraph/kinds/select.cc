@@ -10,8 +10,9 @@ namespace {
 Status check_select(const NodeView& node) {
   const weft_type y = node.output().type;
   if (node.input(0).type != WEFT_BOOL) return invalid("the condition is ", node.input(0).type, ", not bool");
-  if (!same_type_class(node.input(1).type, y) || !same_type_class(node.input(2).type, y))
+  if (!same_type_class(node.input(1).type, y) || !same_type_class(node.input(2).type, y)) {
     return unsupported_types(node);
+  }
   return check_bounded_type(node);
 }
 

@@ -7,10 +7,14 @@ namespace {
 
 size_t shuffle_groups(const NodeView& node) { return std::max(node.params.groups, 1U); }
 
+constexpr uint32_t kMaxBlockSide = 1 << 15;  // Its square is within the limit of a dimension.
+
 Status check_transpose(const NodeView& node) {
   const bool has_blocks = node.params.op == WEFT_OP_DEPTH_TO_SPACE || node.params.op == WEFT_OP_SPACE_TO_DEPTH;
   if (has_blocks && node.params.block_size == 0) return invalid("the block size is 0");
-  if (has_blocks && node.params.block_size > 32768) return unsupported("the block size is above 32768");
+  if (has_blocks && node.params.block_size > kMaxBlockSide) {
+    return unsupported("the block size is above ", kMaxBlockSide);
+  }
   return check_moved(node);
 }
 

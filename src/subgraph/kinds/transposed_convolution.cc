@@ -25,8 +25,9 @@ Status place_transposed_axis(const weft_window& given, size_t i, std::optional<i
   const bool same = given.padding == WEFT_PADDING_SAME;
   const int64_t cropped = (input - 1) * stride + span + given.adjustment[i] - given.pad_before[i] - given.pad_after[i];
   const int64_t output = input == 0 ? 0 : size.value_or(same ? input * stride : cropped);
-  if (output < 0 || output > int64_t{kMaxDimension})
+  if (output < 0 || output > int64_t{kMaxDimension}) {
     return invalid("the output's ", i ? "width" : "height", " would be ", output);
+  }
   axis.output = output;
   // SAME pads as the convolution from this output back to the input would.
   const int64_t surplus = (output - 1) / stride * stride + span - output;
@@ -38,8 +39,9 @@ Result<Window> transposed_window(const NodeView& node) {
   const Shape& input = node.input(0).shape;
   WEFT_TRY(check_image(input));
   WEFT_TRY_LET(size, node.known_list(3, "size", {}));
-  if (node.has_input(3) && size.count != 2)
+  if (node.has_input(3) && size.count != 2) {
     return invalid("the size has ", size.count, " values, but must be [height, width]");
+  }
   Window window = transposed_taps(node);
   window.batch = input[0];
   for (size_t i = 0; i < 2; ++i) {
@@ -54,8 +56,9 @@ Result<Window> transposed_window(const NodeView& node) {
 Status check_transposed_weights(const NodeView& node) {
   WEFT_TRY(check_convolution_filter(node));
   const Window window = transposed_taps(node);
-  if (uint64_t{window.y.stride} * window.x.stride > kMaxPhases)
+  if (uint64_t{window.y.stride} * window.x.stride > kMaxPhases) {
     return unsupported("the product of the strides is above ", kMaxPhases);
+  }
   return check_filter_shape(node, convolution_filter_shape(node.input(1).shape));
 }
 
@@ -91,9 +94,10 @@ Packing pack_transposed_convolution(const NodeView& node, Packer& packer) {
 void lower_transposed_convolution(const NodeView& node, Lowering& lowering) {
   WeightedStep step(node, lowering, node.input_id(0));
   auto packed = node.node.packed;
-  if (!packed)
+  if (!packed) {
     packed =
         step.pack_in_each_invoke(transposed_filter(node, lowering.target()), phases_layout(node, lowering.target()));
+  }
   const auto weights = std::static_pointer_cast<const PackedPhases>(packed);
   step.find_ranges_for(weights->layout.panels());
   const Window given = *transposed_window(node);

@@ -79,8 +79,9 @@ bool has_constant_weights(const NodeView& node) {
 
 Status check_convolution_filter(const NodeView& node) {
   const Shape& filter = node.input(1).shape;
-  if (filter.rank != 4 || filter.elements() == 0)
+  if (filter.rank != 4 || filter.elements() == 0) {
     return invalid("the filter has shape ", filter, ", but needs 4 dimensions above 0");
+  }
   if (node.params.window.ceil_mode) return invalid("ceil mode is for pooling only");
   if (node.params.op != WEFT_OP_DEPTHWISE_CONVOLUTION_2D && node.params.groups && filter[0] % node.params.groups != 0) {
     return invalid("the filter's ", filter[0], " output channels do not divide into ", node.params.groups, " groups");

@@ -9,6 +9,8 @@ namespace weft {
 
 extern const NodeKind kConvolutionKind, kTransposedConvolutionKind, kMatrixKind;
 
+constexpr size_t kFilterInput = 1, kBiasInput = 2;
+
 inline bool is_weighted(const Node& node) {
   return node.kind == &kConvolutionKind || node.kind == &kTransposedConvolutionKind || node.kind == &kMatrixKind;
 }
@@ -36,7 +38,7 @@ bool has_constant_weights(const NodeView& node);
 Filter filter_of(const NodeView& node, const FilterShape& shape, const Target& target);
 // The same with the data that the inputs have now.
 Filter with_data(Filter filter, const NodeView& node);
-constexpr unsigned kFilterBit = 0b010, kBiasBit = 0b100, kFilterAndBias = kFilterBit | kBiasBit;
+constexpr unsigned kFilterBit = 1U << kFilterInput, kBiasBit = 1U << kBiasInput, kFilterAndBias = kFilterBit | kBiasBit;
 
 // For a layout that holds all that it needs of the bias, or with `has_headers` false nothing of it.
 template <class Layout>

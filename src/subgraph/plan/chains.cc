@@ -9,6 +9,8 @@ namespace weft {
 namespace {
 
 constexpr double kStripCycles = 600;  // For each stage.
+// Each strip reads the chain's weights again, from the second cache.
+constexpr double kRereadBytesPerCycle = 32;
 constexpr size_t kMaxChainScratch = 1000000;
 
 class ChainFinder {
@@ -68,8 +70,9 @@ class ChainFinder {
     if (candidate.step.outputs.size() > 1 && !op->computes_once(run.size() - 2)) return {};
     const size_t room = cache * 3 / 4;
     const double overflow = machine_.spill_cycles_per_byte * static_cast<double>(std::max(resident, room) - room);
-    work.cycles += static_cast<double>(op->strip_count()) * (kStripCycles * static_cast<double>(run.size()) + overflow +
-                                                             static_cast<double>(work.weight_bytes) / 32);
+    const double rereading = static_cast<double>(work.weight_bytes) / kRereadBytesPerCycle;
+    const double strip_cycles = kStripCycles * static_cast<double>(run.size()) + overflow + rereading;
+    work.cycles += static_cast<double>(op->strip_count()) * strip_cycles;
     candidate.step.op = op;
     candidate.gain = apart - cycles(work);
     return candidate;

@@ -1,3 +1,4 @@
+// The step of planning between lowering and placement that joins operators into chains (operators/chain.h).
 #pragma once
 
 #include "subgraph/graph/lowering.h"

@@ -122,8 +122,9 @@ void Folder::evaluate(const Node& fold) {
 void Folder::done_reading(ValueId id) const {
   if (id == kNoValue) return;
   const Value& value = graph_.values[id];
-  if (value.mapped && value.data && value.bytes() >= kLeastDroppedBytes)
+  if (value.mapped && value.data && value.bytes() >= kLeastDroppedBytes) {
     os::drop_mapped_pages(value.data, value.bytes());
+  }
 }
 
 void Folder::finish(std::span<const ValueId> inputs) {

@@ -29,8 +29,9 @@ std::optional<ElementwiseFunction> fp16_function(const ElementwiseFunction& func
                                                                    {kernels.unary.leaky_relu, fp16.leaky_relu},
                                                                    {kernels.unary.hard_swish, fp16.hard_swish}};
   for (const auto& [wide, narrow] : twins) {
-    if (function.kernel == wide)
+    if (function.kernel == wide) {
       return ElementwiseFunction{narrow, function.params, function.name + " fp16", function.cycles_per_element / 2};
+    }
   }
   return std::nullopt;
 }
@@ -96,8 +97,9 @@ class Fp16Pass {
       const Value& value = graph_.values[id];
       return value.data ? fits_fp16(value) : value.type == WEFT_F16 || twins_[id].id != kNoValue;
     };
-    if ((node.kind != &kUnaryKind && node.kind != &kBinaryKind) || !std::ranges::all_of(node.inputs, is_at_hand))
+    if ((node.kind != &kUnaryKind && node.kind != &kBinaryKind) || !std::ranges::all_of(node.inputs, is_at_hand)) {
       return false;
+    }
     const NodeView view(graph_, node);
     Fusion fusion = node.fusion ? *node.fusion : Fusion{};
     fusion.function =

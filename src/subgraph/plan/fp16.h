@@ -1,6 +1,5 @@
-#pragma once
-
 // Arithmetic in fp16, for a target that allows it. docs/fp16.md has the rules.
+#pragma once
 
 #include "subgraph/graph/node_kind.h"
 

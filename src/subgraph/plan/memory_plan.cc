@@ -86,8 +86,9 @@ class FreeList {
 
   void give_back(Range range) {
     auto next = by_offset_.lower_bound(range.begin);
-    if (next != by_offset_.begin() && std::prev(next)->second == range.begin)
+    if (next != by_offset_.begin() && std::prev(next)->second == range.begin) {
       range.begin = erase(std::prev(next)).begin;
+    }
     if (next != by_offset_.end() && next->first == range.end) range.end = erase(next).end;
     insert(range);
   }
@@ -144,6 +145,8 @@ size_t pack_allocations(std::vector<Allocation>& allocations) {
 
   // Largest first is usually perfect. When it is not, what ended up above the ideal goes earlier in the next try.
   constexpr int kTries = 12;
+  constexpr size_t kCloseEnoughParts = 50;  // A plan within one such part of the least possible is kept.
+  constexpr double kPromotion = 2.5;  // A block that stuck out is placed as if it were this much larger next time.
   std::vector<double> priority;
   priority.reserve(allocations.size());
   for (const Allocation& allocation : allocations) priority.push_back(static_cast<double>(allocation.bytes));
@@ -152,7 +155,7 @@ size_t pack_allocations(std::vector<Allocation>& allocations) {
   size_t best = pack_in_step_order(allocations, steps);
   // Many long lifetimes make a try take quadratic time. Real models stay far below this budget.
   size_t budget = (size_t{1} << 20) + 16 * allocations.size();
-  for (int attempt = 0; attempt < kTries && best - least_possible > least_possible / 50; ++attempt) {
+  for (int attempt = 0; attempt < kTries && best - least_possible > least_possible / kCloseEnoughParts; ++attempt) {
     std::ranges::stable_sort(order, [&](size_t a, size_t b) { return priority[a] > priority[b]; });
     Occupancy occupancy(steps);
     size_t total = 0;
@@ -161,7 +164,7 @@ size_t pack_allocations(std::vector<Allocation>& allocations) {
       offsets[i] = occupancy.take(bytes, allocations[i].steps);
       if (occupancy.ranges_seen() > budget) return best;
       total = std::max(total, offsets[i] + bytes);
-      if (offsets[i] + bytes > least_possible) priority[i] *= 2.5;
+      if (offsets[i] + bytes > least_possible) priority[i] *= kPromotion;
     }
     budget -= occupancy.ranges_seen();
     if (total >= best) continue;

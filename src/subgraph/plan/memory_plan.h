@@ -1,3 +1,4 @@
+// Packs blocks with lifetimes into one workspace. It knows nothing of tensors; placement.h gives it their sizes.
 #pragma once
 
 #include <cstddef>

@@ -1,3 +1,5 @@
+// The step of planning that gives each operand its place: in the workspace, in a caller's buffer or among the
+// constants.
 #pragma once
 
 #include "subgraph/graph/lowering.h"

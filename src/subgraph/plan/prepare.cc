@@ -308,8 +308,9 @@ size_t PreparedGraph::weight_bytes() const { return weights->bytes(); }
 
 Result<Target> make_target(const weft_runtime_options& options) {
   const weft_precision wanted = options.precision;
-  if (static_cast<uint32_t>(wanted) > WEFT_PRECISION_BF16X3)
+  if (static_cast<uint32_t>(wanted) > WEFT_PRECISION_BF16X3) {
     return invalid("the precision ", static_cast<uint32_t>(wanted), " is not a weft_precision");
+  }
   WEFT_TRY_LET(kernels, select_kernels(host_cpu(), options.max_isa, wanted != WEFT_PRECISION_FP32));
   const MatrixKernel& for_precision = wanted == WEFT_PRECISION_BF16 ? kernels->matrix.bf16 : kernels->matrix.f32_split;
   return Target{.kernels = kernels,

@@ -44,8 +44,9 @@ class Snapshot {
 bool Refitter::may_serve(const PreparedGraph& prepared, std::span<const Shape> before, std::span<const Shape> after) {
   for (size_t i = 0; i < before.size(); ++i) {
     const External& external = prepared.graph.externals[i];
-    if (before[i] != after[i] && (external.role != WEFT_INPUT || !is_only_reduced(prepared, external.initial)))
+    if (before[i] != after[i] && (external.role != WEFT_INPUT || !is_only_reduced(prepared, external.initial))) {
       return false;
+    }
   }
   return true;
 }
@@ -86,8 +87,9 @@ bool Refitter::follow(const SharedNode& node, const Plan& plan, Refit& refit) {
 bool Refitter::lower_again(const SharedNode& reduction, const Plan& plan, Refit& refit) {
   const auto is_its_step = [&](const Step& step) { return step.origin.node == reduction; };
   const auto step = std::ranges::find_if(plan.steps, is_its_step);
-  if (std::ranges::count_if(plan.steps, is_its_step) != 1 || step->origin.next || step->tiling.count() != 1)
+  if (std::ranges::count_if(plan.steps, is_its_step) != 1 || step->origin.next || step->tiling.count() != 1) {
     return false;
+  }
   const Value &input = inferred_.values[reduction->inputs[0]], &output = inferred_.values[reduction->outputs[0]];
   if (input.shape.elements() == 0 || !plan.externals[input.external].touched) return false;
 

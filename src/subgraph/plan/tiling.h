@@ -1,3 +1,4 @@
+// The last step of planning: how each operator's work is cut up for the threads.
 #pragma once
 
 #include "operators/operator.h"

@@ -1,3 +1,4 @@
+// The thread behind weft_start_runtime().
 #pragma once
 
 #include <condition_variable>

@@ -47,7 +47,7 @@ class Executor::Run final : public StopSignal {
 
   Run(const Executor& executor, const Invocation& invocation)
       : plan_(executor.plan_),
-        stages_(executor.stages_),
+        phases_(executor.phases_),
         invocation_(invocation),
         timed_(invocation.compute_nanoseconds || !invocation.step_nanoseconds.empty()) {
     std::ranges::fill(invocation.step_nanoseconds, 0);
@@ -113,41 +113,41 @@ class Executor::Run final : public StopSignal {
     const KernelFloatMode float_mode;
     note_start();
     uint64_t finished = 0;
-    for (const Stage& stage : stages_) {
-      if (finished < stage.tiles.begin) finished = finished_.wait_for(stage.tiles.begin, spin_nanoseconds_);
-      // The worker that ends a stage goes straight on. Only one with time to spare looks at another's claims.
-      for (size_t i = 0; i < threads_ && finished < stage.tiles.end; ++i) {
-        const size_t done = run_share(stage, thread + i < threads_ ? thread + i : thread + i - threads_, thread);
+    for (const Phase& phase : phases_) {
+      if (finished < phase.tiles.begin) finished = finished_.wait_for(phase.tiles.begin, spin_nanoseconds_);
+      // The worker that ends a phase goes straight on. Only one with time to spare looks at another's claims.
+      for (size_t i = 0; i < threads_ && finished < phase.tiles.end; ++i) {
+        const size_t done = run_share(phase, thread + i < threads_ ? thread + i : thread + i - threads_, thread);
         if (done == 0) continue;
         finished = finished_.add(done);
-        if (finished != stage.tiles.end) continue;
+        if (finished != phase.tiles.end) continue;
         finished_.wake();
-        if (stage.tiles.size() > 1) note_end(stage.steps.begin);
+        if (phase.tiles.size() > 1) note_end(phase.steps.begin);
       }
     }
   }
 
   // Runs what is left of `owner`'s tiles, and returns how many that was.
-  size_t run_share(const Stage& stage, size_t owner, size_t thread) {
-    const Range share = piece_of(stage.tiles.size(), 1, owner, threads_);
+  size_t run_share(const Phase& phase, size_t owner, size_t thread) {
+    const Range share = piece_of(phase.tiles.size(), 1, owner, threads_);
     if (share.empty()) return 0;
     std::atomic<size_t>& next = claims_[owner].next;
     size_t done = 0;
     for (size_t seen = next.load(std::memory_order_relaxed);;) {
-      const size_t tile = std::max(seen, stage.tiles.begin + share.begin);
-      if (tile >= stage.tiles.begin + share.end) return done;
+      const size_t tile = std::max(seen, phase.tiles.begin + share.begin);
+      if (tile >= phase.tiles.begin + share.end) return done;
       if (!next.compare_exchange_weak(seen, tile + 1, std::memory_order_relaxed)) continue;
       seen = tile + 1;
-      run_tile(stage, tile - stage.tiles.begin, thread, seen == stage.tiles.begin + share.end);
+      run_tile(phase, tile - phase.tiles.begin, thread, seen == phase.tiles.begin + share.end);
       ++done;
     }
   }
 
-  void run_tile(const Stage& stage, size_t tile, size_t thread, bool is_last) {
-    for (size_t s = stage.steps.begin; s < stage.steps.end; ++s) {
+  void run_tile(const Phase& phase, size_t tile, size_t thread, bool is_last) {
+    for (size_t s = phase.steps.begin; s < phase.steps.end; ++s) {
       const Step& step = plan_.steps[s];
       if (!run_region(step, step.tiling.tile(step.work, tile), memory_of(thread), is_last)) return;
-      if (stage.tiles.size() == 1) note_end(s);
+      if (phase.tiles.size() == 1) note_end(s);
     }
   }
 
@@ -170,8 +170,9 @@ class Executor::Run final : public StopSignal {
     };
     for (size_t i = 0; i < tiling.count(); ++i) {
       const Region piece = tiling.tile(part, i);
-      if (!run_piece(step, {shifted(piece.rows, region.rows), shifted(piece.columns, region.columns)}, memory, false))
+      if (!run_piece(step, {shifted(piece.rows, region.rows), shifted(piece.columns, region.columns)}, memory, false)) {
         return false;
+      }
     }
     return true;
   }
@@ -223,7 +224,7 @@ class Executor::Run final : public StopSignal {
   mutable Progress finished_;
 
   const Plan& plan_;
-  const std::span<const Stage> stages_;
+  const std::span<const Phase> phases_;
   const Invocation invocation_;
   const bool timed_;
   mutable std::atomic<bool> failed_{false};
@@ -248,11 +249,11 @@ Executor::Executor(Plan plan) : plan_(std::move(plan)) {
   link_weighted_steps(plan_.steps);
   for (size_t s = 0; s < plan_.steps.size(); ++s) {
     if (!parallel_) plan_.steps[s].tiling = {};
-    const size_t tiles = plan_.steps[s].tiling.count(), before = stages_.empty() ? 0 : stages_.back().tiles.end;
-    if (tiles == 1 && !stages_.empty() && stages_.back().tiles.size() == 1) {
-      ++stages_.back().steps.end;
+    const size_t tiles = plan_.steps[s].tiling.count(), before = phases_.empty() ? 0 : phases_.back().tiles.end;
+    if (tiles == 1 && !phases_.empty() && phases_.back().tiles.size() == 1) {
+      ++phases_.back().steps.end;
     } else {
-      stages_.push_back({{s, s + 1}, {before, before + tiles}});
+      phases_.push_back({{s, s + 1}, {before, before + tiles}});
     }
   }
 }

@@ -1,3 +1,4 @@
+// The end of the pipeline: runs the steps of a plan in order, and shares the tiles of each among the threads.
 #pragma once
 
 #include <atomic>
@@ -35,13 +36,13 @@ class Executor {
   class Run;
 
   // Steps that workers take on together: one with several tiles, or a run of steps with one tile each. Tiles are
-  // numbered through all stages.
-  struct Stage {
+  // numbered through all phases.
+  struct Phase {
     Range steps, tiles;
   };
 
   Plan plan_;
-  std::vector<Stage> stages_;
+  std::vector<Phase> phases_;
   bool parallel_ = false;
 };
 

@@ -1,3 +1,4 @@
+// Sanitizer support for the executor.
 #pragma once
 
 #include "base/sanitizer.h"

@@ -1,3 +1,4 @@
+// The border that no exception crosses: here each becomes a status and the thread's last error.
 #pragma once
 
 #include <new>

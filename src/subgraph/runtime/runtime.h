@@ -1,3 +1,4 @@
+// What a weft_runtime is. It plans again when shapes change, and hands each invoke to its executor.
 #pragma once
 
 #include <functional>

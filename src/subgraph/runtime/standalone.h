@@ -1,3 +1,4 @@
+// One node outside any subgraph, for weft_check_node() and weft_create_operator(). It takes the same path as a graph.
 #pragma once
 
 #include "subgraph/runtime/executor.h"

@@ -35,8 +35,9 @@ std::optional<weft_op> activation_of(const Formula& formula) {
       return probes_agree(&probe == kActivationProbes ? first : formula.evaluate(probe), wanted, kActivationTolerance,
                           1);
     };
-    if (formula.kinks() <= activation.most_kinks && std::ranges::all_of(kActivationProbes, agrees))
+    if (formula.kinks() <= activation.most_kinks && std::ranges::all_of(kActivationProbes, agrees)) {
       return activation.op;
+    }
   }
   return std::nullopt;
 }

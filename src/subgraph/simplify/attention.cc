@@ -193,7 +193,8 @@ void absorb_input_movement(Rewriter& rewriter, const Node& attention) {
   if (!layouts_of(views)) return;
 
   Node merged = attention;
-  float& scale = merged.params.attention.scale = attention_scale(attention.params.attention, views.depth);
+  float& scale = merged.params.attention.scale;
+  scale = attention_scale(attention.params.attention, views.depth);
   if (!std::isnormal(scale)) return;
   Fusion fusion = attention.fusion ? *attention.fusion : Fusion{};
   for (size_t i = 0; i < count; ++i) {

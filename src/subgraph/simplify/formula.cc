@@ -11,10 +11,10 @@ namespace {
 
 constexpr float kLargestModerateNumber = 64;
 
-using Arithmetic = double (*)(double a, double b);
+using RealFunction = double (*)(double a, double b);
 
 // A node with one input gets it twice.
-Arithmetic arithmetic_of(weft_op op) {
+RealFunction real_function_of(weft_op op) {
   switch (op) {
     case WEFT_OP_ADD: return [](double a, double b) { return a + b; };
     case WEFT_OP_SUBTRACT: return [](double a, double b) { return a - b; };
@@ -83,7 +83,7 @@ bool Formula::extend() {
 
 bool Formula::take(const Node& node) {
   const bool has_rows = reach_ == Reach::kRows;
-  const bool is_known = arithmetic_of(node.params.op) || (has_rows && (is_sum_or_mean(node) || is_reshape(node)));
+  const bool is_known = real_function_of(node.params.op) || (has_rows && (is_sum_or_mean(node) || is_reshape(node)));
   if (!is_known || nodes_.size() == (has_rows ? kMostRowNodes : kMostPointwiseNodes)) return false;
   if (rewriter_.value(node.outputs[0]).type != WEFT_F32) return false;
   for (size_t input = 0; input < operand_count(node); ++input) {
@@ -134,16 +134,18 @@ Probe Formula::evaluate(const Probe& argument, std::span<const Probe> coefficien
   };
   for (size_t n = nodes_.size(); n-- > 0;) {
     const Node& node = *nodes_[n];
-    Probe& result = results[n] = probe_of(node.inputs[0]);
+    Probe& result = results[n];
+    result = probe_of(node.inputs[0]);
     if (is_sum_or_mean(node)) {
       result = filled(reduce_probe(node.params.op, result, row_length));
     } else if (!is_reshape(node)) {
       const Probe second = probe_of(node.inputs.back());
-      std::ranges::transform(result, second, result.begin(), arithmetic_of(node.params.op));
+      std::ranges::transform(result, second, result.begin(), real_function_of(node.params.op));
     }
     if (!node.params.bounds.enabled || &node == &last_) continue;
-    for (double& element : result)
+    for (double& element : result) {
       element = std::clamp<double>(element, node.params.bounds.min, node.params.bounds.max);
+    }
   }
   return results[0];
 }

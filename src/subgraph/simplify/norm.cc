@@ -20,7 +20,7 @@ constexpr Probe kShifts = {-0.2, 0.9, 0.3, -1.4, 1.1, 0.5, -0.8, 1.7};
 // Allows for 1 / n as an fp32 constant.
 constexpr double kNormTolerance = 1e-6;
 
-struct NormForm {
+struct FittedNorm {
   weft_op op;
   float epsilon = 0;
   ValueId scale = kNoValue, shift = kNoValue;
@@ -44,7 +44,7 @@ struct ScaledRow {
 };
 
 // Finds epsilon, if the formula is this form of norm.
-bool fits_form(const Formula& formula, double row_length, NormForm& form) {
+bool fits_form(const Formula& formula, double row_length, FittedNorm& form) {
   const auto evaluate = [&](const ScaledRow& row, const Probe& scales, const Probe& shifts) {
     std::array<Probe, Formula::kMostCoefficients> coefficients;
     for (size_t i = 0; i < formula.coefficients().size(); ++i) {
@@ -74,12 +74,12 @@ bool fits_form(const Formula& formula, double row_length, NormForm& form) {
   return true;
 }
 
-std::optional<NormForm> norm_form(const Formula& formula, double row_length) {
+std::optional<FittedNorm> norm_form(const Formula& formula, double row_length) {
   std::array<ValueId, 2> roles{kNoValue, kNoValue};
   std::ranges::copy(formula.coefficients(), roles.begin());
   for (const weft_op op : {WEFT_OP_LAYER_NORM, WEFT_OP_RMS_NORM}) {
     for (size_t first = 0; first < (formula.coefficients().empty() ? 1 : 2); ++first) {
-      NormForm form{.op = op, .scale = roles[first], .shift = roles[1 - first]};
+      FittedNorm form{.op = op, .scale = roles[first], .shift = roles[1 - first]};
       if (fits_form(formula, row_length, form)) return form;
     }
   }
@@ -231,7 +231,7 @@ Shape shortest_form(const Shape& shape) {
 }
 
 struct FoundNorm {
-  NormForm form;
+  FittedNorm form;
   ValueId x;
   // For final shapes:
   NormGrouping grouping;
@@ -240,13 +240,13 @@ struct FoundNorm {
 
 std::optional<FoundNorm> norm_of(const Rewriter& rewriter, const Formula& formula, const Node& reduction) {
   if (!rewriter.shapes_are_final()) {
-    const std::optional<NormForm> form =
+    const std::optional<FittedNorm> form =
         is_aligned_by_spelling(rewriter, formula) ? norm_form(formula, kProbeSize) : std::nullopt;
     return form ? std::optional(FoundNorm{*form, formula.argument()}) : std::nullopt;
   }
   if (rewriter.shape(reduction.inputs[0]).elements() == 0) return std::nullopt;
   Alignment alignment(rewriter, reduction);
-  const std::optional<NormForm> form = norm_form(formula, static_cast<double>(alignment.row_length()));
+  const std::optional<FittedNorm> form = norm_form(formula, static_cast<double>(alignment.row_length()));
   if (!form || !alignment.holds_for(formula)) return std::nullopt;
   const std::optional<NormGrouping> grouping = grouping_of(alignment.frame(), alignment.reduced());
   if (!grouping || (form->op == WEFT_OP_RMS_NORM && !grouping->is_rows())) return std::nullopt;
@@ -259,7 +259,7 @@ std::optional<FoundNorm> norm_of(const Rewriter& rewriter, const Formula& formul
 }
 
 ValueId add_found_norm(Rewriter& rewriter, const FoundNorm& found, const Shape& shape) {
-  const NormForm& form = found.form;
+  const FittedNorm& form = found.form;
   if (!rewriter.shapes_are_final()) return rewriter.add({.op = form.op, .epsilon = form.epsilon}, {found.x});
   ValueId y = add_norm(rewriter, form.op, form.epsilon, found.x, found.grouping);
   // These join the norm again once it has found its place.

@@ -72,7 +72,6 @@ size_t real_inputs(const Node& node) {
 }
 
 void run_on_codes(Rewriter& rewriter, const Node& quantize, const Node& operation) {
-  constexpr size_t kBiasInput = 2;
   Node integer = operation;
   const size_t count = real_inputs(operation);
   for (size_t i = 0; i < count; ++i) {

@@ -9,8 +9,6 @@
 namespace weft {
 namespace {
 
-constexpr size_t kFilterInput = 1, kBiasInput = 2;
-
 // A product with constant weights that nothing else uses, in a form that takes a bias.
 struct Layer {
   Node node;

@@ -47,8 +47,9 @@ Value Flattener::read(TensorIndex tensor) {
   if (const auto found = values_.find(tensor); found != values_.end()) return found->second;
   const model::Tensor& described = network_.tensors[tensor];
   if (described.constant) return values_[tensor] = network_.constant(tensor, builder_);
-  if (!described.declared)
+  if (!described.declared) {
     model::refuse("the input ", model::quoted_name(described.name), " has an unsupported type or shape");
+  }
   return add_input(tensor, *described.declared);
 }
 

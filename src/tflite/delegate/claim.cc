@@ -103,8 +103,9 @@ class GraphCutter {
       const std::vector<int>& inputs = graph_.operators[op].inputs;
       const model::Operator& neutral = network_.graphs[index_].operators[op];
       if (!takes(op) || neutral.has_effects || neutral.control != model::Control::kNone) continue;
-      if (inputs.empty() || !std::ranges::all_of(inputs, [&](int i) { return i == kAbsent || is_constant(i); }))
+      if (inputs.empty() || !std::ranges::all_of(inputs, [&](int i) { return i == kAbsent || is_constant(i); })) {
         continue;
+      }
       for (const int output : graph_.operators[op].outputs) {
         if (output != kAbsent) constant_writers_[output] = op;
       }

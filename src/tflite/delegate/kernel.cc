@@ -42,8 +42,9 @@ Kernel::Kernel(std::shared_ptr<Delegation> delegation, const ClaimedGraph& graph
 
 void Kernel::give_back_block(host::Context& context, size_t output) {
   host::Tensor& tensor = context.tensors[part_.outputs[output]];
-  if (tensor.allocation_type == host::kDynamic && !tensor.data)
+  if (tensor.allocation_type == host::kDynamic && !tensor.data) {
     tensor.data = std::exchange(idle_blocks_[output], nullptr);
+  }
 }
 
 void Kernel::release(host::Context& context) {

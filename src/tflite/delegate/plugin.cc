@@ -157,8 +157,9 @@ void delegate_graph(host::Context& context, Plugin& plugin) {
     for (const std::string& line : turn.graph->report) std::fprintf(stderr, "Weft: %s\n", line.c_str());
   }
   std::vector<int> claimed;
-  for (const auto& [first, part] : turn.graph->parts)
+  for (const auto& [first, part] : turn.graph->parts) {
     claimed.insert(claimed.end(), part.nodes.begin(), part.nodes.end());
+  }
   if (claimed.empty()) return;
   const host::OwnedArray nodes(host::new_int_array(claimed));
   plugin.turn = turn;

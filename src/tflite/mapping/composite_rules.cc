@@ -21,8 +21,9 @@ void expect_steps(Site& site, std::initializer_list<Builtin> codes, int64_t coun
 }
 
 void expect_float_operands(Site& site, size_t count) {
-  if (site.source().inputs.size() != count || site.source().outputs.size() != 1)
+  if (site.source().inputs.size() != count || site.source().outputs.size() != 1) {
     refuse("it has other operands than usual");
+  }
   if (!model::is_float(site.input(0).type())) refuse("it is not on floats");
 }
 
@@ -86,8 +87,9 @@ Value hadamard_matrix(Builder& builder, int64_t size) {
   const auto side = static_cast<size_t>(size);
   const auto magnitude = static_cast<float>(1 / std::sqrt(size));
   std::vector<float> entries(side * side);
-  for (size_t i = 0; i < entries.size(); ++i)
+  for (size_t i = 0; i < entries.size(); ++i) {
     entries[i] = std::popcount(i / side & i % side) % 2 ? -magnitude : magnitude;
+  }
   return builder.constant(WEFT_F32, {2, {side, side}}, entries);
 }
 

@@ -47,8 +47,9 @@ void check_complex_numbers(const Graph& graph, const Operator& op) {
 std::string why_no_rule(const Operator& op) {
   const Rule* rule = find_rule(op);
   if (!rule) return "Weft has no such operator";
-  if (op.version > rule->max_version)
+  if (op.version > rule->max_version) {
     return sentence("it has version ", op.version, ", and Weft knows ", rule->max_version);
+  }
   return "";
 }
 

@@ -105,8 +105,9 @@ Encoding Site::output_encoding(size_t i) const {
   const Tensor& tensor = output_tensor(i);
   if (const std::optional<Encoding> encoding = encoding_of(tensor)) return *encoding;
   const size_t bits = bit_width(tensor.type);
-  if (tensor.obstacle || !tensor.scales.any() || bits == 0 || bits > 16)
+  if (tensor.obstacle || !tensor.scales.any() || bits == 0 || bits > 16) {
     refuse(explain_unusable(graph_, output_index(i)));
+  }
   return WEFT_F32;
 }
 
@@ -133,8 +134,9 @@ Value Site::real_input(size_t i) {
   if (!x || !model::is_index(x.type()) || input_tensor(i).scales.values.empty()) return to_reals(x);
   const Scales& scales = input_tensor(i).scales;
   Value real = to_reals(x);
-  if (!scales.zero_points.empty() && scales.zero_points[0] != 0)
+  if (!scales.zero_points.empty() && scales.zero_points[0] != 0) {
     real = real - static_cast<double>(scales.zero_points[0]);
+  }
   if (scales.values.size() == 1) return real * scales.values[0];
   return real * builder().constant(WEFT_F32, {1, {scales.values.size()}}, scales.values);
 }

@@ -1,3 +1,4 @@
+// TFLite's sparse constants, which are made dense while the model is translated.
 #pragma once
 
 #include "tflite/mapping/description.h"

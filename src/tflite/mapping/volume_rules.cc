@@ -54,8 +54,9 @@ void map_volume_pooling(Site& site) {
   const Attributes attributes(site.source().custom_options);
   const auto inner_entries = [&](const char* name) {
     const Integers list = attributes.integers(name);
-    if (list.size() != kVolumeRank || list.front() != 1 || list.back() != 1)
+    if (list.size() != kVolumeRank || list.front() != 1 || list.back() != 1) {
       refuse("its option ", name, " must be [1, d, h, w, 1]");
+    }
     return Integers(list.begin() + 1, list.end() - 1);
   };
   const std::string padding = attributes.text("padding");

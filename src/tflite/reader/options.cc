@@ -52,8 +52,9 @@ Options later_options(const schema::Operator& op, CopyBudget& budget) {
   if (const auto* t = op.later_options_as_StablehloPad()) {
     return {.lists = {budget.copy(t->before()), budget.copy(t->after()), budget.copy(t->between())}};
   }
-  if (const auto* t = op.later_options_as_StablehloScatter())
+  if (const auto* t = op.later_options_as_StablehloScatter()) {
     return {.lists = indexing_lists(*t, budget), .graphs = {t->graph()}};
+  }
   if (const auto* t = op.later_options_as_StablehloGather()) {
     Options options{.lists = indexing_lists(*t, budget)};
     options.lists.push_back(budget.copy(t->sizes()));
@@ -118,16 +119,18 @@ Options parse_options(const schema::Operator& op, CopyBudget& budget) {
   if (const auto* t = op.options_as_BidirectionalSequenceLSTM()) return recurrent_options(*t);
   if (const auto* t = op.options_as_Cumsum()) return {.exclusive = t->exclusive(), .reverse = t->reverse()};
   if (const auto* t = op.options_as_Bucketize()) return {.boundaries = budget.copy(t->boundaries())};
-  if (const auto* t = op.options_as_ReverseSequence())
+  if (const auto* t = op.options_as_ReverseSequence()) {
     return {.axis = t->sequence_axis(), .batch_axis = t->batch_axis()};
+  }
   if (const auto* t = op.options_as_LocalResponseNormalization()) {
     return {.radius = t->radius(), .alpha = t->alpha(), .beta = t->beta(), .bias = t->bias()};
   }
   if (const auto* t = op.options_as_FakeQuant()) {
     return {.bits = t->bits(), .min = t->min(), .max = t->max(), .narrow_range = t->narrow_range()};
   }
-  if (const auto* t = op.options_as_Random())
+  if (const auto* t = op.options_as_Random()) {
     return {.seeds = {static_cast<int32_t>(t->seed()), static_cast<int32_t>(t->stream())}};
+  }
   if (const auto* t = op.options_as_EmbeddingLookupSparse()) return {.combiner = static_cast<Combiner>(t->combiner())};
   if (const auto* t = op.options_as_If()) return {.graphs = {t->then_graph(), t->else_graph()}};
   if (const auto* t = op.options_as_While()) return {.graphs = {t->condition_graph(), t->body_graph()}};

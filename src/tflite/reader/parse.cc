@@ -87,8 +87,9 @@ class Parser {
     tensor_count_ = count_of(stored.tensors());
     Graph graph{.inputs = indices(stored.inputs(), 0), .outputs = indices(stored.outputs(), 0)};
     for (size_t i = 0; i < tensor_count_; ++i) graph.tensors.push_back(tensor(*stored.tensors()->Get(i)));
-    for (size_t i = 0; i < count_of(stored.operators()); ++i)
+    for (size_t i = 0; i < count_of(stored.operators()); ++i) {
       graph.operators.push_back(operation(*stored.operators()->Get(i)));
+    }
     trace_values(graph);
     return graph;
   }
@@ -247,8 +248,9 @@ class Parser {
     std::vector<Signature> all;
     for (size_t i = 0; i < count_of(model_.signatures()); ++i) {
       const schema::SignatureDef& stored = *model_.signatures()->Get(i);
-      if (stored.graph() >= graphs.size())
+      if (stored.graph() >= graphs.size()) {
         damaged("a signature names subgraph ", stored.graph(), " but it has ", graphs.size());
+      }
       const Graph& graph = graphs[stored.graph()];
       charge_ports(graph);
       all.push_back({budget_.copy(stored.name()), stored.graph(), port_names(stored.inputs(), graph.inputs),

@@ -29,8 +29,9 @@ void append_model(Description added, const std::string& name, uint64_t number, D
   for (const Signature& signature : all.signatures) taken.insert(signature.name);
   for (Signature& signature : added.signatures) {
     signature.graph += first_graph;
-    if (taken.contains(signature.name))
+    if (taken.contains(signature.name)) {
       signature.name = signature.name.empty() ? name : sentence(name, "/", signature.name);
+    }
     all.signatures.push_back(std::move(signature));
   }
 }

@@ -6,7 +6,7 @@
 namespace weft {
 namespace {
 
-template <Floats (*kFunction)(Floats, Floats), size_t kVectors = kRare>
+template <Floats (*kFunction)(Floats, Floats), size_t kVectors = kOneLoop>
 void arithmetic(const ElementwiseBlock& block, const ElementwiseParams& params) {
   const Floats min = splat(params.min), max = splat(params.max);
   map_binary<kVectors, float, float>(
@@ -72,7 +72,7 @@ WEFT_INLINE Floats power(Floats x, Floats y) {
 
 template <class T, class Holds>
 [[gnu::noinline]] void compare(const ElementwiseBlock& block, const ElementwiseParams& /*params*/) {
-  map_binary<kRare, int8_t, T>(block, [](auto a, auto b) WEFT_INLINE_LAMBDA { return Holds::of(a, b) & 1; });
+  map_binary<kOneLoop, int8_t, T>(block, [](auto a, auto b) WEFT_INLINE_LAMBDA { return Holds::of(a, b) & 1; });
 }
 
 template <class T, class Holds>
@@ -104,7 +104,7 @@ WEFT_GENERIC(SquaredGap, (a - b) * (a - b));
 // As Uints, arithmetic wraps around.
 template <class Function, class Vector = Uints>
 void on_integers(const ElementwiseBlock& block, const ElementwiseParams& /*params*/) {
-  map_binary<kCommon, int32_t, int32_t>(block, [](Ints a, Ints b) WEFT_INLINE_LAMBDA {
+  map_binary<kOneVector, int32_t, int32_t>(block, [](Ints a, Ints b) WEFT_INLINE_LAMBDA {
     return bits_as<Ints>(Function::of(bits_as<Vector>(a), bits_as<Vector>(b)));
   });
 }
@@ -142,21 +142,23 @@ void square_code_differences(const ElementwiseBlock& block, const ElementwisePar
     const Floats gap = to_floats(a - a_zero) * a_scale - to_floats(b - b_zero) * b_scale;
     return at_most(gap * gap / scale, splat(256.0F));
   };
-  map_binary<kLight, Code, Code>(block, to_codes<Code>(params, steps));
+  map_binary<kFourVectors, Code, Code>(block, to_codes<Code>(params, steps));
 }
 
 template <class Code, bool kMultiply>
 void combine_codes(const ElementwiseBlock& block, const ElementwiseParams& params) {
   const Ints a_zero = splat(params.zero_points[0]), b_zero = splat(params.zero_points[1]);
   const Floats a_factor = splat(params.factors[0]), b_factor = splat(params.factors[1]);
-  map_binary<kLight, Code, Code>(block, to_codes<Code>(params, [&](Ints a, Ints b) WEFT_INLINE_LAMBDA {
-                                   const Ints p = a - a_zero, q = b - b_zero;
-                                   // Both products are exact. The first takes one step fewer, but SSE2 lacks its
-                                   // instruction.
-                                   if (kMultiply)
-                                     return (kLanes > 4 ? to_floats(p * q) : to_floats(p) * to_floats(q)) * a_factor;
-                                   return to_floats(p) * a_factor + to_floats(q) * b_factor;
-                                 }));
+  map_binary<kFourVectors, Code, Code>(block, to_codes<Code>(params, [&](Ints a, Ints b) WEFT_INLINE_LAMBDA {
+                                         const Ints p = a - a_zero, q = b - b_zero;
+                                         // Both products are exact. The first takes one step fewer, but SSE2 lacks its
+                                         // instruction.
+                                         if (kMultiply) {
+                                           return (kLanes > 4 ? to_floats(p * q) : to_floats(p) * to_floats(q)) *
+                                                  a_factor;
+                                         }
+                                         return to_floats(p) * a_factor + to_floats(q) * b_factor;
+                                       }));
 }
 
 // Where one element serves a whole row, its term is worked out once.
@@ -176,8 +178,8 @@ void add_codes(const ElementwiseBlock& given, const ElementwiseParams& given_par
       return advance<Code>(block.inputs[i].data, row * block.inputs[i].row_stride);
     };
     term = splat(static_cast<float>(*row_of(fixed) - params.zero_points[fixed]) * params.factors[fixed]);
-    map_row<kLight>(advance<Code>(block.output, row * block.output_stride), block.columns, function,
-                    MappedRow<Code>{row_of(varied)});
+    map_row<kFourVectors>(advance<Code>(block.output, row * block.output_stride), block.columns, function,
+                          MappedRow<Code>{row_of(varied)});
   }
 }
 
@@ -187,7 +189,7 @@ void select(const ElementwiseBlock& given, const ElementwiseParams& /*params*/) 
   uint8_t conditions[kLanes];
   T a[kLanes], b[kLanes];
   for (size_t row = 0; row < block.rows; ++row) {
-    map_row<kRare>(
+    map_row<kOneLoop>(
         advance<T>(block.output, row * block.output_stride), block.columns,
         [](Ints condition, Ints yes, Ints no) WEFT_INLINE_LAMBDA { return condition != 0 ? yes : no; },
         mapped_row(block.inputs[0], row, conditions), mapped_row(block.inputs[1], row, a),
@@ -198,17 +200,17 @@ void select(const ElementwiseBlock& given, const ElementwiseParams& /*params*/) 
 }  // namespace
 
 extern const BinaryKernels WEFT_EXPORTED(binary) = {
-    .add = arithmetic<add, kLight>,
-    .subtract = arithmetic<subtract, kLight>,
-    .multiply = arithmetic<multiply, kLight>,
+    .add = arithmetic<add, kFourVectors>,
+    .subtract = arithmetic<subtract, kFourVectors>,
+    .multiply = arithmetic<multiply, kFourVectors>,
     .divide = arithmetic<divide>,
-    .minimum = arithmetic<minimum, kCommon>,
-    .maximum = arithmetic<maximum, kCommon>,
-    .squared_difference = arithmetic<squared_difference, kCommon>,
+    .minimum = arithmetic<minimum, kOneVector>,
+    .maximum = arithmetic<maximum, kOneVector>,
+    .squared_difference = arithmetic<squared_difference, kOneVector>,
     .power = arithmetic<power>,
     .copy_sign = arithmetic<copy_sign>,
     .floor_divide = arithmetic<floor_divide>,
-    .prelu = arithmetic<prelu, kLight>,
+    .prelu = arithmetic<prelu, kFourVectors>,
     .floor_modulo = arithmetic<floored_rest>,
     .remainder = arithmetic<truncated_rest>,
     .atan2 = arithmetic<angle_of>,

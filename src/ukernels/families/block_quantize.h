@@ -1,6 +1,5 @@
-#pragma once
-
 // Brings rows of floats into the form that the block kernels multiply.
+#pragma once
 
 #include "ukernels/block_gemm.h"
 #include "ukernels/families/tile.h"

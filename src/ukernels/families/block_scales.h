@@ -1,6 +1,5 @@
-#pragma once
-
 // How the integer sums of blocks become floats, on vectors and on a matrix unit alike, so that both give the same bits.
+#pragma once
 
 #include "ukernels/block_gemm.h"
 #include "ukernels/simd/simd.h"

@@ -5,12 +5,12 @@
 namespace weft {
 namespace {
 
-template <class In, auto kFunction, size_t kVectors = kRare>
+template <class In, auto kFunction, size_t kVectors = kOneLoop>
 void to_float(const ElementwiseBlock& block, const ElementwiseParams& /*params*/) {
   map_unary<kVectors, float, In>(block, [](auto x) WEFT_INLINE_LAMBDA { return kFunction(x); });
 }
 
-template <class Out, auto kFunction, size_t kVectors = kRare>
+template <class Out, auto kFunction, size_t kVectors = kOneLoop>
 void from_float(const ElementwiseBlock& block, const ElementwiseParams& params) {
   const Floats min = splat(params.min), max = splat(params.max);
   map_unary<kVectors, Out, float>(block, [&](Floats x) WEFT_INLINE_LAMBDA { return kFunction(clamp(x, min, max)); });
@@ -31,7 +31,7 @@ template <class Code>
 void dequantize(const ElementwiseBlock& block, const ElementwiseParams& params) {
   const Ints zero = splat(params.zero_points[0]);
   const Floats scale = splat(params.factors[0]);
-  map_unary<kCommon, float, Code>(block, [&](Ints x) WEFT_INLINE_LAMBDA { return to_floats(x - zero) * scale; });
+  map_unary<kOneVector, float, Code>(block, [&](Ints x) WEFT_INLINE_LAMBDA { return to_floats(x - zero) * scale; });
 }
 
 // Rounds x / scale for a vector of bytes' worth of floats without dividing, in fixed point. That agrees with the
@@ -43,11 +43,11 @@ class QuickQuantizer {
         offset_((bits_as<Uints>(zero) << kFractionBits) + (kOne / 2 + kMargin)),
         limit_(bits_as<Ints>(splat(scale > 0x1p-100F && scale < 0x1p100F ? scale * 0x1p14F : 0.0F))) {}
 
-  WEFT_INLINE bool round(const float* x, Ints (&codes)[kLight]) const {
+  WEFT_INLINE bool round(const float* x, Ints (&codes)[kFourVectors]) const {
     Ints largest{};
     Ushorts nearest = ~Ushorts{};
     WEFT_UNROLL
-    for (size_t v = 0; v < kLight; ++v) {
+    for (size_t v = 0; v < kFourVectors; ++v) {
       const Floats real = load(x + v * kLanes);
       const Uints fixed = bits_as<Uints>(round_to_ints(real * factor_)) + offset_;
       const auto size = bits_as<Ints>(absolute(real));
@@ -82,11 +82,11 @@ void quantize(const ElementwiseBlock& given, const ElementwiseParams& params) {
     const float* x = advance<float>(block.inputs[0].data, row * block.inputs[0].row_stride);
     Code* y = advance<Code>(block.output, row * block.output_stride);
     for (size_t i = 0; i < block.columns; i += kVectorBytes) {
-      Ints codes[kLight];
+      Ints codes[kFourVectors];
       if (i + kVectorBytes <= block.columns && quick.round(x + i, codes)) {
         store(y + i, stored_form<Code>(by_division, codes[0], codes[1], codes[2], codes[3]));
       } else {
-        map_row<kCommon>(y + i, smaller(kVectorBytes, block.columns - i), by_division, MappedRow<float>{x + i});
+        map_row<kOneVector>(y + i, smaller(kVectorBytes, block.columns - i), by_division, MappedRow<float>{x + i});
       }
     }
   }
@@ -95,7 +95,7 @@ void quantize(const ElementwiseBlock& given, const ElementwiseParams& params) {
 void dequantize_i16(const ElementwiseBlock& block, const ElementwiseParams& params) {
   const Ints zero = splat(params.zero_points[0]);
   const Floats scale = splat(params.factors[0]);
-  map_unary<kCommon, float, uint16_t>(block, [&](Ints bits) WEFT_INLINE_LAMBDA {
+  map_unary<kOneVector, float, uint16_t>(block, [&](Ints bits) WEFT_INLINE_LAMBDA {
     const Ints code = (bits ^ 0x8000) - 0x8000;
     return to_floats(code - zero) * scale;
   });
@@ -104,33 +104,33 @@ void dequantize_i16(const ElementwiseBlock& block, const ElementwiseParams& para
 void quantize_i16(const ElementwiseBlock& block, const ElementwiseParams& params) {
   const Floats scale = splat(params.factors[0]), min = splat(params.min), max = splat(params.max);
   const Ints zero = splat(params.output_zero_point);
-  map_unary<kCommon, uint16_t, float>(block, [&](Floats x) WEFT_INLINE_LAMBDA {
+  map_unary<kOneVector, uint16_t, float>(block, [&](Floats x) WEFT_INLINE_LAMBDA {
     return bits_as<Uints>(round_to_ints(clamp(without_nan(x / scale), min, max)) + zero);
   });
 }
 
 template <class Byte>
 void widen_bytes(const ElementwiseBlock& block, const ElementwiseParams& /*params*/) {
-  map_unary<kCommon, int32_t, Byte>(block, [](Ints x) WEFT_INLINE_LAMBDA { return x; });
+  map_unary<kOneVector, int32_t, Byte>(block, [](Ints x) WEFT_INLINE_LAMBDA { return x; });
 }
 
 void low_bytes(const ElementwiseBlock& block, const ElementwiseParams& /*params*/) {
-  map_unary<kLight, int8_t, int32_t>(block, [](Ints x) WEFT_INLINE_LAMBDA { return ((x & 0xFF) ^ 0x80) - 0x80; });
+  map_unary<kFourVectors, int8_t, int32_t>(block, [](Ints x) WEFT_INLINE_LAMBDA { return ((x & 0xFF) ^ 0x80) - 0x80; });
 }
 
 }  // namespace
 
 extern const ConvertKernels WEFT_EXPORTED(convert) = {
-    .from_f16 = to_float<F16, unchanged, kCommon>,
-    .from_bf16 = to_float<uint16_t, widen_bf16, kCommon>,
-    .from_i32 = to_float<int32_t, to_floats, kCommon>,
+    .from_f16 = to_float<F16, unchanged, kOneVector>,
+    .from_bf16 = to_float<uint16_t, widen_bf16, kOneVector>,
+    .from_i32 = to_float<int32_t, to_floats, kOneVector>,
     .from_bool = to_float<uint8_t, widen_bool>,
     .dequantize = {dequantize<int8_t>, dequantize<uint8_t>},
     .dequantize_i16 = dequantize_i16,
-    .to_f16 = from_float<F16, unchanged, kCommon>,
+    .to_f16 = from_float<F16, unchanged, kOneVector>,
     .to_bf16 = from_float<uint16_t, narrow_bf16>,
     .to_bool = from_float<int8_t, narrow_bool>,
-    .truncate_to_i32 = from_float<int32_t, truncate_to_i32, kCommon>,
+    .truncate_to_i32 = from_float<int32_t, truncate_to_i32, kOneVector>,
     .quantize = {quantize<int8_t>, quantize<uint8_t>},
     .quantize_i16 = quantize_i16,
     .widen_bytes = {widen_bytes<int8_t>, widen_bytes<uint8_t>},

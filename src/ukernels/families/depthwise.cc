@@ -85,7 +85,13 @@ struct Spreading {
     }
   }
 
-  static void run(const DepthwiseRun& run) { run.pixels >= kTilePixels ? tiles<kTilePixels>(run) : tiles<1>(run); }
+  static void run(const DepthwiseRun& run) {
+    if (run.pixels >= kTilePixels) {
+      tiles<kTilePixels>(run);
+    } else {
+      tiles<1>(run);
+    }
+  }
 
   static constexpr DepthwiseKernel kKernel = {run, 1, 1};
 };

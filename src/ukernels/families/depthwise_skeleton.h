@@ -1,6 +1,5 @@
-#pragma once
-
 // The loops of every depthwise kernel. A Pixels class supplies the Vector of the sums, and starts, loads and stores it.
+#pragma once
 
 #include "ukernels/depthwise.h"
 #include "ukernels/families/tile.h"

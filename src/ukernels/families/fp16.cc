@@ -12,7 +12,7 @@ namespace {
 struct HalfStep {
   using Sum = Halves;
   using Total = Halves;
-  static constexpr WeightFormat kFormat = WeightFormat::kFp16;
+  static constexpr WeightFormat kFormat = WeightFormat::kAllF16;
   static constexpr bool kSegmented = false;
   static constexpr size_t kInputBytes = 2, kDepthStep = 1, kHeaderArrays = 1, kRowVectors = 8;
   static constexpr size_t kWeightBytes = kVectorBytes;
@@ -55,7 +55,7 @@ constexpr DepthwiseKernel kHalfDepthwise = Depthwise<FloatPixels<Half>, kWidth, 
 template <Halves (*kFunction)(Halves, Halves)>
 void binary(const ElementwiseBlock& block, const ElementwiseParams& params) {
   const Halves min = splat_halves(params.min), max = splat_halves(params.max);
-  map_binary<kLight, Half, Half>(
+  map_binary<kFourVectors, Half, Half>(
       block, [&](Halves a, Halves b) WEFT_INLINE_LAMBDA { return clamp(kFunction(a, b), min, max); });
 }
 
@@ -63,8 +63,8 @@ void binary(const ElementwiseBlock& block, const ElementwiseParams& params) {
 template <Halves (*kFunction)(Halves, Halves)>
 void unary(const ElementwiseBlock& block, const ElementwiseParams& params) {
   const Halves min = splat_halves(params.min), max = splat_halves(params.max), alpha = splat_halves(params.alpha);
-  map_unary<kLight, Half, Half>(block,
-                                [&](Halves x) WEFT_INLINE_LAMBDA { return clamp(kFunction(x, alpha), min, max); });
+  map_unary<kFourVectors, Half, Half>(
+      block, [&](Halves x) WEFT_INLINE_LAMBDA { return clamp(kFunction(x, alpha), min, max); });
 }
 
 WEFT_INLINE Halves add(Halves a, Halves b) { return a + b; }
@@ -81,7 +81,7 @@ WEFT_INLINE Halves hard_swish(Halves x, Halves /*alpha*/) {
 }  // namespace
 
 extern const Fp16Kernels WEFT_EXPORTED(fp16) = {
-    .gemm = Gemm<HalfRunsStep, kByLaneRows<kUsualVectors>, kUsualVectors>::kernel(),
+    .gemm = Gemm<HalfRunsStep, kByLaneRows<kCompactVectors>, kCompactVectors>::kernel(),
     .depthwise = {kHalfDepthwise<1, 1>, kHalfDepthwise<3, 1>, kHalfDepthwise<3, 2>, kHalfDepthwise<5, 1>,
                   kHalfDepthwise<5, 2>},
     .add = binary<add>,

@@ -94,9 +94,9 @@ void multiply_by_depth(const GemmBlock& block) {
 extern const GemmKernels WEFT_EXPORTED(gemm) = {
     .f32 = {float_tile<kFullVectors>(), float_tile<3>(), float_tile<kFullVectors / 2>()},
 #ifdef WEFT_SIMD_HALVES
-    .f16 = FloatGemm<WeightFormat::kF16, kUsualVectors>::kernel(),
+    .f16 = FloatGemm<WeightFormat::kF16, kCompactVectors>::kernel(),
 #endif
-    .bf16 = FloatGemm<WeightFormat::kBf16, kUsualVectors>::kernel(),
+    .bf16 = FloatGemm<WeightFormat::kBf16, kCompactVectors>::kernel(),
     .f32_by_depth = {multiply_by_depth, WeightFormat::kF32, sizeof(float), kByDepthRows, 1, 1, 1, kLanes}};
 
 }  // namespace weft

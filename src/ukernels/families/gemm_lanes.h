@@ -1,6 +1,5 @@
-#pragma once
-
 // GEMM steps with inner loops of their own, for processors that multiply by one lane of a vector or by small matrices.
+#pragma once
 
 #include <utility>
 
@@ -30,7 +29,8 @@ struct ByLane : Step {
       for (size_t r = 0; r < kRows; ++r) inputs[r] = load_as<Bytes>(rows[r] + k);
       steps(std::make_index_sequence<kVectorBytes / kStepBytes * kVectors>(), inputs, weights, sums);
     }
-    _Pragma("GCC unroll 1") for (k = in_register(k); k < bytes; k += kStepBytes) {
+    WEFT_NO_UNROLL
+    for (k = in_register(k); k < bytes; k += kStepBytes) {
       WEFT_UNROLL
       for (size_t r = 0; r < kRows; ++r) inputs[r] = bits_as<Bytes>(Step::load_input(rows[r] + k));
       steps(std::make_index_sequence<kVectors>(), inputs, weights, sums);

@@ -1,17 +1,23 @@
-#pragma once
-
 // The loops of every GEMM kernel. A Step supplies what differs:
-//   Sum, Total, kFormat, kInputBytes, kDepthStep, kWeightBytes (of one vector and step), kHeaderArrays, kRate,
-//   kRowVectors: the independent sums that one row alone needs, to hide the multiplier's latency,
-//   load_weights(pointer), load_input(pointer), multiply_add(sum, input, weights),
-//   start(block, row, header): a total's first value,
-//   finish(block, row, column, headers, totals, count): stores the first `count` columns of a tile.
-// A step with kSegmented sums each segment apart, and also has end_segment(total, sum).
-// A step with kUnrolled leaves its sums in place, so that its loop can be unrolled without spills.
-// A step with kExactChains has integer sums. A tile with fewer than so many splits each, to hide the multiplier's
-// latency. A step with kStartsAlike looks at GemmBlock::rows_start_alike, and one with kCarries at
-// GemmBlock::carries_sums. A step with kStreams is fast enough for one row to wait for memory. A step with kOwnLoop has
-// multiply(rows, bytes, weight cursor, sums) in place of load_input and multiply_add.
+//
+//   Sum, Total, kFormat, kInputBytes, kDepthStep, kHeaderArrays, kRate
+//   kWeightBytes                   Of one vector and step.
+//   kRowVectors                    The independent sums that one row alone needs, to hide the multiplier's latency.
+//   load_weights(pointer), load_input(pointer), multiply_add(sum, input, weights)
+//   start(block, row, header)      A total's first value.
+//   finish(block, row, column, headers, totals, count)
+//                                  Stores the first `count` columns of a tile.
+//
+// It may also have these constants:
+//
+//   kSegmented      It sums each segment apart, and has end_segment(total, sum).
+//   kUnrolled       It leaves its sums in place, so that its loop can be unrolled without spills.
+//   kExactChains    Its sums are integers. A tile with fewer than so many splits each, to hide the latency.
+//   kStartsAlike    It looks at GemmBlock::rows_start_alike.
+//   kCarries        It looks at GemmBlock::carries_sums.
+//   kStreams        It is fast enough for one row to wait for memory.
+//   kOwnLoop        It has multiply(rows, bytes, weight cursor, sums) in place of load_input and multiply_add.
+#pragma once
 
 #include <type_traits>
 
@@ -53,7 +59,7 @@ constexpr size_t kStreamAheadBytes = 512;
 // Six rows of this many vectors fill the registers.
 constexpr size_t kFullVectors = kRegisters / 8;
 // At most two cache lines to a step, for kernels that a wider tile would give much more code and no more speed.
-constexpr size_t kUsualVectors = smaller<size_t>(kFullVectors, 128 / kVectorBytes);
+constexpr size_t kCompactVectors = smaller<size_t>(kFullVectors, 128 / kVectorBytes);
 // Other widths pay where vectors are so wide that the last, narrower tile is a large part of a row.
 constexpr bool kOtherWidths = kVectorBytes >= 32 && kTallestTile > 6;
 
@@ -262,8 +268,9 @@ struct Gemm {
   WEFT_INLINE static void last_tile(const GemmBlock& block, size_t row, size_t column, const char* panel,
                                     Prefetcher& prefetcher) {
     if constexpr (kVectors > 0) {
-      if (column + (kVectors - 1) * kLanes < block.columns)
+      if (column + (kVectors - 1) * kLanes < block.columns) {
         return tile<kRows, kVectors>(block, row, column, panel, prefetcher);
+      }
       last_tile<kRows, kVectors - 1>(block, row, column, panel, prefetcher);
     }
   }
@@ -312,8 +319,11 @@ struct Gemm {
   WEFT_INLINE static void strips_of(size_t rows, const GemmBlock& block, size_t row, size_t count,
                                     Prefetcher& prefetcher) {
     if constexpr (kRows > 0) {
-      rows == kRows ? strips<kRows>(block, row, count, prefetcher)
-                    : strips_of<kRows - 1>(rows, block, row, count, prefetcher);
+      if (rows == kRows) {
+        strips<kRows>(block, row, count, prefetcher);
+      } else {
+        strips_of<kRows - 1>(rows, block, row, count, prefetcher);
+      }
     }
   }
 

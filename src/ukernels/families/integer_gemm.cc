@@ -64,11 +64,11 @@ constexpr GemmKernel kTameBytes{};
 #endif
 
 #ifdef WEFT_SIMD_OCTETS
-using ByteGemm = Gemm<ByOctets<ByteStep>, 6, kUsualVectors>;
+using ByteGemm = Gemm<ByOctets<ByteStep>, 6, kCompactVectors>;
 #elif defined(WEFT_SIMD_QUADS)
 using ByteGemm = WordGemm<ByteStep, 6, kFullVectors>;
 #else
-using ByteGemm = WordGemm<ByteStep, 6, kUsualVectors, false>;
+using ByteGemm = WordGemm<ByteStep, 6, kCompactVectors, false>;
 #endif
 
 // For columns that fit one vector. Their panel is dense.
@@ -221,8 +221,11 @@ void floats_to_inputs(const float* x, size_t count, const DynamicQuantization& q
             ? bits_as<Bytes>(narrow_to_shorts(a, b))
             : narrow_to_bytes(a + zero_point, b + zero_point, a + zero_point, b + zero_point) ^ kSignFlip;
     Input* to = static_cast<Input*>(inputs) + first;
-    left == 2 * kLanes ? void(__builtin_memcpy(to, &packed, 2 * kLanes * sizeof(Input)))
-                       : store_bytes(to, packed, left * sizeof(Input));
+    if (left == 2 * kLanes) {
+      __builtin_memcpy(to, &packed, 2 * kLanes * sizeof(Input));
+    } else {
+      store_bytes(to, packed, left * sizeof(Input));
+    }
   });
 }
 
@@ -338,7 +341,7 @@ template <uint8_t kSignFlip>
 constexpr InputKernels kToBytes = {codes_to_bytes<kSignFlip>, floats_to_inputs<int8_t, kSignFlip>};
 
 using ShortStep = PairStep<WeightFormat::kI16>;
-using ShortGemm = WordGemm<ShortStep, 6, kUsualVectors>;
+using ShortGemm = WordGemm<ShortStep, 6, kCompactVectors>;
 using OtherShortGemm = std::conditional_t<kOtherWidths && kRegisters == 16, WordGemm<ShortStep, 3, 3>, ShortGemm>;
 
 }  // namespace

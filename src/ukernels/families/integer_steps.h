@@ -1,6 +1,5 @@
-#pragma once
-
 // How the sums of integer products start and are stored, on vectors and on a matrix unit alike.
+#pragma once
 
 #include "ukernels/families/gemm_skeleton.h"
 #include "ukernels/families/requantize.h"

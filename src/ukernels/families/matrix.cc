@@ -35,8 +35,9 @@ WEFT_INLINE void store_byte_sums(const GemmBlock& block, const TilePlace& tile, 
                               block.panel_columns * kWordBytes};
     const Ints start = ByteSums::start(block, 0, header);
     size_t r = 0;
-    for (; r + kRowsNarrowedTogether <= tile.rows; r += kRowsNarrowedTogether)
+    for (; r + kRowsNarrowedTogether <= tile.rows; r += kRowsNarrowedTogether) {
       store_byte_sums<kRowsNarrowedTogether>(block, tile, r, c, header, start, sums);
+    }
 #pragma GCC unroll 1
     for (; r < tile.rows; ++r) store_byte_sums<1>(block, tile, r, c, header, start, sums);
   }

@@ -1,7 +1,6 @@
-#pragma once
-
 // Products with the formats of block_gemm.h on a matrix unit. It finds the integer sums of a block, and the vector
 // units scale those of the block before.
+#pragma once
 
 #include "ukernels/families/block_scales.h"
 #include "ukernels/families/matrix_tiles.h"

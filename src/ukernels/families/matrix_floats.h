@@ -1,6 +1,5 @@
-#pragma once
-
 // Products of floats on a matrix unit: as they are, rounded to bf16, or split into three bf16 parts.
+#pragma once
 
 #include "ukernels/families/matrix_tiles.h"
 #include "ukernels/simd/products.h"
@@ -36,8 +35,9 @@ struct Bf16Parts {
           Floats x = load(from + k, count);
           if constexpr (kParts > 1) magnitudes = larger_magnitudes(magnitudes, x);
           WEFT_UNROLL
-          for (size_t part = 0; part < kParts; ++part)
+          for (size_t part = 0; part < kParts; ++part) {
             store_low_halves(advance<uint16_t>(to + k, part * part_stride), take_part(x));
+          }
         });
       }
       for (size_t part = 0; part < kParts; ++part) pad_chunk(row + part * part_stride, depth * sizeof(uint16_t));
@@ -64,8 +64,9 @@ struct Bf16Parts {
         Floats odd = 2 * pair + 1 < depth ? load(from + (2 * pair + 1) * width) : Floats{};
         if constexpr (kParts > 1) magnitudes = larger_magnitudes(larger_magnitudes(magnitudes, even), odd);
         WEFT_UNROLL
-        for (size_t part = 0; part < kParts; ++part)
+        for (size_t part = 0; part < kParts; ++part) {
           store(to + part * part_stride + pair * kGroupBytes, take_part(even) | take_part(odd) << 16);
+        }
       }
       if constexpr (kParts > 1) store(to + kParts * part_stride, magnitudes);
     }
@@ -78,8 +79,9 @@ struct Bf16Parts {
   Floats sums{};
   for (size_t segment = 0; segment < block.segments; ++segment) {
     const float* inputs = advance<float>(block.inputs[segment * block.rows + row], 0);
-    for (size_t k = 0; k < block.depth; ++k, weights += block.panel_columns)
+    for (size_t k = 0; k < block.depth; ++k, weights += block.panel_columns) {
       sums = multiply_add(splat(inputs[k]), load(weights), sums);
+    }
   }
   return sums;
 }

@@ -1,6 +1,5 @@
-#pragma once
-
 // What the kernels of a matrix unit share: the form of arranged rows, and the walk over a block's tiles.
+#pragma once
 
 #include "ukernels/families/gemm_skeleton.h"
 #include "ukernels/matrix.h"
@@ -28,7 +27,11 @@ WEFT_INLINE void copy_padded(char* to, const void* from, size_t bytes) {
 // Zeros a row from `bytes` to the end of that chunk.
 WEFT_INLINE void pad_chunk(char* row, size_t bytes) {
   for_each_vector<kVectorBytes>(whole_chunks(bytes) - bytes, [&](size_t first, size_t count) WEFT_INLINE_LAMBDA {
-    count == kVectorBytes ? store(row + bytes + first, Bytes{}) : store_bytes(row + bytes + first, Bytes{}, count);
+    if (count == kVectorBytes) {
+      store(row + bytes + first, Bytes{});
+    } else {
+      store_bytes(row + bytes + first, Bytes{}, count);
+    }
   });
 }
 
@@ -47,8 +50,9 @@ struct PlainRows {
       for (size_t segment = 0; segment < block.segments; ++segment) {
         const char* from = advance<char>(block.inputs[segment * block.rows + r], 0);
         if constexpr (kTransposesRows) {
-          for (size_t i = 0; i < bytes; i += kWordBytes)
+          for (size_t i = 0; i < bytes; i += kWordBytes) {
             store(row + (segment * bytes + i) * kMatrixTile, load_as<uint32_t>(from + i));
+          }
         } else {
           copy_padded(row + segment * bytes, from, bytes);
         }

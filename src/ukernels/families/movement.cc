@@ -132,8 +132,9 @@ WEFT_INLINE void transpose_squares(const char* from, ptrdiff_t from_stride, char
   constexpr std::make_index_sequence<kBytes> kEachByte;
   typename VectorOf<kBytes>::Type rows[kSide], zipped[kSide];
   WEFT_UNROLL
-  for (ptrdiff_t i = 0; i < kSide; ++i)
+  for (ptrdiff_t i = 0; i < kSide; ++i) {
     rows[i] = load_sides(from + smaller(i, loads - 1) * from_stride, kSide * from_stride, kEachByte);
+  }
   WEFT_UNROLL
   for (int round = 0; round < __builtin_ctz(kSide); ++round) {
     WEFT_UNROLL
@@ -219,8 +220,11 @@ template <class Element>
 bool try_transposing(const MoveBlock& block) {
   constexpr size_t kSize = sizeof(Element);
   if (block.outer.count * kSize >= kSideBytes && block.inner.count * kSize >= kSideBytes) {
-    block.inner.count* kSize >= kVectorBytes ? transpose_by_squares<kSize, kVectorBytes>(block)
-                                             : transpose_by_squares<kSize, kSideBytes>(block);
+    if (block.inner.count * kSize >= kVectorBytes) {
+      transpose_by_squares<kSize, kVectorBytes>(block);
+    } else {
+      transpose_by_squares<kSize, kSideBytes>(block);
+    }
     return true;
   }
   if constexpr (kSize < 8) {
@@ -256,7 +260,11 @@ void transpose(const MoveBlock& block) {
   }
   if (block.outer.count > block.inner.count) return copy({block.from, block.to, bytes, block.outer, block.inner});
   const bool gapless = block.inner.from == static_cast<ptrdiff_t>(block.outer.count * bytes);
-  bytes == 3 && gapless ? transpose_triples(block) : copy(block);
+  if (bytes == 3 && gapless) {
+    transpose_triples(block);
+  } else {
+    copy(block);
+  }
 }
 
 }  // namespace

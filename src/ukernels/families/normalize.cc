@@ -121,8 +121,8 @@ void softmax_rows(const NormalizeBlock& given, const SoftmaxParams& given_params
       sums[row] = splat(sum_exponentials(x(row), y(row), block.columns, tops[row], params));
     }
     for (size_t row = 0; row < rows; row = opaque(row + 1)) {
-      map_row<kLight>(y(row), block.columns, SoftmaxEnding(params, tops[row], sums[row]),
-                      MappedRow<float>{params.logarithm ? x(row) : y(row)});
+      map_row<kFourVectors>(y(row), block.columns, SoftmaxEnding(params, tops[row], sums[row]),
+                            MappedRow<float>{params.logarithm ? x(row) : y(row)});
     }
   }
 }
@@ -132,7 +132,7 @@ void norm_rows(const NormalizeBlock& given, const NormParams& params) {
   const NormForm form = params.form;
   const float epsilon = params.epsilon, length = static_cast<float>(block.columns);
   static constexpr float kOne = 1, kZero = 0;
-  float ones[kLight * kLanes], zeros[kLight * kLanes];
+  float ones[kFourVectors * kLanes], zeros[kFourVectors * kLanes];
   const MappedRow<float> scale = mapped_row({params.scale ? params.scale : &kOne, 0, !params.scale}, 0, ones);
   const MappedRow<float> shift = mapped_row({params.shift ? params.shift : &kZero, 0, !params.shift}, 0, zeros);
   for (size_t first = 0; first < block.rows; first += kRowBatch) {
@@ -154,7 +154,7 @@ void norm_rows(const NormalizeBlock& given, const NormParams& params) {
     }
     for (size_t row = 0; row < rows; row = opaque(row + 1)) {
       const Floats mean = splat(means[row]), factor = splat(factors[row]);
-      map_row<kLight>(
+      map_row<kFourVectors>(
           block.output + (first + row) * block.stride, block.columns,
           [&](Floats value, Floats gain, Floats offset)
               WEFT_INLINE_LAMBDA { return multiply_add((value - mean) * factor, gain, offset); },
@@ -186,8 +186,8 @@ WEFT_INLINE void sum_strip(const NormalizeBlock& block, size_t column, size_t co
 void sum_deviations(const NormalizeBlock& given, float* sums, float* squares) {
   const NormalizeBlock block = given;
   size_t column = 0;
-  for (; column + kLight * kLanes <= block.columns; column += kLight * kLanes) {
-    sum_strip<kLight>(block, column, kLanes, sums, squares);
+  for (; column + kFourVectors * kLanes <= block.columns; column += kFourVectors * kLanes) {
+    sum_strip<kFourVectors>(block, column, kLanes, sums, squares);
   }
   for (column = opaque(column); column < block.columns; column += kLanes) {
     sum_strip<1>(block, column, block.columns - column, sums, squares);
@@ -201,8 +201,9 @@ void scale_columns(const NormalizeBlock& given, const ColumnScaling& given_scali
                          WEFT_INLINE_LAMBDA { return multiply_add(x - mean, factor, shift); };
   using Row = MappedRow<float>;
   for (size_t row = 0; row < block.rows; ++row) {
-    map_row<kLight>(block.output + row * block.stride, block.columns, scale, Row{block.input + row * block.stride},
-                    Row{scaling.mean}, Row{scaling.factor}, Row{scaling.shift});
+    map_row<kFourVectors>(block.output + row * block.stride, block.columns, scale,
+                          Row{block.input + row * block.stride}, Row{scaling.mean}, Row{scaling.factor},
+                          Row{scaling.shift});
   }
 }
 

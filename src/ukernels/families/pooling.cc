@@ -126,8 +126,9 @@ void pool_run(const PoolingRun& given_run, const Rescaling& given_rescaling) {
   const Rescaling rescaling = given_rescaling;
   if (kSide) run.rows = run.columns = kSide;
   for_each_window<typename Pooling::Element>(run, [&](auto* window, auto* to, size_t /*pixel*/) WEFT_INLINE_LAMBDA {
-    if (!kSide && run.channels < kStep)
+    if (!kSide && run.channels < kStep) {
       return pool_window<Pooling, 1>(window, to, run.channels % kStep, run, rescaling);
+    }
     size_t c = 0;
     for (; !kSide && c + 4 * kStep <= run.channels; c += 4 * kStep) {
       pool_window<Pooling, 4>(window + c, to + c, kStep, run, rescaling);

@@ -1,6 +1,5 @@
-#pragma once
-
 // Ways to draw data into the caches ahead of its use. No address here need be valid.
+#pragma once
 
 #include "ukernels/simd/simd.h"
 

@@ -113,7 +113,7 @@ template <class R, size_t kVectors>
 void reduce_down(const ReduceBlock& given) {
   const ReduceBlock block = given;  // A copy, which stores cannot alias.
   size_t column = 0;
-  if constexpr (kVectors != kRare) {
+  if constexpr (kVectors != kOneLoop) {
     for (; column + kVectors * kLanes <= block.columns; column += kVectors * kLanes) {
       reduce_strip<R, kVectors>(block, column, kLanes);
     }
@@ -152,8 +152,9 @@ WEFT_INLINE void reduce_short_rows(const ReduceBlock& block) {
     }
     for (size_t i = 0; i < whole; i += kLanes) {
       WEFT_UNROLL
-      for (size_t r = 0; r < kFoldedTogether; ++r)
+      for (size_t r = 0; r < kFoldedTogether; ++r) {
         partial[r] = combine(partial[r], R::prepare(load(rows[r] + i), block));
+      }
     }
     float* totals = static_cast<float*>(block.totals) + first;
     store(totals, combine(load(totals, count), fold_each(partial, combine)), count);
@@ -181,7 +182,7 @@ void reduce_along(const ReduceBlock& given) {
   }
 }
 
-template <class R, size_t kVectors = kRare>
+template <class R, size_t kVectors = kOneLoop>
 constexpr ReduceKernelPair kReduction = {reduce_down<R, kVectors>, reduce_along<R>};
 
 // Sums and maxima of bytes are exact in any order, so they take a whole vector of bytes at a time. A partial result
@@ -258,8 +259,9 @@ void reduce_bytes_down(const ReduceBlock& given) {
       return joined * block.columns < 4 * kVectorBytes && joined * block.columns % kVectorBytes != 0;
     };
     while (joined * block.columns < kVectorBytes ||
-           (wastes_much() && block.rows > joined * BytePartial<R>::kMostVectors))
+           (wastes_much() && block.rows > joined * BytePartial<R>::kMostVectors)) {
       ++joined;
+    }
   }
   while (joined * block.columns >= kVectorBytes && block.rows >= joined) {
     const size_t rows = smaller(block.rows / joined, BytePartial<R>::kMostVectors), stride = joined * block.row_stride;
@@ -267,7 +269,7 @@ void reduce_bytes_down(const ReduceBlock& given) {
     block.rows -= rows * joined;
     if (block.rows != 0) block.input = advance<uint8_t>(block.input, rows * stride);
   }
-  if (block.rows != 0) reduce_down<R, kRare>(block);
+  if (block.rows != 0) reduce_down<R, kOneLoop>(block);
 }
 
 template <class R>
@@ -413,7 +415,7 @@ void arg_max_along(const ReduceBlock& given) {
 }  // namespace
 
 extern const ReduceKernels WEFT_EXPORTED(reduce) = {
-    .sum = kReduction<Sum<FloatReduction>, kLight>,
+    .sum = kReduction<Sum<FloatReduction>, kFourVectors>,
     .sum_of_squares = kReduction<FloatSquares>,
     .product = kReduction<Product>,
     .min = kReduction<FloatExtreme<false>>,

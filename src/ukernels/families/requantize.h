@@ -1,3 +1,4 @@
+// The end of every kernel that stores 8-bit codes, by the rule in ukernels/requantization.h.
 #pragma once
 
 #include "ukernels/requantization.h"

@@ -1,6 +1,5 @@
-#pragma once
-
 // What the pooling and resize families share.
+#pragma once
 
 #include "ukernels/rescaling.h"
 #include "ukernels/simd/simd.h"
@@ -25,7 +24,11 @@ WEFT_INLINE void store_codes(uint8_t* to, Bytes codes, size_t count, const Resca
   const Bytes min = Bytes{} + rescaling.min_code, max = Bytes{} + rescaling.max_code;
   codes = codes < min ? min : codes;
   codes = (codes > max ? max : codes) ^ rescaling.flip;
-  count >= kMost ? void(__builtin_memcpy(to, &codes, kMost)) : copy_few_bytes<kMost / 2>(to, &codes, count);
+  if (count >= kMost) {
+    __builtin_memcpy(to, &codes, kMost);
+  } else {
+    copy_few_bytes<kMost / 2>(to, &codes, count);
+  }
 }
 
 // The unsigned codes nearest to values that are given in steps of the output's scale.

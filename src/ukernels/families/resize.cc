@@ -36,7 +36,11 @@ void stretch(const StretchRun& given_run, const Rescaling& given_rescaling) {
         store(to + c, interpolate<Element>(load(first + c, count), load(second + c, count), weight));
       }
     };
-    spills ? step(0, kLanes) : for_each_overlapping<kLanes>(run.channels, step);
+    if (spills) {
+      step(0, kLanes);
+    } else {
+      for_each_overlapping<kLanes>(run.channels, step);
+    }
   }
 }
 

@@ -1,6 +1,5 @@
-#pragma once
-
 // A tile is an array [rows][vectors] that lives in registers.
+#pragma once
 
 #include "ukernels/simd/simd.h"
 

@@ -142,8 +142,9 @@ class MatrixPrefetcher {
     own_.keep_ahead_of(first_ + done);
     next_.fetch(done);
     for (; next_line_ < smaller(gapped_bytes_, done + kLinesAhead * stride_); next_line_ += stride_) {
-      for (size_t i = 0; i < smaller(line_bytes_, kMostLineBytes); i += kLineBytes)
+      for (size_t i = 0; i < smaller(line_bytes_, kMostLineBytes); i += kLineBytes) {
         prefetch_ahead(first_, next_line_ + i);
+      }
     }
   }
 
@@ -256,8 +257,9 @@ void add_combinations(const DirectProduct& given) {
     for (; column + kVectors * kLanes <= part.columns; column += kVectors * kLanes) {
       add_combination_columns<kVectors>(part, column, kLanes, prefetcher);
     }
-    for (; column < part.columns; column += kLanes)
+    for (; column < part.columns; column += kLanes) {
       add_combination_columns<1>(part, column, part.columns - column, prefetcher);
+    }
   }
 }
 

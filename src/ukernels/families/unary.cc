@@ -8,7 +8,7 @@ namespace {
 
 [[gnu::noinline]] void clamp_block(const ElementwiseBlock& block, const ElementwiseParams& params) {
   const Floats min = splat(params.min), max = splat(params.max);
-  map_unary<kLight, float, float>(block, [&](Floats x) WEFT_INLINE_LAMBDA { return clamp(x, min, max); });
+  map_unary<kFourVectors, float, float>(block, [&](Floats x) WEFT_INLINE_LAMBDA { return clamp(x, min, max); });
 }
 
 // Bounds on another unary operation are rare, so they get a pass of their own.
@@ -18,13 +18,13 @@ namespace {
               params);
 }
 
-template <Floats (*kFunction)(Floats), size_t kVectors = kRare>
+template <Floats (*kFunction)(Floats), size_t kVectors = kOneLoop>
 void unary(const ElementwiseBlock& block, const ElementwiseParams& params) {
   map_unary<kVectors, float, float>(block, [](Floats x) WEFT_INLINE_LAMBDA { return kFunction(x); });
   bound_output(block, params);
 }
 
-template <Floats (*kFunction)(Floats, Floats), size_t kVectors = kRare>
+template <Floats (*kFunction)(Floats, Floats), size_t kVectors = kOneLoop>
 void unary_with_alpha(const ElementwiseBlock& block, const ElementwiseParams& params) {
   const Floats alpha = splat(params.alpha);
   map_unary<kVectors, float, float>(block, [&](Floats x) WEFT_INLINE_LAMBDA { return kFunction(x, alpha); });
@@ -175,11 +175,11 @@ WEFT_INLINE Floats softplus(Floats x) {
 WEFT_INLINE Floats half_power(Floats x) { return x == -kInfinity ? splat(kInfinity) : square_root(x + 0.0F); }
 
 void small_power(const ElementwiseBlock& block, const ElementwiseParams& params) {
-  if (params.alpha == 0.5F) return unary<half_power, kCommon>(block, params);
-  if (params.alpha == 2) return unary<square, kCommon>(block, params);
+  if (params.alpha == 0.5F) return unary<half_power, kOneVector>(block, params);
+  if (params.alpha == 2) return unary<square, kOneVector>(block, params);
   const auto exponent = static_cast<size_t>(params.alpha);
   // In double precision, so that the result is rounded once.
-  map_unary<kCommon, float, float>(block, [&](Floats x) WEFT_INLINE_LAMBDA {
+  map_unary<kOneVector, float, float>(block, [&](Floats x) WEFT_INLINE_LAMBDA {
     const Doubles base = WEFT_TO_DOUBLES(x);
     Doubles product = base;
     for (size_t i = 1; i < exponent; ++i) product *= base;
@@ -208,10 +208,10 @@ void look_up_block(const ElementwiseBlock& given, const ElementwiseParams& param
 
 extern const UnaryKernels WEFT_EXPORTED(unary) = {
     .clamp = clamp_block,
-    .abs = unary<absolute, kCommon>,
-    .negate = unary<negate, kCommon>,
-    .square = unary<square, kCommon>,
-    .sqrt = unary<square_root, kCommon>,
+    .abs = unary<absolute, kOneVector>,
+    .negate = unary<negate, kOneVector>,
+    .square = unary<square, kOneVector>,
+    .sqrt = unary<square_root, kOneVector>,
     .rsqrt = unary<reciprocal_root>,
     .floor = unary<round_down>,
     .ceil = unary<round_up>,
@@ -219,17 +219,17 @@ extern const UnaryKernels WEFT_EXPORTED(unary) = {
     .truncate = unary<round_to_zero>,
     .sign = unary<sign>,
     .exp = activation<kExp>,
-    .log = unary<logarithm, kCommon>,
+    .log = unary<logarithm, kOneVector>,
     .sin = unary<sine<false>>,
     .cos = unary<sine<true>>,
     .tanh = activation<kTanh>,
     .sigmoid = activation<kSigmoid>,
     .elu = unary_with_alpha<elu>,
-    .leaky_relu = unary_with_alpha<leaky_relu, kLight>,
+    .leaky_relu = unary_with_alpha<leaky_relu, kFourVectors>,
     .gelu = activation<kGelu>,
     .gelu_tanh = activation<kGeluTanh>,
     .silu = activation<kSilu>,
-    .hard_swish = unary<hard_swish, kLight>,
+    .hard_swish = unary<hard_swish, kFourVectors>,
     .erf = unary<error_function>,
     .softplus = unary<softplus>,
     .tan = unary<tangent>,

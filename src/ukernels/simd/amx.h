@@ -1,6 +1,5 @@
-#pragma once
-
 // AMX-TILE, AMX-INT8 and AMX-BF16.
+#pragma once
 
 #include "ukernels/simd/avx512vnni.h"
 #ifndef WEFT_EMULATE_LEVELS

@@ -1,7 +1,6 @@
-#pragma once
-
 // The tile instructions that Weft uses. GCC 12's intrinsics do not tell the compiler which memory these touch.
 // test/ukernels/tile_model.h has the same functions in plain C++.
+#pragma once
 
 #include <cstddef>
 

@@ -1,6 +1,5 @@
-#pragma once
-
 // AMX as a matrix unit, over the TileInstructions that the including wrapper has defined.
+#pragma once
 
 #include "ukernels/simd/matrix_unit.h"
 

@@ -1,6 +1,5 @@
-#pragma once
-
 // Only floats fill 256 bits here, so this has just what the families that multiply floats need.
+#pragma once
 
 #include "ukernels/simd/avx_floats.h"
 

@@ -1,3 +1,4 @@
+// The wrapper for AVX2 with FMA and F16C. scalar.h has the contract.
 #pragma once
 
 #include "ukernels/simd/avx_floats.h"

@@ -1,6 +1,5 @@
-#pragma once
-
 // AVX-512 F, BW, DQ and VL.
+#pragma once
 
 // GCC 12 warns of the undefined vectors within its own intrinsics.
 #pragma GCC diagnostic push

@@ -1,6 +1,5 @@
-#pragma once
-
 // The bf16 dot products of AVX-512, in the place of a matrix unit.
+#pragma once
 
 #include "ukernels/simd/avx512vnni.h"
 #include "ukernels/simd/matrix_unit.h"

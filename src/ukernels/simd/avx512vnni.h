@@ -1,3 +1,4 @@
+// The wrapper for AVX-512 with its byte dot products.
 #pragma once
 
 #include "ukernels/simd/avx512.h"

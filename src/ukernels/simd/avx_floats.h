@@ -1,6 +1,5 @@
-#pragma once
-
 // What the avx and avx2 wrappers share.
+#pragma once
 
 #include <immintrin.h>
 

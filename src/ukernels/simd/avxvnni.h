@@ -1,3 +1,4 @@
+// The wrapper for AVX2 with byte dot products, as on Alder Lake.
 #pragma once
 
 #include "ukernels/simd/avx2.h"

@@ -1,3 +1,4 @@
+// The wrapper for AArch64 with the int8 matrix multiply.
 #pragma once
 
 #include "ukernels/simd/neondot.h"

@@ -1,7 +1,6 @@
-#pragma once
-
 // The loops over rows that elementwise kernels and reductions share. A kernel names its element types and gives a
 // function on vectors.
+#pragma once
 
 #include "ukernels/elementwise.h"
 #include "ukernels/simd/simd.h"
@@ -50,7 +49,11 @@ WEFT_INLINE void store_elements(T* to, Vector x, size_t count) {
   if constexpr (kFillsVector<T>) {
     store(to, x, count);
   } else if constexpr (sizeof(T) == 1) {
-    count >= kLanes ? void(__builtin_memcpy(to, &x, kLanes)) : copy_few_bytes<kLanes / 2>(to, &x, count);
+    if (count >= kLanes) {
+      __builtin_memcpy(to, &x, kLanes);
+    } else {
+      copy_few_bytes<kLanes / 2>(to, &x, count);
+    }
   } else {
     uint16_t few[kLanes];
     uint16_t* halves = count >= kLanes ? advance<uint16_t>(to, 0) : few;
@@ -107,8 +110,12 @@ WEFT_INLINE auto stored_form(const Function& function, Vector a, Ints b = Ints{}
   }
 }
 
-// How many vectors the main loop takes at once. A rare operation has one loop for whole and partial vectors alike.
-constexpr size_t kRare = 0, kCommon = 1, kLight = 4;
+// How many vectors a row's main loop takes at once, which trades code size for speed:
+//
+//   kOneLoop       One loop for whole and partial vectors alike. For rare operations.
+//   kOneVector     A loop of whole vectors, then the rest.
+//   kFourVectors   Unrolled. For operations so cheap that the loop's own cost would show.
+constexpr size_t kOneLoop = 0, kOneVector = 1, kFourVectors = 4;
 
 // One input's part of a row. A repeated element is spread over a small buffer, where a zero mask keeps the reads.
 template <class T>
@@ -136,20 +143,20 @@ WEFT_INLINE void map_row(Out* y, size_t columns, const Function& function, Mappe
     store_elements(y + i, stored_form<Out>(function, function(load_elements(x.at(i), count)...)), count);
   };
   size_t i = 0;
-  if constexpr (kVectors == kLight) {
-    for (; i + kLight * kStep <= columns; i += kLight * kStep) {
-      decltype(function(load_elements(x.data, kStep)...)) results[kLight];
+  if constexpr (kVectors == kFourVectors) {
+    for (; i + kFourVectors * kStep <= columns; i += kFourVectors * kStep) {
+      decltype(function(load_elements(x.data, kStep)...)) results[kFourVectors];
       WEFT_UNROLL
-      for (size_t v = 0; v < kLight; ++v) results[v] = function(load_elements(x.at(i) + v * kStep, kStep)...);
+      for (size_t v = 0; v < kFourVectors; ++v) results[v] = function(load_elements(x.at(i) + v * kStep, kStep)...);
       if constexpr (sizeof(Out) == 1) {
         store(y + i, stored_form<Out>(function, results[0], results[1], results[2], results[3]));
       } else {
         WEFT_UNROLL
-        for (size_t v = 0; v < kLight; ++v) store_elements(y + i + v * kStep, results[v], kStep);
+        for (size_t v = 0; v < kFourVectors; ++v) store_elements(y + i + v * kStep, results[v], kStep);
       }
     }
   }
-  if constexpr (kVectors == kRare) {
+  if constexpr (kVectors == kOneLoop) {
     for (; i < columns; i += kStep) map_vector(i, columns - i);
   } else {
     for (i = opaque(i); i + kStep <= columns; i += kStep) map_vector(i, kStep);
@@ -169,7 +176,7 @@ WEFT_INLINE void map_unary(const ElementwiseBlock& given, const Function& functi
 template <size_t kVectors, class Out, class In, class Function>
 WEFT_INLINE void map_binary(const ElementwiseBlock& given, const Function& function) {
   const ElementwiseBlock block = given;
-  In a[larger(kVectors, kCommon) * kLanesOf<In>], b[larger(kVectors, kCommon) * kLanesOf<In>];
+  In a[larger(kVectors, kOneVector) * kLanesOf<In>], b[larger(kVectors, kOneVector) * kLanesOf<In>];
   for (size_t row = 0; row < block.rows; ++row) {
     map_row<kVectors>(advance<Out>(block.output, row * block.output_stride), block.columns, function,
                       mapped_row(block.inputs[0], row, a), mapped_row(block.inputs[1], row, b));
@@ -181,11 +188,11 @@ template <class Vector, class Combine, class Lanes>
 WEFT_INLINE auto fold_row(size_t length, Vector identity, const Combine& combine, const Lanes& lanes) {
   Vector result = identity;
   size_t i = 0;
-  if (length >= kLight * kLanes) {
-    Vector partial[kLight] = {identity, identity, identity, identity};
-    for (; i + kLight * kLanes <= length; i += kLight * kLanes) {
+  if (length >= kFourVectors * kLanes) {
+    Vector partial[kFourVectors] = {identity, identity, identity, identity};
+    for (; i + kFourVectors * kLanes <= length; i += kFourVectors * kLanes) {
       WEFT_UNROLL
-      for (size_t v = 0; v < kLight; ++v) partial[v] = combine(partial[v], lanes(i + v * kLanes, kLanes));
+      for (size_t v = 0; v < kFourVectors; ++v) partial[v] = combine(partial[v], lanes(i + v * kLanes, kLanes));
     }
     result = combine(combine(partial[0], partial[1]), combine(partial[2], partial[3]));
   }

@@ -1,6 +1,5 @@
-#pragma once
-
 // Elementary functions on vectors. All of them keep NaN.
+#pragma once
 
 #include "ukernels/simd/simd.h"
 
@@ -177,7 +176,8 @@ using Doubles = double __attribute__((vector_size(2 * kVectorBytes)));
 template <class Function>
 WEFT_INLINE Floats patch_lanes(Floats y, Ints rare, Function function) {
   if (!any(rare)) return y;
-  _Pragma("GCC unroll 1") for (size_t i = 0; i < kLanes; ++i) {
+  WEFT_NO_UNROLL
+  for (size_t i = 0; i < kLanes; ++i) {
     if (rare[i]) y[i] = function(i);
   }
   return y;

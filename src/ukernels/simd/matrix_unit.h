@@ -1,5 +1,3 @@
-#pragma once
-
 // What a matrix unit is asked to do. A wrapper that has one defines WEFT_SIMD_MATRIX, and
 //
 //   class MatrixUnit {                 // Holds the unit while it lives, and then leaves it as the host had it.
@@ -11,6 +9,7 @@
 //   };
 //
 // The depth is counted in words of 32 bits: four bytes, two bf16 numbers or one float.
+#pragma once
 
 #include <cstddef>
 #include <cstdint>

@@ -1,3 +1,4 @@
+// The wrapper for any AArch64 processor. scalar.h has the contract.
 #pragma once
 
 #include "ukernels/simd/neon_common.h"

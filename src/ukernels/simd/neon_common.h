@@ -1,6 +1,5 @@
-#pragma once
-
 // What the 32-bit and 64-bit NEON wrappers share.
+#pragma once
 
 #include <arm_neon.h>
 

@@ -1,3 +1,4 @@
+// The wrapper for AArch64 with byte dot products.
 #pragma once
 
 #include "ukernels/simd/neon.h"

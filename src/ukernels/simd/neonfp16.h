@@ -1,3 +1,4 @@
+// The wrapper for AArch64 with fp16 arithmetic.
 #pragma once
 
 #include "ukernels/simd/neon.h"

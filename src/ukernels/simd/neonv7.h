@@ -1,6 +1,5 @@
-#pragma once
-
 // NEON on 32-bit Arm, as far back as the Cortex-A8 and A9: no fused multiply-add, rounding, division or 16-bit floats.
+#pragma once
 
 #include "ukernels/simd/neon_common.h"
 

@@ -1,6 +1,5 @@
-#pragma once
-
 // Sums of integer products, each from the best instructions that the wrapper offers. All are modulo 2^32.
+#pragma once
 
 #include "ukernels/simd/simd.h"
 

@@ -1,6 +1,5 @@
-#pragma once
-
 // WebAssembly's relaxed SIMD: single instructions of the processor, where engines would otherwise need several.
+#pragma once
 
 #include "ukernels/simd/wasm.h"
 

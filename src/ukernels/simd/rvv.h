@@ -1,7 +1,6 @@
-#pragma once
-
 // RISC-V's vector extension, through Clang's own operations on vectors. One of these is a pair of registers of the
 // least length that the extension allows, so the code runs at any length.
+#pragma once
 
 #if !defined(__riscv_vector) || !defined(__clang__)
 #error "Only Clang turns vectors of a fixed length into RISC-V's"

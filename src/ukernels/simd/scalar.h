@@ -1,6 +1,5 @@
-#pragma once
-
 // The portable level. It has no intrinsics, and it states the contract that every other wrapper follows.
+#pragma once
 
 #define WEFT_VECTOR_BYTES 16
 #include "ukernels/simd/types.h"

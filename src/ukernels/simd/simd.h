@@ -1,10 +1,9 @@
-#pragma once
-
 // What a kernel includes: the wrapper of the level being compiled, and operations derived from it.
 //
 // Code compiled for a level may use instructions that the processor lacks, so none of it may reach other files through
 // the linker. Hence: only unnamed namespaces, no standard-library functions, no inline functions from other folders
 // and no dynamic initialisers. A family exports one constant, WEFT_EXPORTED(name).
+#pragma once
 
 #include WEFT_SIMD_WRAPPER
 
@@ -70,7 +69,11 @@ WEFT_INLINE Ints load(const int32_t* from, size_t count) {
 
 template <class Element, class Vector>
 requires(sizeof(Element) == 4) WEFT_INLINE void store(Element* to, Vector x, size_t count) {
-  count >= kLanes ? store(to, x) : store_first(to, bits_as<Floats>(x), count);
+  if (count >= kLanes) {
+    store(to, x);
+  } else {
+    store_first(to, bits_as<Floats>(x), count);
+  }
 }
 
 template <class Narrow>
@@ -87,7 +90,11 @@ template <class Narrow>
 requires(sizeof(Narrow) == 1) WEFT_INLINE void store_narrowed(Narrow* to, Ints x, size_t count = kLanes) {
   constexpr uint8_t kShift = Narrow(-1) > 0 ? 128 : 0;
   const Bytes bytes = narrow_to_bytes(x - kShift, Ints{}, Ints{}, Ints{}) ^ kShift;
-  count >= kLanes ? void(__builtin_memcpy(to, &bytes, kLanes)) : copy_few_bytes<kLanes / 2>(to, &bytes, count);
+  if (count >= kLanes) {
+    __builtin_memcpy(to, &bytes, kLanes);
+  } else {
+    copy_few_bytes<kLanes / 2>(to, &bytes, count);
+  }
 }
 
 WEFT_INLINE Floats to_floats(Ints x) { return __builtin_convertvector(x, Floats); }
@@ -114,7 +121,11 @@ WEFT_INLINE Halves load(const Half* from, size_t count) {
   return count >= kLanesOf<Half> ? load_as<Halves>(from) : load_bytes<Halves>(from, count * sizeof(Half));
 }
 WEFT_INLINE void store(Half* to, Halves x, size_t count) {
-  count >= kLanesOf<Half> ? store(to, x) : store_bytes(to, x, count * sizeof(Half));
+  if (count >= kLanesOf<Half>) {
+    store(to, x);
+  } else {
+    store_bytes(to, x, count * sizeof(Half));
+  }
 }
 WEFT_INLINE Halves clamp(Halves x, Halves min, Halves max) { return at_most(at_least(x, min), max); }
 #endif
@@ -166,8 +177,9 @@ WEFT_INLINE Vector fold_each(const Vector (&parts)[kFoldedTogether], Combine com
   };
   Vector folded = merge(merge(parts[0], parts[1], 1), merge(parts[2], parts[3], 1), 2);
   WEFT_UNROLL
-  for (size_t distance = kFoldedTogether; distance < kLanes; distance *= 2)
+  for (size_t distance = kFoldedTogether; distance < kLanes; distance *= 2) {
     folded = combine(folded, swap_lanes(folded, distance));
+  }
   return folded;
 }
 

@@ -1,6 +1,5 @@
-#pragma once
-
 // WebAssembly's SIMD, whose results are the same in every engine.
+#pragma once
 
 #include "ukernels/simd/wasm.h"
 

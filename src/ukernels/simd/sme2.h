@@ -1,7 +1,6 @@
-#pragma once
-
 // The outer products of the Scalable Matrix Extension, as a matrix unit, at any vector length. Streaming mode lasts for
 // one statement of assembly, so no compiled code runs in it, and the compiler need not know of it.
+#pragma once
 
 #include "ukernels/simd/matrix_unit.h"
 #include "ukernels/simd/neondot.h"

@@ -1,6 +1,5 @@
-#pragma once
-
 // What the sse2 and sse41 wrappers share.
+#pragma once
 
 #include <emmintrin.h>
 

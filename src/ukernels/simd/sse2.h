@@ -1,3 +1,4 @@
+// The wrapper for any x86-64 processor: sse.h, and stand-ins for what SSE4.1 adds.
 #pragma once
 
 #include "ukernels/simd/sse.h"

@@ -1,3 +1,4 @@
+// The wrapper for SSE4.1: sse.h, with instructions that round and widen.
 #pragma once
 
 #include <smmintrin.h>

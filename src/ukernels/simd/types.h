@@ -1,7 +1,6 @@
-#pragma once
-
 // A level's wrapper defines WEFT_VECTOR_BYTES and includes this. The types are the compiler's own vectors, so
 // arithmetic, comparison, `mask ? a : b` and indexing need no wrapping.
+#pragma once
 
 #include <cstddef>
 #include <cstdint>
@@ -17,6 +16,7 @@
 // GCC keeps an array of vectors in memory unless every loop over it is unrolled early.
 #define WEFT_UNROLL _Pragma("GCC unroll 32")
 #endif
+#define WEFT_NO_UNROLL _Pragma("GCC unroll 1")
 
 namespace weft {
 namespace {

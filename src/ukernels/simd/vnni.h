@@ -1,6 +1,5 @@
-#pragma once
-
 // VNNI at either width. Its wrappers define WEFT_VNNI(name), the intrinsic for an instruction, and include this.
+#pragma once
 
 namespace weft {
 namespace {

@@ -1,6 +1,5 @@
-#pragma once
-
 // What the two WebAssembly wrappers share. The engine maps it to SSE or NEON, and sixteen registers suit both.
+#pragma once
 
 #include <wasm_simd128.h>
 
