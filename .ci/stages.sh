@@ -249,6 +249,12 @@ stage_timing() {
   check_behaviour no_spinning_between_frames more_threads_than_cores open_sizes_are_as_fast_as_fixed cached_start
 }
 
+stage_scaling() {
+  install_packages time
+  build_release weft_program
+  run_checks bench/scaling.py --weft build/weft
+}
+
 # This stage and the next download models.
 stage_onnx_models() {
   use_package
@@ -276,6 +282,13 @@ stage_wheel() {
   .ci/check_wheel.sh
 }
 
+stage_released() {
+  install_packages git pkg-config
+  use_package
+  build_release weft_xnnpack weft_tflite
+  .ci/check_released.sh
+}
+
 stage_clang() {
   install_packages clang libbenchmark-dev libomp-dev
   build_preset clang
@@ -287,6 +300,32 @@ stage_threads() {
   install_packages clang libclang-rt-dev
   build_preset thread weft_subgraph_test
   WEFT_TEST_SCALE=0.2 run_tests build-thread --tests-regex '^subgraph$'
+}
+
+# Each corpus for WEFT_FUZZ_SECONDS. A finding is left in build-fuzz/findings.
+stage_fuzz() {
+  install_packages clang libclang-rt-dev
+  build_preset fuzz weft_{api,cache,metadata,model,npy,tflite}_fuzzer
+  mkdir -p build-fuzz/findings
+  local pair grown
+  for pair in api:api cache:cache metadata:metadata model:onnx model:tflite model:container npy:npy tflite:tflite; do
+    grown=build-fuzz/corpus/${pair#*:}
+    mkdir -p "$grown"
+    echo "-- The target ${pair%:*} on the corpus ${pair#*:}"
+    # The entropic schedule spends most of a short run on its own sums.
+    ASAN_OPTIONS=allocator_may_return_null=1 "build-fuzz/weft_${pair%:*}_fuzzer" -seed=1 -entropic=0 -verbosity=0 \
+      -max_total_time="${WEFT_FUZZ_SECONDS:-10}" -timeout=60 -artifact_prefix=build-fuzz/findings/ \
+      "$grown" "test/fuzz/corpus/${pair#*:}"
+  done
+}
+
+stage_coverage() {
+  use_python
+  build_preset coverage
+  find build-coverage -name '*.gcda' -delete
+  WEFT_TEST_SCALE=0.3 run_tests build-coverage
+  gcovr -j "$(nproc)" --filter src/ --merge-mode-functions=merge-use-line-min --gcov-ignore-parse-errors=all \
+    --fail-under-line=93 --txt=build-coverage/report.txt --print-summary build-coverage
 }
 
 stage_long() {
