@@ -18,6 +18,7 @@ struct Error : std::runtime_error {
 
 // The core's WEFT_OUT_OF_MEMORY. It is no Error, since those who catch one take it for a verdict on the model.
 struct OutOfMemory : std::bad_alloc {
+  // NOLINTNEXTLINE(bugprone-throw-keyword-missing)
   explicit OutOfMemory(const std::string& cause) : reason(cause) {}
   const char* what() const noexcept override { return reason.what(); }
 
