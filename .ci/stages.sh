@@ -87,9 +87,9 @@ use_package() {
   export PYTHONPATH=$root/build/python WEFT_BUILD=$root/build
 }
 
-# run_pytest FOLDER
+# run_pytest FOLDER [OPTION...]
 run_pytest() {
-  pytest --quiet --tb=short -p no:cacheprovider "$1" |
+  pytest --quiet --tb=short -p no:cacheprovider "$@" |
     awk '{ print; fflush(); last = $0 }
          function count(word) { return match(last, "[0-9]+ " word) ? substr(last, RSTART, RLENGTH) + 0 : 0 }
          END { printf "%d passed, %d failed, %d skipped\n", count("passed"), count("failed") + count("error"),
@@ -319,13 +319,21 @@ stage_fuzz() {
   done
 }
 
+# The readers' rules are tested from Python, against their formats' own engines.
 stage_coverage() {
   use_python
-  build_preset coverage
+  configure --preset coverage -DWEFT_BUILD_PYTHON=ON -DPython_EXECUTABLE="$root/build-venv/bin/python"
+  build build-coverage
   find build-coverage -name '*.gcda' -delete
-  WEFT_TEST_SCALE=0.3 run_tests build-coverage
-  gcovr -j "$(nproc)" --filter src/ --merge-mode-functions=merge-use-line-min --gcov-ignore-parse-errors=all \
-    --fail-under-line=93 --txt=build-coverage/report.txt --print-summary build-coverage
+  export PYTHONPATH=$root/build-coverage/python WEFT_BUILD=$root/build-coverage WEFT_TEST_SCALE=0.3
+  run_tests build-coverage
+  run_pytest test/python --ignore test/python/test_limits.py # Its caps on time are for an optimised build.
+  run_pytest test/delegate
+  run_pytest test/provider
+  run_checks bench/check_onnx.py --package nodes
+  check_models --package wrong refused
+  gcovr -j "$(nproc)" --filter src/ --merge-lines --merge-mode-functions=merge-use-line-min \
+    --gcov-ignore-parse-errors=all --fail-under-line=93 --txt=build-coverage/report.txt --print-summary build-coverage
 }
 
 stage_long() {

@@ -191,12 +191,11 @@ void select_reference(const Evaluation& e) {
   }
 }
 
+// Each of the two families has a hundred numbers.
 bool register_elementwise_references() {
-  for (int op = WEFT_OP_ABS; op <= WEFT_OP_LOGICAL_NOT; ++op) (void)ReferenceFor({weft_op(op)}, elementwise_reference);
-  for (int op = WEFT_OP_ADD; op <= WEFT_OP_LOGICAL_OR; ++op) (void)ReferenceFor({weft_op(op)}, elementwise_reference);
-  for (int op = WEFT_OP_ERF; op <= WEFT_OP_BITWISE_NOT; ++op) (void)ReferenceFor({weft_op(op)}, elementwise_reference);
-  for (int op = WEFT_OP_FLOOR_MODULO; op <= WEFT_OP_SHIFT_RIGHT; ++op) {
-    (void)ReferenceFor({weft_op(op)}, elementwise_reference);
+  for (int op = WEFT_OP_ABS; op < WEFT_OP_ADD + 100; ++op) {
+    const bool has_its_own = op == WEFT_OP_CONVERT || op == WEFT_OP_CAST || op == WEFT_OP_SELECT;
+    if (!has_its_own) (void)ReferenceFor({weft_op(op)}, elementwise_reference);
   }
   return true;
 }
