@@ -328,7 +328,7 @@ stage_coverage() {
   export PYTHONPATH=$root/build-coverage/python WEFT_BUILD=$root/build-coverage WEFT_TEST_SCALE=0.3
   run_tests build-coverage
   run_pytest test/python --ignore test/python/test_limits.py # Its caps on time are for an optimised build.
-  run_pytest test/delegate
+  run_pytest test/delegate --ignore test/delegate/test_manual.py # It links without the counters' library.
   run_pytest test/provider
   run_checks bench/check_onnx.py --package nodes
   check_models --package wrong refused
