@@ -17,8 +17,9 @@ import numpy as np
 import onnx
 
 FACTOR = 10
-# The larger job leaves the caches that the smaller one fits in. Quadratic growth would be 100.
-MOST_GROWTH = 2.5 * FACTOR
+# An item costs up to three times as much once a job has left the caches, and no more in still larger jobs. Quadratic
+# growth would be 100.
+MOST_GROWTH = 4 * FACTOR
 CHANNELS, HEADS, HEAD_SIZE = 16, 4, 64
 
 
