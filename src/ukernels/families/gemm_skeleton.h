@@ -78,6 +78,8 @@ struct Gemm {
   // A core that runs two threads decodes half as much for each, and then the loop's own instructions count.
   static constexpr bool kUnrolled = requires { requires Step::kUnrolled; };
   static constexpr size_t kUnrolledSteps = 4;
+  // With more, a tile that is narrower than a panel is a function of its own.
+  static constexpr size_t kMostRowsInLine = 6;
   static constexpr size_t kStepsPerPrefetch = [] {
     if constexpr (requires { Step::kStepsPerPrefetch; }) return Step::kStepsPerPrefetch;
     return size_t{kUnrolled && kVectorBytes < 64 ? 2 : 1};
@@ -275,6 +277,14 @@ struct Gemm {
     }
   }
 
+  // Within strips(), GCC takes this tile for rare and leaves no registers for the pointers to so many rows.
+  template <size_t kRows>
+  [[gnu::noinline]] static Prefetcher tall_last_tile(const GemmBlock& block, size_t row, size_t column,
+                                                     const char* panel, Prefetcher prefetcher) {
+    last_tile<kRows, kPanelVectors - 1>(block, row, column, panel, prefetcher);
+    return prefetcher;
+  }
+
   // One row waits for memory if the weights are many, so it reads them as one run. Returns the columns that it took.
   WEFT_INLINE static size_t stream_panels(const GemmBlock& block, size_t row) {
     // A narrow panel has too few sums in flight to keep up with the second-level cache.
@@ -310,7 +320,11 @@ struct Gemm {
       for (; column + kPanelColumns - kLanes < block.columns; column += kPanelColumns, panel += block.panel_bytes) {
         tile<kRows, kPanelVectors>(block, row, column, panel, prefetcher);
       }
-      last_tile<kRows, kPanelVectors - 1>(block, row, column, panel, prefetcher);
+      if constexpr (kRows > kMostRowsInLine && kPanelVectors > 1) {
+        if (column < block.columns) prefetcher = tall_last_tile<kRows>(block, row, column, panel, prefetcher);
+      } else {
+        last_tile<kRows, kPanelVectors - 1>(block, row, column, panel, prefetcher);
+      }
     }
     shared = prefetcher;
   }
