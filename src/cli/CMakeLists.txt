@@ -29,19 +29,18 @@ target_link_libraries(weft_cli PUBLIC weft_client
 target_compile_options(weft_cli PRIVATE $<$<CONFIG:Release>:-O1>)
 set_source_files_properties(bench.cc command_line.cc PROPERTIES COMPILE_OPTIONS ${gnu}-O0 SKIP_UNITY_BUILD_INCLUSION ON)
 
-# The resource makes Windows give and take the program's arguments and paths in UTF-8.
+# This code takes arguments and paths in UTF-8, which Windows gives only to a program that has the resource.
 if(WIN32)
-  enable_language(RC)
-  set(utf8_resource ${CMAKE_CURRENT_SOURCE_DIR}/utf8.rc)
+  target_sources(weft_cli INTERFACE utf8.rc)
 endif()
 
-add_executable(weft_program main.cc ${utf8_resource})
+add_executable(weft_program main.cc)
 weft_configure(weft_program)
 set_target_properties(weft_program PROPERTIES OUTPUT_NAME weft)
 target_link_libraries(weft_program PRIVATE weft_cli)
 
 if(WEFT_BUILD_TESTS)
   weft_add_test_program(cli weft_cli weft_tflite_schema weft_metadata_schema weft::minizip weft::nlohmann_json)
-  target_sources(weft_cli_test PRIVATE ${PROJECT_SOURCE_DIR}/test/tflite/model_builder.cc ${utf8_resource})
+  target_sources(weft_cli_test PRIVATE ${PROJECT_SOURCE_DIR}/test/tflite/model_builder.cc)
   target_compile_definitions(weft_cli_test PRIVATE WEFT_TEST_IMAGES="${PROJECT_SOURCE_DIR}/test/cli/images")
 endif()
