@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <ostream>
 
@@ -44,7 +45,13 @@ void bench_command(const Arguments& arguments, std::ostream& out) {
   std::vector<Array> copies = arguments.profile ? inputs : std::vector<Array>();
 
   const Stopwatch creating;
-  engine->set_inputs(std::move(inputs));
+  try {
+    engine->set_inputs(std::move(inputs));
+  } catch (const Error& error) {
+    const bool guessed = arguments.inputs.empty() && std::ranges::any_of(ports, &Port::has_unknown_size);
+    if (!guessed) throw;
+    throw Error(format("%s. Open sizes count as 1 unless --shape gives them", error.what()));
+  }
   const double create_ms = creating.ms();
   const Timing timing = time_invokes(*engine, arguments.seconds);
   const weft_runtime_info info = engine->plan().totals;

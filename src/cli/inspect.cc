@@ -33,8 +33,6 @@ std::string plan_table(std::span<const weft_operator_profile> operators) {
   return table("rrrlll", rows);
 }
 
-bool has_unknown_size(const Port& port) { return port.open_axes != 0 || port.shape.rank == WEFT_UNKNOWN_RANK; }
-
 std::string plan_text(client::Model& model, const client::Signature& signature) {
   std::vector<weft_model_input> inputs;
   for (const Port& port : signature.inputs) inputs.push_back({port.shape});
@@ -42,7 +40,7 @@ std::string plan_text(client::Model& model, const client::Signature& signature) 
   try {
     outputs = model.prepare(signature, inputs);
   } catch (const Error& error) {
-    if (std::ranges::none_of(signature.inputs, has_unknown_size)) throw;
+    if (std::ranges::none_of(signature.inputs, &Port::has_unknown_size)) throw;
     return "A plan needs the open sizes, which --shape gives: " + printable(error.what()) + "\n";
   }
   const weft_model_profile profile = model.profile();

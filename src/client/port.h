@@ -30,6 +30,7 @@ struct Port {
   std::string unsupported_type;  // The file's name for a type that no array holds. `element` then means nothing.
 
   bool is_open(size_t axis) const { return open_axes >> axis & 1; }
+  bool has_unknown_size() const { return open_axes != 0 || shape.rank == WEFT_UNKNOWN_RANK; }
   double real_value(double stored) const;
   double stored_value(double real) const;
   std::string description() const;  // Such as "int8 [?, 10] (scale 0.5, zero point -3)".

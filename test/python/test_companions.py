@@ -13,6 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import files
 import weft_inference as weft
+from onnx_graphs import parse
 
 
 @pytest.fixture
@@ -54,6 +55,13 @@ def test_program_times_a_given_shape_and_keeps_a_cache(program, tmp_path):
     words = ["--shape", "x=7,3", "--seconds", "0", "--json", "--cache", tmp_path / "cache"]
     assert json.loads(program("bench", files.dense(floats(4000, 3)), *words))["multiply_adds"] == 7 * 4000 * 3
     assert sum(file.stat().st_size for file in (tmp_path / "cache").iterdir()) >= 4000 * 3 * 4
+
+
+def test_program_says_how_to_time_a_model_that_needs_larger_sizes(program):
+    model = parse("pool (float[1, 1, H, W] x) => (y) { y = MaxPool<kernel_shape = [2, 2]>(x) }").SerializeToString()
+    assert "unless --shape gives them" in program("bench", model, status=1)
+    assert "unless --shape" not in program("bench", model, "--shape", "1,1,1,1", status=1)
+    program("bench", model, "--shape", "1,1,4,4", "--seconds", "0")
 
 
 @pytest.mark.parametrize("open_batch", [False, True])
