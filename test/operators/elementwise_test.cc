@@ -7,9 +7,6 @@
 namespace weft::test {
 namespace {
 
-constexpr weft_type kElementTypes[] = {WEFT_F32,  WEFT_F16, WEFT_BF16, WEFT_I32, WEFT_I64,  WEFT_I8,  WEFT_U8,
-                                       WEFT_BOOL, WEFT_QI8, WEFT_QU8,  WEFT_I16, WEFT_QI16, WEFT_QI32};
-
 // Shapes that broadcast together. Some are long and narrow, and some are longer than a staged piece.
 std::vector<Dims> broadcasting_dims(size_t count, Random& random) {
   Dims whole = random.dims(random.between(0, 6), 3);
@@ -27,7 +24,7 @@ std::vector<Dims> broadcasting_dims(size_t count, Random& random) {
 
 TestGraph random_binary(weft_op op, weft_type type, Random& random, double spread = 2) {
   const std::vector<Dims> dims = broadcasting_dims(2, random);
-  const bool logical = op >= WEFT_OP_EQUAL && op <= WEFT_OP_LOGICAL_OR;
+  const bool logical = gives_bools(op);
   return single_node({.op = op, .bounds = logical ? weft_bounds{} : random.bounds(spread)},
                      {random.tensor(dims[0], type, spread), random.tensor(dims[1], related_type(type, random), spread)},
                      random.encoding(logical ? WEFT_BOOL : related_type(type, random), 2 * spread));
@@ -128,7 +125,7 @@ TEST(Binary, TakesEveryPairOfSpecialValues) {
   for (int number = WEFT_OP_ADD; number <= WEFT_OP_GREATER_EQUAL; ++number) {
     const auto op = static_cast<weft_op>(number);
     SCOPED_TRACE(weft_op_name(op));
-    const auto result = [&](weft_type type) { return Tensor{op >= WEFT_OP_EQUAL ? WEFT_BOOL : type}; };
+    const auto result = [&](weft_type type) { return Tensor{gives_bools(op) ? WEFT_BOOL : type}; };
     expect_matches_reference(single_node({.op = op}, all_pairs(floats), result(WEFT_F32)), kExact);
     if (op == WEFT_OP_COPY_SIGN || op == WEFT_OP_PRELU || op == WEFT_OP_POWER) continue;
     for (const weft_type type : {WEFT_I32, WEFT_I64}) {
@@ -212,10 +209,10 @@ TEST(Convert, MatchesBetweenAllTypes) {
   Random random(1);
   const Tensor special = vector_of({0.5, 1.5, -2.5, 65519, 65520, 1e-7, 0x1p31, -0x1p31, 0x1p63, kInf, -kInf, kNan});
   for (const weft_op op : {WEFT_OP_CONVERT, WEFT_OP_CAST}) {
-    for (const weft_type to : kElementTypes) {
+    for (const weft_type to : element_types()) {
       if (op == WEFT_OP_CONVERT && to == WEFT_BOOL) continue;
       std::vector<Tensor> inputs{special, extreme_integers(WEFT_I32), extreme_integers(WEFT_I64)};
-      for (const weft_type from : kElementTypes) {
+      for (const weft_type from : element_types()) {
         inputs.push_back(random.tensor({random.between(1, 700)}, from, 300));
         inputs.push_back(random.tensor({random.between(1, 40)}, from, 3));
       }

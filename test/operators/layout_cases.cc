@@ -89,8 +89,7 @@ TestGraph with_known_input(TestGraph graph, const std::vector<double>& values, w
 }
 
 Tensor movable_tensor(Random& random, const Dims& dims) {
-  const weft_type type = random.pick(
-      {WEFT_F32, WEFT_F16, WEFT_BF16, WEFT_I32, WEFT_I64, WEFT_I64, WEFT_I8, WEFT_U8, WEFT_BOOL, WEFT_QI8, WEFT_QU8});
+  const weft_type type = any_type(random);
   return random.tensor(dims, type, type == WEFT_I32 || type == WEFT_I64 ? 2e9 : 120);
 }
 

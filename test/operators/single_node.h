@@ -3,21 +3,17 @@
 
 #include <limits>
 
-#include "support/expect.h"
+#include "operators/layout_cases.h"
+#include "support/operations.h"
 #include "support/parameters.h"
 
 namespace weft::test {
 
 constexpr double kInf = std::numeric_limits<double>::infinity(), kNan = std::numeric_limits<double>::quiet_NaN();
 
-// A graph of one node whose operands are all external.
+// A node_graph with one output, which is of floats by default.
 inline TestGraph single_node(const weft_node& node, const std::vector<Tensor>& inputs, const Tensor& encoding = {}) {
-  TestGraph graph;
-  std::vector<weft_id> ids;
-  ids.reserve(inputs.size());
-  for (const Tensor& input : inputs) ids.push_back(graph.input(input));
-  graph.output(graph.add(node, ids, encoding));
-  return graph;
+  return node_graph(node, inputs, {encoding});
 }
 
 inline Tensor vector_of(const std::vector<double>& values, const Tensor& encoding = {}) {

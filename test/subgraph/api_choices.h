@@ -45,61 +45,88 @@ class ApiChoices {
   }
 
   void damage(weft_tensor& tensor) {
-    switch (below(8)) {
-      case 0: tensor.type = static_cast<weft_type>(below(WEFT_QU4 + 2)); break;
-      case 1: tensor.role = static_cast<weft_role>(below(WEFT_STATE + 2)); break;
+    switch (below(11)) {
+      case 0: tensor.type = static_cast<weft_type>(enumerator(all_types().size())); break;
+      case 1: tensor.role = static_cast<weft_role>(enumerator(WEFT_STATE + 1)); break;
       case 2: tensor.quantization.scale = real(); break;
       case 3: tensor.quantization.zero_point = static_cast<int32_t>(count()); break;
       case 4: *pick({&tensor.quantization.axis, &tensor.quantization.block_size}) = pick({0, 1, 3, 32}); break;
+      case 5: tensor.open_axes = one_in(4) ? UINT32_MAX : below(16); break;
+      case 6: tensor.exclusive = true; break;
       default: tensor.shape = shape_like(tensor.shape);
     }
   }
 
   // Changes one parameter, mostly one that the operation reads.
   void damage(weft_node& node) {
-    const size_t side = below(2), axis = below(WEFT_MAX_RANK);
-    weft_window& window = node.window;
-    switch (one_in(3) ? below(12) : node.op / 100) {
+    switch (below(12)) {
       case 0: node.op = one_in(16) ? weft_op{node.op + 1} : operation(); break;
-      case 1:
-      case 2: node.bounds = {true, -real(), real()}; break;
-      case 3: *pick({&node.axes, &node.dims}) = list(); break;
-      case 4: *pick({&node.alpha, &node.beta, &node.epsilon, &node.pad.value, &node.attention.scale}) = real(); break;
-      case 5:
-      case 6:
-        pick({window.size, window.stride, window.dilation, window.pad_before, window.pad_after, window.adjustment,
-              node.resize.size})[side] = count();
-        break;
-      case 7:
-        if (node.op == WEFT_OP_SLICE) pick({node.slice.begin, node.slice.end, node.slice.stride})[axis] = position();
-        pick({node.pad.before, node.pad.after})[axis] = count();
-        node.axis = static_cast<int32_t>(node.dims.values[axis] = position());
-        break;
-      case 8:
-        *pick({&node.suppression.iou_threshold, &node.suppression.score_threshold, &node.proposals.min_size,
-               &node.proposals.image_size[side], &node.proposals.anchor_stride[side]}) = real();
-        break;
-      case 9:
-        *pick({&node.groups, &node.batch_dims, &node.block_size, &node.proposals.candidates,
-               &node.suppression.max_boxes}) = count();
-        break;
-      case 10:
-        *pick({&window.ceil_mode, &node.transpose_a, &node.transpose_b, &node.dequantize_filter, &node.keep_dims,
-               &node.fine_input, &node.one_input_range, &node.zero_keeps_size, &node.attention.causal,
-               &node.proposals.nchw}) ^= true;
-        break;
-      default:
-        window.padding = static_cast<weft_padding>(enumerator(2));
-        node.pad.mode = static_cast<weft_pad_mode>(enumerator(3));
-        node.resize.sampling = static_cast<weft_sampling>(enumerator(3));
-        node.slice.count = below(8);
+      case 1: damage_count(node); break;
+      case 2: flip_flag(node); break;
+      case 3: damage_modes(node); break;
+      case 4: damage_for(family_of(operation()), node); break;
+      default: damage_for(family_of(node.op), node);
     }
   }
 
  private:
+  void damage_for(Family family, weft_node& node) {
+    const size_t side = below(2), axis = below(WEFT_MAX_RANK);
+    weft_window& window = node.window;
+    switch (family) {
+      case Family::kReduction:
+        *pick({&node.axes, &node.dims}) = list();
+        node.axis = static_cast<int32_t>(position());
+        break;
+      case Family::kNormalization:
+        *pick({&node.alpha, &node.beta, &node.epsilon, &node.pad.value, &node.attention.scale}) = real();
+        break;
+      case Family::kProduct:
+      case Family::kResampling:
+        pick({window.size, window.stride, window.dilation, window.pad_before, window.pad_after, window.adjustment,
+              node.resize.size})[side] = count();
+        break;
+      case Family::kMovement:
+        if (node.op == WEFT_OP_SLICE) pick({node.slice.begin, node.slice.end, node.slice.stride})[axis] = position();
+        pick({node.pad.before, node.pad.after})[axis] = count();
+        node.dims.values[axis] = position();
+        node.axis = static_cast<int32_t>(node.dims.values[axis]);
+        break;
+      case Family::kDetection:
+        *pick({&node.suppression.iou_threshold, &node.suppression.score_threshold, &node.suppression.soft_sigma,
+               &node.proposals.min_size, &node.proposals.image_size[side], &node.proposals.anchor_stride[side]}) =
+            real();
+        break;
+      default: node.bounds = {true, -real(), real()};
+    }
+  }
+
+  void damage_count(weft_node& node) {
+    *pick({&node.groups, &node.batch_dims, &node.block_size, &node.count, &node.attention.window,
+           &node.proposals.candidates, &node.suppression.max_boxes}) = count();
+  }
+
+  void flip_flag(weft_node& node) {
+    *pick({&node.window.ceil_mode, &node.transpose_a, &node.transpose_b, &node.dequantize_filter, &node.keep_dims,
+           &node.fine_input, &node.one_input_range, &node.zero_keeps_size, &node.interleaved, &node.attention.causal,
+           &node.proposals.nchw, &node.wrap, &node.reverse, &node.exclusive, &node.negative_indices,
+           &node.reset_first}) ^= true;
+  }
+
+  void damage_modes(weft_node& node) {
+    node.window.padding = static_cast<weft_padding>(enumerator(WEFT_PADDING_SAME + 1));
+    node.pad.mode = static_cast<weft_pad_mode>(enumerator(WEFT_PAD_WRAP + 1));
+    node.resize.sampling = static_cast<weft_sampling>(enumerator(WEFT_SAMPLING_PLAIN + 1));
+    node.combine = static_cast<weft_combine>(enumerator(WEFT_COMBINE_MAXIMUM + 1));
+    node.slice.count = below(WEFT_MAX_RANK + 2);
+  }
+
   uint32_t next() { return exhausted() ? 0 : bytes_[position_++]; }
 
-  int enumerator(size_t count) { return one_in(16) ? -1 : static_cast<int>(below(count)); }
+  // Now and then just outside the enumeration.
+  int enumerator(size_t count) {
+    return one_in(16) ? pick({-1, static_cast<int>(count)}) : static_cast<int>(below(count));
+  }
   size_t dimension() {
     return one_in(6) ? pick<size_t>({0, 0, 0, 67, 600, 1 << 16, INT32_MAX, SIZE_MAX})
                      : pick<size_t>({1, 2, 3, 4, 8, 17});
@@ -107,7 +134,7 @@ class ApiChoices {
   weft_shape shape() {
     weft_shape shape{one_in(2) ? below(WEFT_MAX_RANK + 1) : 4};
     for (size_t& size : shape.dims) size = dimension();
-    if (one_in(8)) shape.rank = pick<size_t>({7, WEFT_UNKNOWN_RANK, WEFT_UNKNOWN_RANK});
+    if (one_in(8)) shape.rank = pick<size_t>({WEFT_MAX_RANK + 1, WEFT_UNKNOWN_RANK, WEFT_UNKNOWN_RANK});
     return shape;
   }
   uint32_t count() { return one_in(3) ? pick<uint32_t>({40, 1 << 16, 1 << 24, INT32_MAX, UINT32_MAX}) : below(5); }
@@ -116,7 +143,7 @@ class ApiChoices {
   }
   float real() { return pick({0.0F, 0.5F, 1.0F, -1.0F, 1e-40F, 1e-30F, 1e30F, 3e38F, INFINITY, NAN}); }
   weft_list list() {
-    weft_list list{one_in(8) ? below(8) : below(3)};
+    weft_list list{one_in(8) ? below(WEFT_MAX_RANK + 2) : below(3)};
     for (size_t i = 0; i < std::min<size_t>(list.count, WEFT_MAX_RANK); ++i) list.values[i] = position();
     return list;
   }

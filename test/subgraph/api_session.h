@@ -52,7 +52,10 @@ class ApiSession {
     Dims filled = x.dims;
     std::ranges::replace(filled, 0, 1);
     if (count_of(filled) > kMostOperandBytes / 8) return std::nullopt;
-    if (x.is_quantized()) x.scale = now.quantization.scale, x.zero_point = now.quantization.zero_point;
+    if (x.is_quantized()) {
+      x.scale = now.quantization.scale;
+      x.zero_point = now.quantization.zero_point;
+    }
     return suits(op, x) ? std::optional(x) : std::nullopt;
   }
 
@@ -90,11 +93,13 @@ class ApiSession {
 
   weft_runtime_options options() {
     return {.max_isa = choose_.one_in(4) ? "scalar" : nullptr,
-            .disabled_optimizations = choose_.one_in(4) ? static_cast<uint32_t>(choose_.below(8)) : 0,
+            .disabled_optimizations = choose_.one_in(4) ? choose_.below(2 * WEFT_OPTIMIZE_ALGEBRA) : 0,
             .profile = choose_.one_in(2),
             .scheduler = {launch_inline, nullptr, 1 + choose_.below(3)},
             .allocator = kModestAllocator,
-            .workspace = choose_.one_in(2) ? workspace_ : nullptr};
+            .workspace = choose_.one_in(2) ? workspace_ : nullptr,
+            .fp16_arithmetic = choose_.one_in(4),
+            .precision = choose_.pick({WEFT_PRECISION_FP32, WEFT_PRECISION_BF16, WEFT_PRECISION_BF16X3})};
   }
 
   void create() {
@@ -109,10 +114,17 @@ class ApiSession {
     succeeded(weft_reshape_input(runtime_.get(), id, &shape));
   }
 
+  void pin() {
+    const weft_id id = choose_.below(tensors_.size() + 1);
+    const void* data = nullptr;
+    succeeded(choose_.one_in(2) ? weft_pin_shape(defined_.subgraph.get(), id, choose_.below(16))
+                                : weft_pin_values(defined_.subgraph.get(), id, &data, nullptr));
+  }
+
   void disturb() {
     const weft_runtime_options chosen = options();
     weft_runtime* made = nullptr;
-    switch (choose_.below(8)) {
+    switch (choose_.below(10)) {
       case 0: succeeded(weft_release_workspace(workspace_)); break;
       case 1: succeeded(weft_acquire_workspace(workspace_)); break;
       case 2: succeeded(weft_cancel_runtime(runtime_.get())); break;
@@ -123,6 +135,8 @@ class ApiSession {
         succeeded(weft_wait_runtime(runtime_.get(), WEFT_WAIT_FOREVER));
         break;
       case 6: runtime_.reset(); break;
+      case 7:
+      case 8: pin(); break;
       default:
         if (succeeded(weft_clone_runtime(runtime_.get(), &chosen, &made))) runtime_.reset(made);
     }

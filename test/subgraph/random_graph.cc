@@ -81,7 +81,8 @@ class GraphGrower {
   // An operand of a new node: an earlier tensor in its place, or the operand itself, at times behind a node.
   weft_id operand_for(weft_op op, const TestGraph::Entry& entry) {
     const Tensor& wanted = entry.tensor;
-    const bool any_scale = op / 100 == 2, filter = op / 100 == 5 && entry.role == WEFT_CONSTANT;
+    const bool any_scale = family_of(op) == Family::kBinary;
+    const bool filter = family_of(op) == Family::kProduct && entry.role == WEFT_CONSTANT;
     if (entry.role == WEFT_INPUT && (any_scale || (wanted.type != WEFT_I32 && wanted.type != WEFT_I64))) {
       const weft_id earlier = choose([&](const Tensor& value) {
         return value.dims == wanted.dims && value.type == wanted.type &&

@@ -66,14 +66,14 @@ std::optional<Tolerance> tolerance_for(const Evaluation& e, size_t results) {
   }
   double largest = 1;
   for (const Tensor* input : e.inputs) {
-    const bool bias = e.node.op / 100 == 5 && input && input->type == WEFT_I32;
+    const bool bias = family_of(e.node.op) == Family::kProduct && input && input->type == WEFT_I32;
     if (!input || bias) continue;
     if (!is_tame(*input)) return std::nullopt;
     for (size_t i = 0, size = input->is_float() ? input->size() : 0; i < size; ++i) {
       largest = std::max(largest, std::abs(input->get(i)));
     }
   }
-  return Tolerance{(e.node.op / 100 < 3 ? 3e-6 : 2e-4) * largest, 2e-5};
+  return Tolerance{(is_elementwise(e.node.op) ? 3e-6 : 2e-4) * largest, 2e-5};
 }
 
 class GraphCheck {
@@ -224,7 +224,10 @@ class GraphCheck {
     std::vector<Tensor> got, wanted;
     Evaluation evaluation{.node = operation.node, .multiplies_shorts = multiplies_shorts(options_.max_isa)};
     for (const weft_id id : operation.inputs) evaluation.inputs.push_back(id == WEFT_NO_ID ? nullptr : &values_[id]);
-    for (const weft_id id : operation.outputs) got.push_back(values_[id]), wanted.push_back(graph_.tensors[id].tensor);
+    for (const weft_id id : operation.outputs) {
+      got.push_back(values_[id]);
+      wanted.push_back(graph_.tensors[id].tensor);
+    }
     for (Tensor& tensor : wanted) evaluation.outputs.push_back(&tensor);
     const std::optional<Tolerance> tolerance = tolerance_for(evaluation, got[0].size());
     if (!tolerance) return;
@@ -276,7 +279,9 @@ TEST(RandomGraphs, MatchTheReferenceThroughReshapes) {
   for (const weft_op op : all_operations()) {
     EXPECT_TRUE(operations.contains(op)) << weft_op_name(op) << " was never compared";
   }
-  EXPECT_EQ(types.size(), WEFT_QU4 + 1U);
+  for (const weft_type type : all_types()) {
+    EXPECT_TRUE(types.contains(type)) << weft_type_name(type) << " was never compared";
+  }
   EXPECT_GT(reshapes, graphs);
 }
 

@@ -6,28 +6,57 @@ namespace weft::test {
 namespace {
 
 bool suits_type(weft_op op, const Tensor& x) {
-  const bool real = x.is_float() || x.is_quantized(), whole = x.is_integer();
-  if (is_among(op, {WEFT_OP_LOGICAL_NOT, WEFT_OP_LOGICAL_AND, WEFT_OP_LOGICAL_OR})) return x.type == WEFT_BOOL;
-  if (op == WEFT_OP_BITWISE_NOT || (op >= WEFT_OP_BITWISE_AND && op <= WEFT_OP_SHIFT_RIGHT)) return whole;
-  if ((op >= WEFT_OP_ATTENTION && op <= WEFT_OP_LSTM) ||
-      is_among(op, {WEFT_OP_FOURIER_TRANSFORM, WEFT_OP_GROUP_NORM})) {
-    return x.is_float();
+  const bool real = x.is_float() || x.type == WEFT_QI8 || x.type == WEFT_QU8;
+  const bool number = real || x.is_integer();
+  switch (op) {
+    case WEFT_OP_CONVERT:
+    case WEFT_OP_CAST:
+    case WEFT_OP_SELECT:
+    case WEFT_OP_RESIZE_NEAREST_2D: return true;
+    case WEFT_OP_LOGICAL_NOT:
+    case WEFT_OP_LOGICAL_AND:
+    case WEFT_OP_LOGICAL_OR: return x.type == WEFT_BOOL;
+    case WEFT_OP_BITWISE_NOT:
+    case WEFT_OP_BITWISE_AND:
+    case WEFT_OP_BITWISE_OR:
+    case WEFT_OP_BITWISE_XOR:
+    case WEFT_OP_SHIFT_LEFT:
+    case WEFT_OP_SHIFT_RIGHT: return x.is_integer();
+    case WEFT_OP_ABS:
+    case WEFT_OP_NEGATE:
+    case WEFT_OP_SQUARE:
+    case WEFT_OP_SIGN:
+    case WEFT_OP_CLAMP: return number;
+    case WEFT_OP_COPY_SIGN:
+    case WEFT_OP_PRELU:
+    case WEFT_OP_ATAN2: return real;
+    case WEFT_OP_REDUCE_MIN:
+    case WEFT_OP_REDUCE_MAX:
+    case WEFT_OP_NONZERO: return number || x.type == WEFT_BOOL;
+    case WEFT_OP_CUMULATIVE_SUM:
+    case WEFT_OP_CUMULATIVE_PRODUCT: return x.is_float() || x.type == WEFT_I32 || x.type == WEFT_I64;
+    case WEFT_OP_FOURIER_TRANSFORM:
+    case WEFT_OP_GROUP_NORM:
+    case WEFT_OP_ATTENTION:
+    case WEFT_OP_ROTARY_EMBEDDING:
+    case WEFT_OP_ROTATE_PAIRS:
+    case WEFT_OP_RNN:
+    case WEFT_OP_GRU:
+    case WEFT_OP_LSTM: return x.is_float();
+    default: break;
   }
-  if (is_among(op, {WEFT_OP_CUMULATIVE_SUM, WEFT_OP_CUMULATIVE_PRODUCT})) {
-    return x.is_float() || (whole && x.element_bytes() >= 4);
+  switch (family_of(op)) {
+    case Family::kBinary: return number || (gives_bools(op) && x.type == WEFT_BOOL);
+    case Family::kReduction: return number;
+    case Family::kMovement: return true;
+    case Family::kCustom: return x.type == WEFT_F32;
+    default: return real;
   }
-  if (is_among(op, {WEFT_OP_ARG_MIN, WEFT_OP_ARG_MAX, WEFT_OP_TOP_K})) return x.type != WEFT_BOOL;
-  if (is_among(op, {WEFT_OP_REDUCE_MIN, WEFT_OP_REDUCE_MAX}) && x.type == WEFT_BOOL) return true;
-  if (op == WEFT_OP_CUSTOM) return x.type == WEFT_F32;
-  return real || op / 100 == 7 || (op >= WEFT_OP_EQUAL && op <= WEFT_OP_SELECT) ||
-         is_among(op, {WEFT_OP_CONVERT, WEFT_OP_CAST, WEFT_OP_RESIZE_NEAREST_2D, WEFT_OP_NONZERO}) ||
-         (whole && is_among(op, {WEFT_OP_ABS, WEFT_OP_NEGATE, WEFT_OP_SQUARE, WEFT_OP_SIGN, WEFT_OP_CLAMP})) ||
-         (whole && op / 100 > 1 && op / 100 < 4 && !is_among(op, {WEFT_OP_COPY_SIGN, WEFT_OP_PRELU, WEFT_OP_ATAN2}));
 }
 
 bool suits_shape(weft_op op, const Dims& dims) {
   const size_t rank = dims.size(), count = count_of(dims);
-  if (count == 0) return op / 100 < 3 || is_among(op, {WEFT_OP_COPY, WEFT_OP_CONCATENATE, WEFT_OP_PAD});
+  if (count == 0) return is_elementwise(op) || is_among(op, {WEFT_OP_COPY, WEFT_OP_CONCATENATE, WEFT_OP_PAD});
   switch (op) {
     case WEFT_OP_CONVOLUTION_2D:
     case WEFT_OP_DEPTHWISE_CONVOLUTION_2D:
@@ -60,21 +89,41 @@ bool suits_shape(weft_op op, const Dims& dims) {
     case WEFT_OP_GATHER: return rank >= 1;
     case WEFT_OP_NON_MAX_SUPPRESSION: return rank == 1 && count <= 500;
     case WEFT_OP_REGION_PROPOSALS: return rank == 4 && count <= 2000;
-    default: return op / 100 == 6 ? rank == 4 : op / 100 != 4 || rank >= 1;
+    default: break;
   }
+  if (family_of(op) == Family::kResampling) return rank == 4;
+  return family_of(op) != Family::kNormalization || rank >= 1;
+}
+
+template <class Enum>
+std::vector<Enum> named_values(const char* (*name_of)(Enum)) {
+  constexpr int kPastEveryValue = 2000;
+  std::vector<Enum> named;
+  for (int value = 0; value < kPastEveryValue; ++value) {
+    if (name_of(Enum{value}) != std::string_view("unknown")) named.push_back(Enum{value});
+  }
+  return named;
 }
 
 }  // namespace
 
 const std::vector<weft_op>& all_operations() {
-  static const std::vector<weft_op> all = [] {
-    std::vector<weft_op> named;
-    for (int op = 0; op < 2000; ++op) {
-      if (weft_op_name(weft_op{op}) != std::string_view("unknown")) named.push_back(weft_op{op});
-    }
-    return named;
-  }();
+  static const std::vector<weft_op> all = named_values(weft_op_name);
   return all;
+}
+
+const std::vector<weft_type>& all_types() {
+  static const std::vector<weft_type> all = named_values(weft_type_name);
+  return all;
+}
+
+const std::vector<weft_type>& element_types() {
+  static const std::vector<weft_type> whole = [] {
+    std::vector<weft_type> types = all_types();
+    std::erase_if(types, shares_bytes);
+    return types;
+  }();
+  return whole;
 }
 
 bool suits(weft_op op, const Tensor& x) { return suits_type(op, x) && suits_shape(op, x.dims); }

@@ -1,6 +1,15 @@
 #include "support/random.h"
 
 namespace weft::test {
+namespace {
+
+// Half the number of codes, for the types of up to a byte.
+int steps_from_zero(weft_type type) {
+  if (type == WEFT_QI2 || type == WEFT_QU2) return 2;
+  return shares_bytes(type) ? 8 : 128;
+}
+
+}  // namespace
 
 uint64_t Random::bits() {
   // SplitMix64.
@@ -19,7 +28,7 @@ Dims Random::dims(size_t rank, uint32_t most) {
 Tensor Random::encoding(weft_type type, double spread) {
   Tensor tensor{type};
   if (tensor.is_quantized()) {
-    tensor.scale = static_cast<float>(real(0.7, 1.4) * spread / (shares_bytes(type) ? 8 : 128));
+    tensor.scale = static_cast<float>(real(0.7, 1.4) * spread / steps_from_zero(type));
   }
   if (type == WEFT_QI8 || type == WEFT_QU8) {
     tensor.zero_point =
@@ -29,7 +38,7 @@ Tensor Random::encoding(weft_type type, double spread) {
     tensor.scale *= type == WEFT_QI16 ? 0x1p-12F : 0x1p-28F;
     tensor.zero_point = pick({0, 0, -300});
   }
-  if (type == WEFT_QU4) tensor.zero_point = 8;
+  if (type == WEFT_QU4 || type == WEFT_QU2) tensor.zero_point = steps_from_zero(type);
   return tensor;
 }
 

@@ -1,4 +1,4 @@
-// Seeded numbers, shapes and tensors, and the loop over seeds.
+// Seeded numbers, shapes and tensors.
 #pragma once
 
 #include <initializer_list>

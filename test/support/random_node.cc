@@ -43,16 +43,16 @@ class NodeMaker {
         inputs_{graph_.input(x)} {}
 
   TestGraph make() {
-    switch (op_ / 100) {
-      case 1: unary(); break;
-      case 2: binary(); break;
-      case 3: reduction_or_scan(); break;
-      case 4: normalization(); break;
-      case 5: multiplying(); break;
-      case 6: resampling(); break;
-      case 7: movement(); break;
-      case 8: detection(); break;
-      default: node_.custom = {infer_reversal, run_reversal};
+    switch (family_of(op_)) {
+      case Family::kUnary: unary(); break;
+      case Family::kBinary: binary(); break;
+      case Family::kReduction: reduction_or_scan(); break;
+      case Family::kNormalization: normalization(); break;
+      case Family::kProduct: multiplying(); break;
+      case Family::kResampling: resampling(); break;
+      case Family::kMovement: movement(); break;
+      case Family::kDetection: detection(); break;
+      case Family::kCustom: node_.custom = {infer_reversal, run_reversal};
     }
     if (!graph_.operations.empty()) return graph_;
     if (outputs_.empty()) outputs_ = {x_};
@@ -111,11 +111,13 @@ class NodeMaker {
   }
 
   void binary() {
-    if (op_ == WEFT_OP_SELECT) operand(random_.tensor(broadcasting_to(dims_), WEFT_BOOL));
-    if (op_ == WEFT_OP_SELECT) std::swap(inputs_[0], inputs_[1]);
+    if (op_ == WEFT_OP_SELECT) {
+      operand(random_.tensor(broadcasting_to(dims_), WEFT_BOOL));
+      std::swap(inputs_[0], inputs_[1]);
+    }
     operand(related(broadcasting_to(widened(dims_))));
     if (random_.one_in(3)) std::swap(inputs_.back(), inputs_[inputs_.size() - 2]);
-    bounded_output(op_ >= WEFT_OP_EQUAL && op_ < WEFT_OP_SELECT ? Tensor{WEFT_BOOL} : related_encoding());
+    bounded_output(gives_bools(op_) ? Tensor{WEFT_BOOL} : related_encoding());
   }
 
   void reduction_or_scan() {
@@ -191,12 +193,16 @@ class NodeMaker {
       outputs_ = {{x_.element_bytes() >= 4 && random_.one_in(2) ? WEFT_I32 : WEFT_U8}};
     } else if (is_among(op_, {WEFT_OP_GATHER_ELEMENTS, WEFT_OP_SCATTER_ELEMENTS, WEFT_OP_SCATTER_ND})) {
       addressing();
+    } else if (is_among(op_, {WEFT_OP_GATHER, WEFT_OP_GATHER_ND, WEFT_OP_UPDATE_SLICE})) {
+      indexing();
+    } else if (is_among(op_, {WEFT_OP_CONCATENATE, WEFT_OP_STACK})) {
+      join();
+    } else if (is_among(op_, {WEFT_OP_SPLIT, WEFT_OP_UNSTACK})) {
+      divide();
+    } else if (op_ == WEFT_OP_PAD) {
+      pad();
     } else {
-      if (op_ < WEFT_OP_CONCATENATE || op_ >= WEFT_OP_DEPTH_TO_SPACE) {
-        rearrangement();
-      } else {
-        assembly();
-      }
+      rearrangement();
     }
   }
 
@@ -255,7 +261,7 @@ class NodeMaker {
     Dims filter{outputs, channels};
     if (op_ == WEFT_OP_FULLY_CONNECTED) {
       if ((node_.transpose_b = random_.one_in(3))) std::swap(filter[0], filter[1]);
-      if (random_.one_in(4)) type = random_.pick({WEFT_QI4, WEFT_QU4});
+      if (random_.one_in(4)) type = random_.pick({WEFT_QI4, WEFT_QU4, WEFT_QI2, WEFT_QU2});
     } else {
       weft_window& window = node_.window = pooling_window_for(random_, dims_);
       if (random_.one_in(2)) {
@@ -296,6 +302,7 @@ class NodeMaker {
       operand_or_none(one_index(3));
     } else {
       node_.attention = {random_.pick({0.0F, 0.4F}), random_.one_in(2), random_.one_in(2)};
+      if (node_.attention.causal && random_.one_in(3)) node_.attention.window = random_.between(1, 8);
       Dims keys = dims_, scores = dims_;
       keys[last - 2] /= divisor_of(keys[last - 2]);
       scores[last] = keys[last - 1] = random_.between(1, 14);
@@ -353,21 +360,11 @@ class NodeMaker {
     if (op_ == WEFT_OP_SPACE_TO_DEPTH) node_.block_size = divisor_of(std::gcd(dims_[1], dims_[2]));
   }
 
-  void assembly() {
-    if (op_ == WEFT_OP_PAD) {
-      node_ = random_pad(random_, dims_);
-      // As before a convolution.
-      if (rank_ == 4 && random_.one_in(2)) node_.pad = {{0, random_.between(0, 2), 1}, {0, 1, random_.between(0, 2)}};
-      if (random_.one_in(4)) operand(random_.fill(x_, {}));
-    } else if (op_ <= WEFT_OP_UNSTACK) {
-      if (is_among(op_, {WEFT_OP_CONCATENATE, WEFT_OP_STACK})) {
-        join();
-      } else {
-        divide();
-      }
-    } else {
-      indexing();
-    }
+  void pad() {
+    node_ = random_pad(random_, dims_);
+    // As before a convolution.
+    if (rank_ == 4 && random_.one_in(2)) node_.pad = {{0, random_.between(0, 2), 1}, {0, 1, random_.between(0, 2)}};
+    if (random_.one_in(4)) operand(random_.fill(x_, {}));
   }
 
   void join() {
