@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs and packs build/, then builds and runs C programs against Weft in three ways, outside the checkout.
+# Installs and packs build/, then runs a model through each way of getting Weft, outside the checkout.
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/../scripts/common.sh"
 
@@ -7,7 +7,8 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
 mkdir consumer
-cp "$root"/test/package/* "$root"/examples/convolution.c "$root"/test/fuzz/corpus/tflite/float.tflite consumer
+cp "$root"/test/package/* "$root"/examples/{convolution.c,model.c,example.h} consumer
+cp "$root"/test/fuzz/corpus/tflite/float.tflite consumer
 
 # run_consumer BUILD_FOLDER CMAKE_OPTION...
 run_consumer() {
@@ -22,9 +23,13 @@ mkdir prefix
 tar -xf packages/weft-*.tar.gz -C prefix --strip-components=1
 prefix/bin/weft --version
 [[ -f prefix/lib/libweft_litert.so && -f prefix/lib/libweft_ort.so && ! -e prefix/include/xnnpack.h ]]
-[[ $(dpkg --contents packages/weft_*.deb) == *usr/include/weft.h* ]]
 [[ $(nm --defined-only --extern-only prefix/lib/libweft.a) != *" xnn_"* ]]
 run_consumer installed -DCMAKE_PREFIX_PATH="$work/prefix"
+
+echo "-- The Debian package, unpacked"
+dpkg --extract packages/weft_*.deb debian
+[[ -f debian/usr/include/weft.h ]]
+debian/usr/bin/weft bench consumer/float.tflite --seconds 0
 
 echo "-- cmake --install, with pkg-config and a C compiler"
 cmake --install "$root/build" --prefix "$work/local" >/dev/null

@@ -8,6 +8,7 @@
 #include <fstream>
 #include <thread>
 
+#include "support/scratch_folder.h"
 #include "weft.h"
 
 namespace weft {
@@ -16,9 +17,6 @@ namespace {
 // A folder that stands for a machine's /proc and /sys.
 class LinuxProcessors : public testing::Test {
  protected:
-  void SetUp() override { ASSERT_NE(mkdtemp(root_.data()), nullptr); }
-  void TearDown() override { std::filesystem::remove_all(root_); }
-
   void write(const std::string& path, const std::string& contents) const {
     std::filesystem::create_directories(std::filesystem::path(root_ + path).parent_path());
     std::ofstream(root_ + path) << contents << '\n';
@@ -27,7 +25,8 @@ class LinuxProcessors : public testing::Test {
   size_t big_among(std::vector<size_t> processors) const { return os::count_big_processors(root_, processors); }
 
  private:
-  std::string root_ = testing::TempDir() + "weft_cgroup_XXXXXX";
+  test::ScratchFolder folder_;
+  std::string root_ = folder_.path("root");
 };
 
 TEST_F(LinuxProcessors, IsTheLeastOfAllAncestorsInVersion2) {

@@ -58,12 +58,6 @@ void add_any_product(TestGraph& graph, Random& random, const weft_node& node, co
                          random.encoding(result, 4)));
 }
 
-size_t weight_bytes_of(const TestGraph& graph) {
-  weft_runtime_info info;
-  require_ok(weft_get_runtime_info(create_runtime(graph).get(), &info));
-  return info.weight_bytes;
-}
-
 TEST(EncodedFilter, ServesFullyConnectedNodes) {
   for_each_seed(400, [](Random& random) {
     const size_t block = random.pick({0, 0, 0, 0, 16, 32, 32, 48, 64, 256, 10});
@@ -107,7 +101,7 @@ TEST(EncodedFilter, StaysNarrowForOneRowAndForMany) {
         TestGraph graph;
         graph.output(graph.add(kDense, {graph.input(random.tensor({rows, 2048}, input)),
                                         graph.constant(Tensor{type}.resize({64, 2048}))}));
-        return weight_bytes_of(graph);
+        return info_of(graph).weight_bytes;
       };
       EXPECT_LT(bytes_for(1), 1.05 * 64 * 2048 * bits / 8) << weft_type_name(type);
       EXPECT_EQ(bytes_for(128), bytes_for(1)) << weft_type_name(type);
@@ -233,7 +227,7 @@ TEST(EncodedTable, IsGatheredWithoutBeingExpanded) {
     direct.output(direct.add(gather, {direct.constant(table), direct.input(indices)}, result));
     for (const TestGraph* graph : {&converted, &direct}) {
       EXPECT_TRUE(outputs_match(run(*graph), converted.reference_outputs(), {0, 1e-7}));
-      EXPECT_LE(weight_bytes_of(*graph), std::max<size_t>(table.bytes.size(), 256));
+      EXPECT_LE(info_of(*graph).weight_bytes, std::max<size_t>(table.bytes.size(), 256));
     }
   });
 }

@@ -114,9 +114,7 @@ TEST(UpdateSlice, RunsInPlaceOnAnInternalValue) {
   const weft_id update = graph.input(random.tensor({2, 3})), start = graph.input(make_tensor({2}, {5, 6}, {WEFT_I32}));
   graph.output(graph.add({.op = WEFT_OP_NEGATE}, {graph.add({.op = WEFT_OP_UPDATE_SLICE}, {x, update, start})}));
   expect_matches_reference(graph, kExact);
-  weft_runtime_info info;
-  require_ok(weft_get_runtime_info(create_runtime(graph).get(), &info));
-  EXPECT_LT(info.workspace_bytes, 2 * sizeof(float) * 64 * 64);
+  EXPECT_LT(info_of(graph).workspace_bytes, 2 * sizeof(float) * 64 * 64);
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-# A user's project, in C alone. .ci/check_package.sh copies it out of the checkout, with an example and a model.
+# A user's project, in C alone. .ci/check_package.sh copies it out of the checkout, with examples and a model.
 cmake_minimum_required(VERSION 3.21)
 project(consumer C)
 

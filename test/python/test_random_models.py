@@ -1,6 +1,7 @@
 """Random whole models, in both formats and through every way into Weft, against LiteRT and ONNX Runtime."""
 
 import os
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
 import onnxruntime
 import pytest
@@ -31,16 +32,28 @@ def litert_run(file, on_weft=False):
     return Engine(file, NO_DELEGATES, experimental_delegates=delegates).run
 
 
+def host_results(open_in_host, file, feeds):
+    return [open_in_host(file)(feed) for feed in feeds]
+
+
+def reference_results(open_in_host, file, feeds, seed):
+    """LiteRT's own kernels crash on a few of these models. Those are compared with their twins in ONNX."""
+    with ProcessPoolExecutor(1) as child:
+        try:
+            return child.submit(host_results, open_in_host, file, feeds).result()
+        except BrokenExecutor:
+            return host_results(onnxruntime_run, *random_program(Onnx(), seed))
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize(("dialect", "open_in_host"), [(Onnx, onnxruntime_run), (Tflite, litert_run)])
 def test_a_random_model_gives_the_hosts_results(dialect, open_in_host, seed, tmp_path):
     file, feeds = random_program(dialect(), seed)
+    references = reference_results(open_in_host, file, feeds, seed)
     model, plugin = weft.Model(file, threads=1 + seed % 2), open_in_host(file, on_weft=True)
-    for feed in feeds:
-        wanted = open_in_host(file)(feed)
+    for feed, wanted in zip(feeds, references, strict=True):
         assert_same(model.run(feed).values(), wanted, TOLERANCE)
         assert_same(plugin(feed), wanted, TOLERANCE)
-
     (tmp_path / "model").write_bytes(file)
     unoptimised = run_file(tmp_path / "model", feeds[-1], "--no-rewrites", "--no-winograd", "--no-chains")
     assert_same(model.run(feeds[-1]).values(), unoptimised, TOLERANCE)

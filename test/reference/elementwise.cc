@@ -187,7 +187,15 @@ void select_reference(const Evaluation& e) {
   for (size_t n = 0, size = y.size(); n < size; ++n) {
     const Dims index = y.index(n);
     const Tensor& chosen = e.input(condition.code(condition.broadcast_offset(index)) ? 1 : 2);
-    convert_element(e, chosen, chosen.broadcast_offset(index), n);
+    const size_t i = chosen.broadcast_offset(index);
+    // Wide codes would lose bits on their way through fp32.
+    const bool same_codes =
+        y.is_quantized() && chosen.type == y.type && chosen.scale == y.scale && chosen.zero_point == y.zero_point;
+    if (same_codes && !e.node.bounds.enabled) {
+      e.output().set_code(n, chosen.code(i));
+    } else {
+      convert_element(e, chosen, i, n);
+    }
   }
 }
 

@@ -12,8 +12,8 @@ struct Evaluation {
   const weft_node& node;
   std::vector<const Tensor*> inputs;  // Null where one is left out.
   std::vector<Tensor*> outputs;
-  bool multiplies_shorts =
-      false;  // The level has no dot product of bytes, which decides how floats meet 8-bit weights.
+  // The level has no dot product of bytes, which decides how floats meet 8-bit weights.
+  bool multiplies_shorts = false;
 
   bool has_input(size_t i) const { return i < inputs.size() && inputs[i]; }
   const Tensor& input(size_t i) const { return *inputs.at(i); }

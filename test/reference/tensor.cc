@@ -102,8 +102,9 @@ void Tensor::set_code(size_t i, int64_t code) {
   if (const size_t bits = narrow_bits(type)) {
     const size_t at = bit_position(*this, i);
     const int64_t mask = (1 << bits) - 1, least = least_narrow_code(type);
-    bytes.at(at / 8) = (bytes.at(at / 8) & ~(mask << at % 8)) | (std::clamp(code, least, least + mask) & mask)
-                                                                    << at % 8;
+    const int64_t stored = std::clamp(code, least, least + mask) & mask;
+    uint8_t& byte = bytes.at(at / 8);
+    byte = (byte & ~(mask << at % 8)) | stored << at % 8;
     return;
   }
   switch (type) {

@@ -120,7 +120,7 @@ TEST(ChangingShapes, AnUnknownRankWaitsForReshape) {
 
 void expect_operator_counts(const TestGraph& graph, size_t optimized, size_t plain) {
   expect_matches_reference(graph);
-  EXPECT_EQ(info_of(create_runtime(graph).get()).operator_count, optimized);
+  EXPECT_EQ(info_of(graph).operator_count, optimized);
   EXPECT_EQ(info_of(create_runtime(graph, {.disabled_optimizations = WEFT_OPTIMIZE_ALL}).get()).operator_count, plain);
 }
 
@@ -131,7 +131,7 @@ TEST(Simplifying, DropsDeadNodesAndTheirConstants) {
   graph.add(kNegateNode, {graph.add(kAddNode, {x, graph.constant(random.tensor({100}))})});
   graph.output(graph.add(kNegateNode, {x}));
   expect_operator_counts(graph, 1, 3);
-  EXPECT_EQ(info_of(create_runtime(graph).get()).weight_bytes, 0U);
+  EXPECT_EQ(info_of(graph).weight_bytes, 0U);
 }
 
 TEST(Simplifying, FoldsConstantsAndKeepsOnlyTheResult) {
@@ -140,7 +140,7 @@ TEST(Simplifying, FoldsConstantsAndKeepsOnlyTheResult) {
   const weft_id sum = graph.add(kAddNode, {graph.constant(random.tensor({100})), graph.constant(random.tensor({100}))});
   graph.output(graph.add(kAddNode, {graph.input(random.tensor({100})), graph.add(kNegateNode, {sum})}));
   expect_operator_counts(graph, 1, 3);
-  EXPECT_EQ(info_of(create_runtime(graph).get()).weight_bytes, 400U);
+  EXPECT_EQ(info_of(graph).weight_bytes, 400U);
 }
 
 TEST(Simplifying, StillWritesAConstantOutputAtEveryInvoke) {

@@ -1,11 +1,10 @@
-// Counts the test program's allocations, and makes a chosen one fail.
+// Replaces the test program's operator new, to count allocations on all threads and make a chosen one fail.
 #pragma once
 
 #include <cstddef>
 
 #include "base/sanitizer.h"
 
-// This program replaces operator new, so that tests can count allocations on all threads and make one fail.
 namespace weft::test::heap {
 
 // Clang's ThreadSanitizer brings an operator new that cannot be replaced.

@@ -38,10 +38,22 @@ RuntimeHandle clone_of(const weft_runtime* source, const weft_runtime_options& o
   return {clone, weft_delete_runtime};
 }
 
-weft_runtime_info info_of(const weft_runtime* runtime) {
-  weft_runtime_info info;
-  require_ok(weft_get_runtime_info(runtime, &info));
-  return info;
+RuntimeHandle create_adjusted(const TestGraph& graph, const weft_runtime_options& options,
+                              const std::function<void(weft_id, weft_tensor&)>& adjust) {
+  const DefinedGraph empty{TestGraph{}};
+  weft_subgraph* subgraph = empty.subgraph.get();
+  for (weft_id id = 0; id < graph.tensors.size(); ++id) {
+    weft_tensor tensor = graph.tensors[id].tensor.describe(graph.tensors[id].role);
+    adjust(id, tensor);
+    weft_id defined = 0;
+    require_ok(weft_define_tensor(subgraph, &tensor, &defined));
+  }
+  for (const auto& [node, inputs, outputs] : graph.operations) {
+    require_ok(weft_define_node(subgraph, &node, inputs.size(), inputs.data(), outputs.size(), outputs.data()));
+  }
+  weft_runtime* runtime = nullptr;
+  require_ok(weft_create_runtime(subgraph, &options, &runtime));
+  return {runtime, weft_delete_runtime};
 }
 
 testing::AssertionResult failed_with(weft_status got, weft_status wanted, const std::string& words) {

@@ -17,7 +17,10 @@ using WorkspaceHandle = std::unique_ptr<weft_workspace, decltype(&weft_delete_wo
 PoolHandle make_pool(size_t threads);
 WorkspaceHandle make_workspace(const weft_allocator& allocator = {});
 RuntimeHandle clone_of(const weft_runtime* source, const weft_runtime_options& options = {});
-weft_runtime_info info_of(const weft_runtime* runtime);
+
+// Creates a runtime after `adjust` has seen each tensor's description. Constants are read from the graph itself.
+RuntimeHandle create_adjusted(const TestGraph& graph, const weft_runtime_options& options,
+                              const std::function<void(weft_id, weft_tensor&)>& adjust);
 
 // Whether a call gave this status, and a message with these words in it.
 testing::AssertionResult failed_with(weft_status got, weft_status wanted, const std::string& words);

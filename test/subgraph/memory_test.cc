@@ -20,23 +20,12 @@ TestGraph dense_layers(size_t layers, uint64_t seed = 1) {
   return graph;
 }
 
-// Defines the graph with each constant's description changed by `adapt`, and creates a runtime.
-weft_status create_adapted(const TestGraph& graph, const std::function<void(const Tensor&, weft_tensor&)>& adapt,
-                           const weft_runtime_options& options, RuntimeHandle& runtime) {
-  const DefinedGraph defined{TestGraph{}};
-  for (const auto& [tensor, role] : graph.tensors) {
-    weft_tensor description = tensor.describe(role);
-    if (role == WEFT_CONSTANT) adapt(tensor, description);
-    weft_id id = 0;
-    require_ok(weft_define_tensor(defined.subgraph.get(), &description, &id));
-  }
-  for (const auto& [node, in, out] : graph.operations) {
-    require_ok(weft_define_node(defined.subgraph.get(), &node, in.size(), in.data(), out.size(), out.data()));
-  }
-  weft_runtime* created = nullptr;
-  const weft_status status = weft_create_runtime(defined.subgraph.get(), &options, &created);
-  runtime.reset(created);
-  return status;
+// As create_adjusted(), for the constants alone.
+RuntimeHandle create_adapted(const TestGraph& graph, const weft_runtime_options& options,
+                             const std::function<void(const Tensor&, weft_tensor&)>& adapt) {
+  return create_adjusted(graph, options, [&](weft_id id, weft_tensor& description) {
+    if (description.role == WEFT_CONSTANT) adapt(graph.tensors[id].tensor, description);
+  });
 }
 
 weft_workspace_info sizes_of(const WorkspaceHandle& workspace) {
@@ -97,7 +86,7 @@ TEST(Weights, AreNotRecognisedByTheirAddress) {
   RuntimeHandle runtime{nullptr, weft_delete_runtime};
   for (const uint64_t seed : {1, 2}) {
     const TestGraph graph = dense_layers(1, seed);
-    require_ok(create_adapted(graph, put_in_place, {}, runtime));
+    runtime = create_adapted(graph, {}, put_in_place);
     EXPECT_TRUE(outputs_match(invoke(runtime.get(), graph), graph.reference_outputs(), {}));
   }
 }
@@ -120,8 +109,7 @@ TEST(Weights, ComeFromLoadersOneAtATime) {
   graph.add({.op = WEFT_OP_NEGATE}, {graph.constant(Random(3).tensor({2}))});  // Dead, and so never loaded.
 
   HostAllocator allocator;
-  RuntimeHandle runtime{nullptr, weft_delete_runtime};
-  require_ok(create_adapted(graph, through_loader, {.allocator = allocator.functions()}, runtime));
+  const RuntimeHandle runtime = create_adapted(graph, {.allocator = allocator.functions()}, through_loader);
   EXPECT_EQ(loads, 7U);
   EXPECT_LT(allocator.peak, info_of(runtime.get()).weight_bytes + kLayerBytes * 3 / 2);
   EXPECT_LT(allocator.held, info_of(runtime.get()).weight_bytes + kLayerBytes / 2);
@@ -136,9 +124,13 @@ TEST(Weights, ALoadersFailureFailsCreate) {
       return WEFT_INVALID_DATA;
     };
   };
-  RuntimeHandle runtime{nullptr, weft_delete_runtime};
-  EXPECT_TRUE(failed_with(create_adapted(layered_graph(1), unreadable, {}, runtime), WEFT_INVALID_DATA,
-                          "node 0 (multiply): loading input 1: the file is cut short"));
+  try {
+    create_adapted(layered_graph(1), {}, unreadable);
+    ADD_FAILURE() << "the runtime was created";
+  } catch (const StatusError& error) {
+    EXPECT_TRUE(
+        failed_with(error.status, WEFT_INVALID_DATA, "node 0 (multiply): loading input 1: the file is cut short"));
+  }
 }
 
 TEST(Weights, ArePersistentWithoutACopy) {
@@ -147,10 +139,9 @@ TEST(Weights, ArePersistentWithoutACopy) {
     description.data = tensor.bytes.data();
     description.persistent = true;
   };
-  RuntimeHandle runtime{nullptr, weft_delete_runtime};
-  require_ok(create_adapted(graph, promise, {}, runtime));
+  const RuntimeHandle runtime = create_adapted(graph, {}, promise);
   EXPECT_EQ(info_of(runtime.get()).weight_bytes, 0U);
-  EXPECT_EQ(info_of(create_runtime(graph).get()).weight_bytes, sizeof(float) * 4 * 256);
+  EXPECT_EQ(info_of(graph).weight_bytes, sizeof(float) * 4 * 256);
   EXPECT_TRUE(same_bits(invoke(runtime.get(), graph), run(graph)));
 }
 
@@ -266,7 +257,10 @@ TEST(OutOfMemory, GivesAStatusLeaksNothingAndCanBeRetried) {
   size_t refusals = 0;
   const auto call = [&](auto function, auto... arguments) {
     weft_status status = function(arguments...);
-    if (status == WEFT_OUT_OF_MEMORY) ++refusals, status = function(arguments...);
+    if (status == WEFT_OUT_OF_MEMORY) {
+      ++refusals;
+      status = function(arguments...);
+    }
     require_ok(status);
   };
   for (size_t position = 0, failed = 1; failed; ++position) {

@@ -121,9 +121,7 @@ TEST(Refit, LeavesTheClonesPlanAlone) {
   TestGraph second = first;
   second.tensors[0].tensor = random.tensor({1, 9});
   const RuntimeHandle source = create_runtime(first);
-  weft_runtime* cloned = nullptr;
-  require_ok(weft_clone_runtime(source.get(), nullptr, &cloned));
-  const RuntimeHandle clone(cloned, weft_delete_runtime);
+  const RuntimeHandle clone = clone_of(source.get());
   EXPECT_TRUE(outputs_match(invoke(source.get(), second), second.reference_outputs(), {1e-4, 0}));
   EXPECT_TRUE(outputs_match(invoke(clone.get(), first), first.reference_outputs(), {1e-4, 0}));
 }

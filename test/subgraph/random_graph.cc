@@ -66,11 +66,13 @@ class GraphGrower {
     return fitting.empty() ? WEFT_NO_ID : random_.one_in(deep_ ? 8 : 3) ? any_of(fitting) : fitting.back();
   }
 
-  // The rewrites to SiLU and to attention change the last bits, and have tests of their own.
+  // The rewrites to SiLU and to attention change the last bits, and have tests of their own. So does folding a
+  // convolution, which then does without Winograd.
   bool would_round_differently(weft_op op, weft_id id) const {
     const Facts& facts = facts_[id];
     return facts.value.is_float() && ((op == WEFT_OP_MULTIPLY && facts.producer == WEFT_OP_SIGMOID) ||
-                                      (op == WEFT_OP_MATRIX_MULTIPLY && facts.producer == WEFT_OP_SOFTMAX));
+                                      (op == WEFT_OP_MATRIX_MULTIPLY && facts.producer == WEFT_OP_SOFTMAX) ||
+                                      (op == WEFT_OP_CONVOLUTION_2D && facts.known));
   }
 
   weft_id define(const Tensor& tensor, weft_role role) {

@@ -132,9 +132,7 @@ TEST(Rewrites, ApplyEveryKindOfOperandInAnEpilogue) {
     }
     graph.output(y);
     expect_matches_reference(graph, {2e-4, 2e-5});
-    weft_runtime_info info;
-    require_ok(weft_get_runtime_info(create_runtime(graph).get(), &info));
-    EXPECT_EQ(info.operator_count, 2);
+    EXPECT_EQ(info_of(graph).operator_count, 2);
   });
 }
 

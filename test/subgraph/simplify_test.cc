@@ -124,12 +124,6 @@ weft_id random_layer(Speller& s, weft_id x, size_t channels) {
   }
 }
 
-size_t weight_bytes_of(const TestGraph& graph) {
-  weft_runtime_info info;
-  require_ok(weft_get_runtime_info(create_runtime(graph).get(), &info));
-  return info.weight_bytes;
-}
-
 TEST(Simplify, ScalesAndShiftsVanishIntoWeights) {
   for_each_seed(80, [](Random& random) {
     Speller s(random);
@@ -147,7 +141,7 @@ TEST(Simplify, ScalesAndShiftsVanishIntoWeights) {
                       {y, s.graph.constant(operand)});
     }
     EXPECT_EQ(s.checked_steps(y, {2e-4, 2e-4}).size(), 1);
-    EXPECT_EQ(weight_bytes_of(s.graph), weight_bytes_of(bare));
+    EXPECT_EQ(info_of(s.graph).weight_bytes, info_of(bare).weight_bytes);
   });
 }
 

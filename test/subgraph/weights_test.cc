@@ -31,25 +31,6 @@ weft_weights_info weights_info_of(const WeightsHandle& weights) {
   return info;
 }
 
-// Creates a runtime after `adjust` has seen each tensor's description. Constants are read from the graph itself.
-RuntimeHandle create_adjusted(const TestGraph& graph, const weft_runtime_options& options,
-                              const std::function<void(weft_id, weft_tensor&)>& adjust) {
-  const DefinedGraph empty{TestGraph{}};
-  weft_subgraph* subgraph = empty.subgraph.get();
-  for (weft_id id = 0; id < graph.tensors.size(); ++id) {
-    weft_tensor tensor = graph.tensors[id].tensor.describe(graph.tensors[id].role);
-    adjust(id, tensor);
-    weft_id defined = 0;
-    require_ok(weft_define_tensor(subgraph, &tensor, &defined));
-  }
-  for (const auto& [node, inputs, outputs] : graph.operations) {
-    require_ok(weft_define_node(subgraph, &node, inputs.size(), inputs.data(), outputs.size(), outputs.data()));
-  }
-  weft_runtime* runtime = nullptr;
-  require_ok(weft_create_runtime(subgraph, &options, &runtime));
-  return {runtime, weft_delete_runtime};
-}
-
 // Gives every constant a key and a loader, and counts the loads.
 struct KeyedConstants {
   struct Source {
@@ -140,7 +121,7 @@ TEST(Weights, AFilterIsPackedOnceWhateverItsReadersAdd) {
       };
       const TestGraph shared = with_readers(3);
       const RuntimeHandle runtime = create_runtime(shared);
-      EXPECT_LT(info_of(runtime.get()).weight_bytes, 1.3 * info_of(create_runtime(with_readers(1)).get()).weight_bytes);
+      EXPECT_LT(info_of(runtime.get()).weight_bytes, 1.3 * info_of(with_readers(1)).weight_bytes);
       EXPECT_TRUE(outputs_match(invoke(runtime.get(), shared), shared.reference_outputs(), kLayerTolerance));
     }
   }

@@ -118,9 +118,14 @@ std::vector<Tensor> run(const TestGraph& graph, const weft_runtime_options& opti
   return invoke(create_runtime(graph, options).get(), graph);
 }
 
-std::string describe_plan(const weft_runtime* runtime) {
+weft_runtime_info info_of(const weft_runtime* runtime) {
   weft_runtime_info info;
   require_ok(weft_get_runtime_info(runtime, &info));
+  return info;
+}
+
+std::string describe_plan(const weft_runtime* runtime) {
+  const weft_runtime_info info = info_of(runtime);
   std::string lines;
   for (size_t i = 0; i < info.operator_count; ++i) {
     weft_operator_profile profile;

@@ -73,6 +73,9 @@ std::vector<Tensor> invoke(weft_runtime* runtime, const TestGraph& graph, Guard 
 
 std::vector<Tensor> run(const TestGraph& graph, const weft_runtime_options& options = {});
 
+weft_runtime_info info_of(const weft_runtime* runtime);
+inline weft_runtime_info info_of(const TestGraph& graph) { return info_of(create_runtime(graph).get()); }
+
 // "name: kernel" for each operator of the plan, one to a line.
 std::string describe_plan(const weft_runtime* runtime);
 

@@ -13,7 +13,10 @@ TEST(XnnResources, EachFailedAllocationGivesAStatusLeaksNothingAndCanBeRetried) 
   size_t refusals = 0;
   const auto call = [&](auto function, auto... arguments) {
     xnn_status status = function(arguments...);
-    if (status == xnn_status_out_of_memory) ++refusals, status = function(arguments...);
+    if (status == xnn_status_out_of_memory) {
+      ++refusals;
+      status = function(arguments...);
+    }
     EXPECT_XNN(status);
   };
   for (size_t position = 0, failed = 1; failed; ++position) {
