@@ -120,10 +120,12 @@ Cpu x86_features(const X86Registers& registers) {
                has(registers.xcr0, /*masks*/ 5, /*ZMM*/ 6, 7);
   cpu.avx512_vnni = cpu.avx512 && has(registers.leaf7_ecx, 11);
   constexpr uint32_t kAmd = 0x68747541;  // "Auth"
-  cpu.fast_avx512_bf16 = cpu.avx512_vnni && has(registers.leaf7_1_eax, 5) && registers.leaf0_ebx == kAmd;
+  const bool is_amd = registers.leaf0_ebx == kAmd;
+  cpu.fast_avx512_bf16 = cpu.avx512_vnni && has(registers.leaf7_1_eax, 5) && is_amd;
   cpu.amx = cpu.avx512_vnni && has(registers.leaf7_edx, /*BF16*/ 22, /*TILE*/ 24, /*INT8*/ 25) &&
             has(registers.xcr0, /*TILECFG*/ 17, /*TILEDATA*/ 18);
   cpu.splits_avx512 = cpu.avx512 && has(registers.leaf8000001a_eax, /*AMD's FP256*/ 2);
+  cpu.reads_best_in_order = is_amd;
   return cpu;
 }
 

@@ -17,6 +17,7 @@ struct Cpu {
   bool fast_avx512_bf16 = false;  // AMD's run as often as multiply-adds. Intel's run half as often, and gain nothing.
   bool amx = false;               // TILE, INT8 and BF16.
   bool splits_avx512 = false;     // Its units are 256 bits wide, so that wider vectors multiply no faster.
+  bool reads_best_in_order = false;  // It draws one stream from memory faster than several pages at once.
   bool neon = false, neon_fp16 = false, neon_dot = false, i8mm = false, sme2 = false;
   bool rvv = false, simd128 = false, relaxed_simd = false;
   size_t l1_bytes = size_t{32} << 10;

@@ -7,6 +7,8 @@
 namespace weft::test {
 namespace {
 
+constexpr uint32_t kAmd = 0x68747541, kIntel = 0x756E6547;  // "Auth" and "Genu"
+
 std::string x86_feature_names(const X86Registers& registers) {
   const Cpu cpu = x86_features(registers);
   return text(cpu.sse41 ? "sse41" : "", cpu.avx ? " avx" : "", cpu.avx2 ? " avx2" : "", cpu.avx_vnni ? " avxvnni" : "",
@@ -36,6 +38,11 @@ TEST(Levels, OnlyAProcessorThatSaysSoSplitsAvx512) {
   EXPECT_FALSE(x86_features({~0U, ~0U, ~0U, 0, 0xE7, 0}).splits_avx512);
 }
 
+TEST(Levels, AmdReadsInOrderAndIntelDoesNot) {
+  EXPECT_TRUE(x86_features({.leaf0_ebx = kAmd}).reads_best_in_order);
+  EXPECT_FALSE(x86_features({.leaf0_ebx = kIntel}).reads_best_in_order);
+}
+
 TEST(Levels, TheBestOneAtOrBelowTheCapIsChosen) {
   if (std::getenv("WEFT_ISA")) GTEST_SKIP() << "WEFT_ISA is set";
   for (const Level& present : all_levels()) {
@@ -51,7 +58,7 @@ TEST(Levels, TheBestOneAtOrBelowTheCapIsChosen) {
 }
 
 TEST(Levels, MatrixUnitsNeedTheirFeatures) {
-  constexpr uint32_t kWithTiles = 0x600E7, kAmd = 0x68747541, kIntel = 0x756E6547, kAmxInt8 = 1 << 25;
+  constexpr uint32_t kWithTiles = 0x600E7, kAmxInt8 = 1 << 25;
   EXPECT_TRUE(x86_features({~0U, ~0U, ~0U, ~0U, kWithTiles, 0, ~0U}).amx);
   EXPECT_FALSE(x86_features({~0U, ~0U, ~0U, ~0U, 0xE7, 0, ~0U}).amx);
   EXPECT_FALSE(x86_features({~0U, ~0U, ~0U, ~0U, kWithTiles, 0, ~kAmxInt8}).amx);

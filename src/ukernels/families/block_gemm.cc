@@ -64,7 +64,7 @@ using RowTotals = Floats[kBlockVectors];
 // One panel's part of a GemmBlock, and what is being fetched meanwhile.
 struct PanelPass {
   const GemmBlock& block;
-  PagePrefetcher present;
+  StreamPrefetcher present;
   Prefetcher upcoming;
   size_t column = 0;
   const float* bias = nullptr;

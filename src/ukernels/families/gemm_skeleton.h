@@ -120,7 +120,9 @@ struct Gemm {
     WEFT_INLINE const char* at(size_t v) const {
       return weights + v / kPanelVectors * panel_bytes + v % kPanelVectors * Step::kWeightBytes;
     }
-    WEFT_INLINE void prefetch() requires std::is_same_v<Fetcher, PagePrefetcher> { prefetcher.keep_ahead_of(weights); }
+    WEFT_INLINE void prefetch() requires std::is_same_v<Fetcher, StreamPrefetcher> {
+      prefetcher.keep_ahead_of(weights);
+    }
     WEFT_INLINE void prefetch() requires std::is_same_v<Fetcher, Prefetcher> {
       if constexpr (kForManyRows && kRows > 1) prefetcher.advance();
       // One row reads each weight once, from memory, and unpacking integers leaves the hardware little room to run
@@ -292,10 +294,10 @@ struct Gemm {
     if constexpr (requires { requires Step::kStreams; }) {
       const size_t panels = block.columns / kPanelColumns;
       if (block.rows > 1 || panels * block.panel_bytes < kLeastBytes) return 0;
-      PagePrefetcher pages(block.panels, (block.columns + kPanelColumns - 1) / kPanelColumns * block.panel_bytes);
+      StreamPrefetcher stream(block.panels, (block.columns + kPanelColumns - 1) / kPanelColumns * block.panel_bytes);
       for (size_t p = 0; p < panels; ++p) {
         tile<1, kPanelVectors>(block, row, p * kPanelColumns, advance<char>(block.panels, p * block.panel_bytes),
-                               pages);
+                               stream);
       }
       return panels * kPanelColumns;
     }

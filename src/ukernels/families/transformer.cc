@@ -154,7 +154,7 @@ class MatrixPrefetcher {
 
   const char* first_;
   size_t line_bytes_, stride_, gapped_bytes_, next_line_ = 0;
-  PagePrefetcher own_, next_;
+  StreamPrefetcher own_, next_;
 };
 
 // The columns of a direct product that are summed together.
