@@ -37,10 +37,13 @@ run_stages() {
 
 # ---- Tools -----------------------------------------------------------------------------------------------------------
 
+# Programs from conda-forge put a Python of their own on the path, often too new for the pinned wheels.
+host_path=$PATH
+
 use_python() {
   install_packages python3-dev python3-venv
   if ! cmp -s .ci/requirements.txt build-venv/requirements.txt; then
-    python3 -m venv build-venv
+    PATH=$host_path python3 -m venv --clear build-venv
     build-venv/bin/pip install --quiet --disable-pip-version-check --requirement .ci/requirements.txt
     cp .ci/requirements.txt build-venv
   fi
